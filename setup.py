@@ -1,0 +1,37 @@
+"""Compiles every module of the core that has C declarations beside it."""
+
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+# No fused multiply-add and no fast-math, so that every platform learns the same statistics.
+GCC_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+FLAGS = [] if sys.platform == "win32" else GCC_FLAGS
+CYTHON_RUNTIME = "streamnb._core._runtime"
+
+modules = [
+    Extension(f"streamnb._core.{pxd.stem}", [pxd.with_suffix(".py").as_posix()], extra_compile_args=FLAGS)
+    for pxd in sorted(Path("streamnb/_core").glob("*.pxd"))
+]
+modules.append(Extension(CYTHON_RUNTIME, ["streamnb/_core/_runtime.c"], extra_compile_args=FLAGS))
+
+setup(
+    ext_modules=cythonize(
+        modules,
+        shared_utility_qualified_name=CYTHON_RUNTIME,
+        compiler_directives={
+            "language_level": 3,
+            "annotation_typing": False,
+            "infer_types": True,
+            "auto_pickle": False,
+            "boundscheck": False,
+            "wraparound": False,
+            "initializedcheck": False,
+            "cdivision": True,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

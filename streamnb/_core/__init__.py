@@ -1,0 +1,1 @@
+"""Statistics and kernels. Modules with a `.pxd` are compiled; nothing here knows of river."""

@@ -1,0 +1,22 @@
+cimport cython
+from libc.math cimport INFINITY, exp, log
+
+from .clock cimport Clock
+
+@cython.final
+cdef class Classes:
+    cdef readonly Clock clock
+    cdef readonly list labels
+    cdef dict slots, texts
+    cdef readonly Py_ssize_t size, capacity, limit
+    cdef readonly double[::1] weights, scores, row
+    cdef int[::1] order
+
+    cpdef Py_ssize_t find(self, label) except -2
+    cpdef list encode(self, list labels, int[::1] codes)
+    cpdef bint known(self, Py_ssize_t slot) noexcept
+    cpdef void clear_scores(self) noexcept
+    cpdef void score_prior(self) noexcept
+    @cython.locals(best=Py_ssize_t, c=Py_ssize_t)
+    cdef Py_ssize_t normalise(self) except -2
+    cpdef dict labelled_scores(self)

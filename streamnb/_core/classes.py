@@ -1,0 +1,159 @@
+"""The classes of a model: their slots, weights and order, and the scores of the current sample."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import cython
+import numpy as np
+
+from .._errors import InvalidSample, quote
+from .arrays import Ints, close_gap, floats, ints, resized
+from .clock import Clock
+from .values import checked_label_text, label_rank, label_text, native
+
+if not cython.compiled:
+    from math import exp, log
+    from math import inf as INFINITY
+
+
+class Classes:
+    """Slots are dense and in order of arrival. `order` sorts them by label, which settles ties."""
+
+    def __init__(self, clock: Clock, limit: int) -> None:
+        self.clock = clock
+        self.limit = limit
+        self.labels: list[Any] = []
+        self.slots: dict[Any, int] = {}
+        self.texts: dict[str, Any] = {}
+        self.size = 0
+        self.capacity = 2
+        self.weights = floats(2)
+        self.scores = floats(2)
+        self.row = floats(2)
+        self.order = ints(0)
+
+    def find(self, label: Any) -> int:
+        """The label's slot, or -1."""
+        try:
+            return self.slots.get(label, -1)
+        except TypeError:
+            raise InvalidSample(f"the label {quote(label)} is not hashable") from None
+
+    def check_new(self, labels: Iterable[Any]) -> None:
+        """Refuse unless all these labels can be classes together with the present ones."""
+        fresh: dict[str, Any] = {}
+        seen = set()
+        for given in labels:
+            if self.find(given) >= 0 or given in seen:
+                continue
+            label = native(given)
+            text = checked_label_text(label)
+            if text in self.texts or text in fresh:
+                twin = self.texts[text] if text in self.texts else fresh[text]
+                raise InvalidSample(f"the label {quote(label)} has the same text as the class {quote(twin)}")
+            if self.size + len(fresh) >= self.limit:
+                raise InvalidSample(
+                    f"the label {quote(label)} is one class too many (max_classes={self.limit})"
+                )
+            fresh[text] = label
+            seen.add(given)
+
+    def encode(self, labels: list[Any], codes: Ints) -> list[Any]:
+        """Check a batch's labels. Returns the distinct ones, and writes each row's index among them."""
+        indexes: dict[Any, int] = {}
+        distinct: list[Any] = []
+        for row in range(len(labels)):
+            try:
+                codes[row] = indexes[labels[row]]
+            except (KeyError, TypeError):
+                distinct.append(labels[row])
+                try:
+                    if self.find(labels[row]) < 0:
+                        self.check_new(distinct)
+                except InvalidSample as error:
+                    raise InvalidSample(f"row {row}: {error}") from None
+                indexes[labels[row]] = len(distinct) - 1
+                codes[row] = len(distinct) - 1
+        return distinct
+
+    def add(self, label: Any) -> int:
+        if self.size == self.capacity:
+            self.capacity *= 2
+            self.weights = resized(self.weights, self.capacity)
+            self.scores = floats(self.capacity)
+            self.row = floats(self.capacity)
+        label = native(label)
+        rank = label_rank(label)
+        low, high = 0, self.size
+        while low < high:
+            middle = (low + high) // 2
+            if label_rank(self.labels[self.order[middle]]) < rank:
+                low = middle + 1
+            else:
+                high = middle
+        self.order = np.insert(np.asarray(self.order), low, self.size)
+        self.slots[label] = self.size
+        self.texts[label_text(label)] = label
+        self.labels.append(label)
+        self.size += 1
+        return self.size - 1
+
+    def remove(self, slot: int) -> None:
+        del self.texts[label_text(self.labels.pop(slot))]
+        self.slots = {label: index for index, label in enumerate(self.labels)}
+        self.size -= 1
+        close_gap(self.weights, slot)
+        self.order = np.array([c - (c > slot) for c in self.order_list() if c != slot], "i4")
+
+    def order_list(self) -> list[int]:
+        return [self.order[i] for i in range(len(self.order))]
+
+    def known(self, slot: int) -> bool:
+        return self.weights[slot] > self.clock.floor
+
+    def known_slots(self) -> list[int]:
+        return [slot for slot in self.order_list() if self.known(slot)]
+
+    def clear_scores(self) -> None:
+        for c in range(self.size):
+            self.scores[c] = 0.0
+
+    def score_prior(self) -> None:
+        total = 0.0
+        for c in range(self.size):
+            total += self.weights[c]
+        for c in range(self.size):
+            self.scores[c] = log(self.weights[c] / total)
+
+    def normalise(self) -> int:
+        """Turn the scores into probabilities. Returns the best slot, or -1 if no class is known."""
+        best = -1
+        top = -INFINITY
+        for i in range(self.size):
+            c = self.order[i]
+            if not self.known(c) or self.scores[c] != self.scores[c]:
+                self.scores[c] = -INFINITY
+            elif self.scores[c] > top:
+                best = c
+                top = self.scores[c]
+        if best < 0:
+            if not self.known_slots():
+                return -1
+            self.score_prior()
+            return self.normalise()
+        total = 0.0
+        for i in range(self.size):
+            c = self.order[i]
+            self.scores[c] = 1.0 if self.scores[c] == top else exp(self.scores[c] - top)
+            total += self.scores[c]
+        for c in range(self.size):
+            self.scores[c] /= total
+        return best
+
+    def labelled_scores(self) -> dict[Any, float]:
+        result = {}
+        for i in range(self.size):
+            c = self.order[i]
+            if self.known(c):
+                result[self.labels[c]] = self.scores[c]
+        return result

@@ -1,0 +1,21 @@
+cimport cython
+from libc.math cimport exp2
+
+cdef double HALF_LIVES_PER_EPOCH
+cdef int UNSET, SAMPLES, TIME
+
+@cython.final
+cdef class Clock:
+    cdef readonly double half_life, now, landmark, unit, floor, dust
+    cdef public double slack
+    cdef readonly int kind
+    cdef bint needs_time
+
+    @cython.locals(moment=double)
+    cpdef double moment(self, t) except? -1
+    cpdef double advance(self, double moment, int kind) except? -1
+    @cython.locals(remainder=double)
+    cpdef double landmark_of(self, double moment) except? -1
+    cpdef double gain(self, double moment) noexcept
+    cpdef bint covers(self, double held, double amount) noexcept
+    cpdef double subtract(self, double held, double amount) noexcept

@@ -1,0 +1,98 @@
+"""Forward decay: new samples weigh ever more, so old statistics need no update to fade."""
+
+from typing import Any, Final
+
+import cython
+
+from .._errors import InvalidSample
+from .state import ClockState
+from .values import as_seconds
+
+if not cython.compiled:
+    from math import exp2
+
+UNSET: Final = 0
+SAMPLES: Final = 1
+TIME: Final = 2
+HALF_LIVES_PER_EPOCH: Final = 64.0
+
+
+class Clock:
+    """Stored weights are true weights times `unit`, and are rescaled once an epoch.
+
+    Epochs lie on a fixed grid of time, so models that saw different samples agree on what has faded.
+    A weight up to `floor` is unknown. It is kept down to `dust`, because parts that are each unknown
+    can merge into one that is known.
+    """
+
+    def __init__(self, half_life: float, needs_time: bool) -> None:
+        self.half_life = half_life
+        self.needs_time = needs_time
+        self.kind = UNSET
+        self.now = 0.0
+        self.landmark = 0.0
+        self.unit = 1.0
+        self.floor = 1e-30 if half_life else 0.0
+        self.dust = 1e-45 if half_life else 0.0
+        self.slack = 0.0
+
+    def moment(self, t: Any) -> float:
+        """Check a sample's `t`, and give its place on this clock."""
+        if self.half_life == 0:
+            return 0.0
+        if t is None:
+            if self.kind == TIME or self.needs_time:
+                raise InvalidSample("this model forgets by time, so the sample needs its time t")
+            return self.now + 1
+        if self.kind == SAMPLES:
+            raise InvalidSample("this model forgets by sample count, so it takes no time t")
+        if type(t) is float or (type(t) is int and t.bit_length() < 64):
+            moment = t
+            if -1e100 <= moment <= 1e100:
+                return moment
+        return as_seconds(t)
+
+    def advance(self, moment: float, kind: int) -> float:
+        """Move forward to `moment`. Returns the factor that stored weights need: nearly always 1."""
+        factor = 1.0
+        if self.half_life == 0 or (self.kind != UNSET and moment <= self.now):
+            return factor
+        if self.kind == UNSET or moment - self.landmark >= HALF_LIVES_PER_EPOCH * self.half_life:
+            landmark = self.landmark_of(moment)
+            if self.kind != UNSET:
+                factor = exp2((self.landmark - landmark) / self.half_life)
+            self.landmark = landmark
+            self.slack *= factor
+        self.kind = kind
+        self.now = moment
+        self.unit = exp2((moment - self.landmark) / self.half_life)
+        return factor
+
+    def landmark_of(self, moment: float) -> float:
+        remainder = divmod(moment, HALF_LIVES_PER_EPOCH * self.half_life)[1]
+        return moment - remainder
+
+    def gain(self, moment: float) -> float:
+        """The stored weight of a sample of weight 1 from that moment."""
+        if self.half_life == 0 or moment == self.now:
+            return self.unit
+        return exp2((moment - self.landmark) / self.half_life)
+
+    def covers(self, held: float, amount: float) -> bool:
+        """Whether `amount` can be taken from `held`, give or take rounding."""
+        return amount - held <= max(1e-9 * amount, self.slack, self.floor)
+
+    def subtract(self, held: float, amount: float) -> float:
+        """`held - amount`, or zero where only rounding error would be left.
+
+        `slack` bounds the error that earlier subtractions from larger weights left behind.
+        """
+        left = held - amount
+        if held < 2.0**53 and held % 1 == 0 and amount % 1 == 0:
+            return max(left, 0.0)
+        noise = max(1e-13 * held, min(self.slack, 1e-3 * amount), self.dust)
+        self.slack += 1e-15 * held
+        return left if left > noise else 0.0
+
+    def state(self) -> ClockState:
+        return ClockState(self.kind, self.now, self.slack)  # type: ignore[arg-type]

@@ -1,0 +1,31 @@
+cimport cython
+
+from .column cimport Column
+from .text cimport cut
+
+cdef int AUTOMATIC, GAUSSIAN, LOGNORMAL, HISTOGRAM, CATEGORICAL, MULTINOMIAL, BERNOULLI, IGNORE
+
+@cython.final
+cdef class Field:
+    cdef readonly object path
+    cdef readonly int kind
+    cdef readonly bint names_id, names_time
+    cdef dict children
+    cdef public Column numbers, tokens
+
+    cpdef bint is_stored(self) noexcept
+
+@cython.final
+cdef class Fields:
+    cdef readonly dict features
+    cdef dict by_path
+    cdef list globs
+    cdef readonly Field root
+    cdef readonly dict stored
+    cdef Py_ssize_t routes, route_limit
+
+    cpdef Field at(self, path)
+    @cython.locals(field=Field)
+    cpdef Field child(self, Field parent, key)
+    @cython.locals(field=Field)
+    cpdef trim(self)

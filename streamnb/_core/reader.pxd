@@ -1,0 +1,50 @@
+cimport cython
+from libc.math cimport NAN, copysign, log1p
+
+from .fields cimport AUTOMATIC, BERNOULLI, CATEGORICAL, IGNORE, LOGNORMAL, MULTINOMIAL, Field, Fields
+from .sample cimport IGNORED, NUMBER, TOKEN, Sample
+from .text cimport cut, fold, is_iso_moment, is_prose, words
+
+@cython.locals(number=double)
+cdef double number_of(name, value) except? -1e300
+cpdef token_of(key)
+
+cdef class Reader:
+    cdef readonly Fields fields
+    cdef readonly Sample sample
+
+    cdef read(self, x)
+    cdef read_mapping(self, x)
+    cdef read_category(self, Field field, value)
+    cdef read_counts(self, Field field, counts, bint named)
+
+cdef class CategoryReader(Reader):
+    cdef read_mapping(self, x)
+
+cdef class CountReader(Reader):
+    cdef readonly Field bag
+
+    cdef read_mapping(self, x)
+
+cdef class PresenceReader(CountReader):
+    cdef readonly double threshold
+
+    cdef read_mapping(self, x)
+
+cdef class EventReader(Reader):
+    cdef bint has_bernoulli
+    cdef str last_text
+    cdef list last_words
+
+    cdef read_mapping(self, x)
+    cdef read_members(self, Field parent, members, int depth)
+    cdef read_value(self, Field field, value, int depth)
+    cdef read_number(self, Field field, value)
+    cdef bint counts_tokens(self, Field field) noexcept
+    cdef read_text(self, Field field, str text)
+    cdef read_words(self, Field field, str text)
+    cdef read_nested(self, Field field, value, int depth)
+    cdef read_item(self, Field field, Py_ssize_t position, item, int depth)
+    cdef note_presence(self, Field field)
+    @cython.locals(field=Field)
+    cdef gather_presence(self)

@@ -1,0 +1,98 @@
+"""What a model has learnt, as plain data. Saving, loading and merging all go through it.
+
+These structs are the file format: see docs/file-format.md before changing one.
+"""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from .._errors import SnapshotError
+from .arrays import Array
+
+MAX_STORED = 1e280
+Count = Annotated[int, Meta(ge=0, le=2**62)]
+Amount = Annotated[float, Meta(ge=0, le=MAX_STORED)]
+
+
+class Keys:
+    """Labels, field names or tokens: users' hashable values, which keep their types in a file."""
+
+    def __init__(self, items: Iterable[Any]) -> None:
+        self.items = list(items)
+
+
+class Part(Struct, forbid_unknown_fields=True):
+    pass
+
+
+class GaussianState(Part, tag="gaussian"):
+    moments: bytes
+
+
+class HistogramState(Part, tag="histogram"):
+    exact: bool
+    lows: bytes
+    highs: bytes
+    masses: bytes
+    counts: bytes
+    totals: bytes
+
+
+class TokenState(Part, tag="tokens"):
+    tokens: Keys
+    lengths: bytes
+    classes: bytes
+    counts: bytes
+    totals: bytes
+    hits: bytes
+    samples: bytes = b""
+
+
+class FieldState(Part):
+    numbers: GaussianState | HistogramState | None
+    tokens: TokenState | None
+
+
+class ClockState(Part):
+    kind: Literal[0, 1, 2]
+    now: Annotated[float, Meta(ge=-1e100, le=1e100)]
+    slack: Amount
+
+
+class EngineState(Part, tag="naive"):
+    clock: ClockState
+    labels: Keys
+    weights: bytes
+    names: Keys
+    fields: list[FieldState]
+    ignored_names: Keys
+    ignored_counts: list[Count]
+    dropped_values: Count
+    evicted_tokens: Count
+
+
+ModelState = EngineState
+
+
+def require(condition: Any, problem: str) -> None:
+    if not condition:
+        raise SnapshotError(f"the snapshot is inconsistent: {problem}")
+
+
+def require_distinct(keys: Keys, what: str) -> None:
+    require(len(set(keys.items)) == len(keys.items), f"{what} are repeated")
+
+
+def pack(values: Any, dtype: str = "<f8") -> bytes:
+    return np.asarray(values, dtype).tobytes()
+
+
+def unpack(data: bytes, size: int, dtype: str = "<f8", low: float = 0, high: float = MAX_STORED) -> Array:
+    """A checked, writable array. Bounds checks are off in the kernels, so all loading comes this way."""
+    require(len(data) == size * np.dtype(dtype).itemsize, "an array has the wrong length")
+    values = np.frombuffer(data, dtype).astype(dtype.lstrip("<"))
+    require(not size or low <= values.min().item() <= values.max().item() <= high, "a number is out of range")
+    return values

@@ -1,0 +1,48 @@
+cimport cython
+
+from .classes cimport Classes
+from .clock cimport Clock
+
+@cython.locals(code=cython.ulonglong)
+cdef unsigned int scatter(token) except? 0
+
+@cython.final
+cdef class Vocabulary:
+    cdef Classes classes
+    cdef Clock clock
+    cdef readonly list tokens
+    cdef readonly Py_ssize_t known
+    cdef readonly bint crowded
+    cdef public double[::1] totals
+    cdef readonly double[::1] counts
+    cdef readonly int[::1] owners
+    cdef readonly unsigned char[::1] hits
+    cdef int[::1] table, heads, links
+    cdef unsigned int[::1] codes
+    cdef Py_ssize_t cells_used, free_cell
+
+    cdef Py_ssize_t probe(self, token, unsigned int code) except -1
+    cpdef Py_ssize_t find(self, token) except -2
+    cdef Py_ssize_t admit(self, token) except -1
+    @cython.locals(size=Py_ssize_t, position=Py_ssize_t)
+    cdef rebuild_table(self)
+    cdef Py_ssize_t cell_of(self, Py_ssize_t index, Py_ssize_t slot) noexcept
+    cdef Py_ssize_t new_cell(self, Py_ssize_t index, Py_ssize_t slot) except -1
+    cdef double weight(self, Py_ssize_t index) noexcept
+    @cython.locals(unknown=bint)
+    cdef Py_ssize_t add(self, Py_ssize_t index, Py_ssize_t slot, double amount) except -1
+    cpdef double spread(self, token) except -1
+    cpdef double count(self, token, Py_ssize_t slot) except -1
+    cpdef subtract(self, token, Py_ssize_t slot, double amount)
+    cdef bint release_empty_cells(self, Py_ssize_t index) noexcept
+    cdef move(self, Py_ssize_t source, Py_ssize_t target)
+    cdef remove(self, Py_ssize_t index)
+    @cython.locals(kept=Py_ssize_t)
+    cpdef sweep(self, double factor)
+    cpdef evict(self, const int[::1] indexes)
+    @cython.locals(weights="double[::1]")
+    cpdef weights(self)
+    @cython.locals(lengths="int[::1]", cells="int[::1]")
+    cpdef tuple chained_cells(self)
+    @cython.locals(start=Py_ssize_t, index=Py_ssize_t, at=Py_ssize_t)
+    cpdef add_all(self, list tokens, const int[::1] lengths, const int[::1] slots, const double[::1] counts)

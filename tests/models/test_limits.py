@@ -1,0 +1,99 @@
+"""Memory stays bounded, and what matters survives."""
+
+import tracemalloc
+
+import pytest
+
+import streamnb
+from streamnb import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes
+from streamnb._summary import summarise
+from tests.streams import taught
+
+token_models = pytest.mark.parametrize(
+    "kind", [NaiveBayes, MultinomialNB, ComplementNB, BernoulliNB, CategoricalNB]
+)
+
+
+def sample(kind, token):
+    return {"f": token} if kind in (NaiveBayes, CategoricalNB) else {token: 1}
+
+
+def knows(model, token):
+    return f'"{token}"'.encode() in model.to_bytes()
+
+
+def flood(kind, prefix, size):
+    return [(sample(kind, f"{prefix}{i}"), "ab"[i % 2]) for i in range(size)]
+
+
+@token_models
+def test_frequent_tokens_survive_a_flood(kind):
+    model = taught(kind(max_tokens=200), flood(kind, "frequent", 50) * 5 + flood(kind, "id", 5000))
+    assert all(knows(model, f"frequent{i}") for i in range(50))
+    assert 150 <= summarise(model)["tokens"] <= 200
+    assert model.predict_one(sample(kind, "frequent1")) == "b"
+
+
+@token_models
+def test_a_new_frequent_token_gets_into_a_heavy_vocabulary(kind):
+    model = taught(kind(max_tokens=200), [(x, y, 100) for x, y in flood(kind, "heavy", 200)])
+    for i, unique in enumerate(flood(kind, "id", 3000)):
+        taught(model, [unique] + [(sample(kind, "rising"), "b")] * (i % 10 == 0))
+    assert model.explain_one(sample(kind, "rising")).probabilities["b"] > 0.95
+
+
+def test_totals_match_the_tokens_that_are_left():
+    model = taught(MultinomialNB(max_tokens=50), flood(MultinomialNB, "id", 500))
+    left = [f"id{i}" for i in range(500) if knows(model, f"id{i}")]
+    assert sum(model.p_feature_given_class(token, "a") for token in left) == pytest.approx(1)
+
+
+def test_the_largest_field_pays():
+    model = taught(NaiveBayes(max_tokens=100), [({"small": f"s{i}"}, "a") for i in range(10)])
+    taught(model, [(x, y, 5) for x, y in flood(NaiveBayes, "id", 1000)])
+    assert all(knows(model, f"s{i}") for i in range(10))
+
+
+@token_models
+def test_the_limit_holds_after_a_merge_and_unlearning_stops_at_zero(kind):
+    model, other = (taught(kind(max_tokens=100), flood(kind, prefix, 90)) for prefix in "uv")
+    model.merge(other)
+    assert summarise(model)["tokens"] <= 100
+    assert not knows(model, "u0")
+    model.unlearn_one(sample(kind, "u0"), "a")
+    assert model.class_counts["a"] == 89
+
+
+def test_removing_tokens_keeps_the_others_findable():
+    samples = flood(MultinomialNB, "t", 3000)
+    model = taught(MultinomialNB(alpha=0), samples)
+    for x, y in samples[::3]:
+        model.unlearn_one(x, y)
+    assert [bool(model.explain_one(x).evidence) for x, _ in samples] == [False, True, True] * 1000
+
+
+@pytest.mark.parametrize("kind", [NaiveBayes, GaussianNB, CategoricalNB])
+def test_fields_past_the_limit_are_counted_and_warned_about_once(kind):
+    with pytest.warns(RuntimeWarning, match="max_fields=3") as warned:
+        summary = summarise(taught(kind(max_fields=3), [({f"f{i}": i}, "a") for i in range(10)]))
+    assert (len(warned), len(summary["fields"]), summary["dropped_values"]) == (1, 3, 7)
+
+
+def allocated(build):
+    tracemalloc.start()
+    try:
+        kept = build()
+        return tracemalloc.get_traced_memory()[0], kept
+    finally:
+        tracemalloc.stop()
+
+
+def test_memory_follows_the_pairs_seen_not_tokens_times_classes():
+    size, _ = allocated(lambda: taught(MultinomialNB(), (({f"t{i}": 1}, i % 500) for i in range(20_000))))
+    assert size / 20_000 < 150
+
+
+def test_predicting_ever_new_keys_keeps_no_more_than_a_bounded_cache():
+    model = taught(streamnb.NaiveBayes(), [({"a": 1}, "a")])
+    size, _ = allocated(lambda: {model.predict_one({f"key{i}": 1}) for i in range(100_000)})
+    assert size < 10e6

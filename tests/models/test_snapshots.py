@@ -1,0 +1,148 @@
+"""Saved models come back whole, and anything else is refused."""
+
+import base64
+import datetime
+import enum
+import json
+import os
+import pickle
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import streamnb
+from streamnb import CategoricalNB, NaiveBayes, SnapshotError
+from streamnb._envelope import seal, unseal
+from streamnb._snapshot import MAGIC
+from streamnb._summary import summarise
+from tests.streams import INPUTS, probes, stream, taught
+
+SAVED = Path(__file__).parent / "saved"
+KINDS = list(INPUTS)
+FEATURES = {"amount": "histogram", "text": "bernoulli"}
+
+
+class Colour(enum.Enum):
+    RED = 1
+
+
+def test_keys_keep_their_types():
+    keys = [
+        ("a", (1, None)),
+        7,
+        2**80,
+        0.5,
+        "7",
+        "\ud800",
+        b"b",
+        datetime.date(2024, 1, 2),
+        frozenset([1, "a"]),
+    ]
+    model = taught(CategoricalNB(), [({key: key}, (i, "label")) for i, key in enumerate(keys)])
+    loaded = streamnb.from_bytes(taught(model, [(dict.fromkeys(keys, "other"), "rest")]).to_bytes())
+    assert [loaded.p_feature_given_class(key, key, (i, "label")) for i, key in enumerate(keys)] == [2 / 3] * 9
+
+
+def test_other_types_pickle_but_do_not_save():
+    model = taught(CategoricalNB(), [({"c": Colour.RED}, Colour.RED)])
+    assert pickle.loads(pickle.dumps(model)).predict_one({}) is Colour.RED
+    with pytest.raises(SnapshotError, match="Colour"):
+        model.to_bytes()
+
+
+def test_damage_is_named():
+    data = taught(NaiveBayes(), stream(NaiveBayes, 3)).to_bytes()
+    for size in range(len(data)):
+        with pytest.raises(SnapshotError, match="truncated"):
+            streamnb.from_bytes(data[:size])
+    for at in range(20, len(data)):
+        with pytest.raises(SnapshotError, match="checksum"):
+            streamnb.from_bytes(data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :])
+    with pytest.raises(SnapshotError, match="newer format version 2"):
+        streamnb.from_bytes(seal(MAGIC, 2, b"{}"))
+    with pytest.raises(SnapshotError, match="not a streamnb model"):
+        streamnb.from_bytes(pickle.dumps([1]))
+
+
+def mutate(node, rng):
+    """Change one place in a JSON document."""
+    key = rng.choice(list(node) if isinstance(node, dict) else range(len(node)))
+    value = node[key]
+    if isinstance(value, dict | list) and value and rng.random() < 0.9:
+        return mutate(value, rng)
+    if isinstance(value, str) and len(value) % 4 == 0 and len(value) > 8 and rng.random() < 0.8:
+        raw = bytearray(base64.b64decode(value + "==="))
+        poison = rng.choice([np.float64, np.int32])(rng.choice([-1, 0, 1, 3, 2**31 - 1])).tobytes()
+        poison = rng.choice(
+            [poison, poison, np.float64(rng.choice([np.nan, np.inf, 1e270, 1e-320])).tobytes()]
+        )
+        at = rng.randrange(0, len(raw), len(poison))
+        raw[at : at + len(poison)] = poison
+        node[key] = base64.b64encode(raw).decode()
+    else:
+        node[key] = rng.choice(
+            [None, -1, 0, 1, 2, 2**30, 2**70, 1e99, "", "x", [], [[]], {}, {"int": "z"}, [value] * 2]
+        )
+    return None
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("kind", KINDS)
+def test_wrong_contents_under_a_valid_checksum(kind):
+    rng = random.Random(0)
+    samples = stream(kind, 40)
+    model = NaiveBayes(features=FEATURES, half_life=9, max_tokens=12) if kind is NaiveBayes else kind()
+    payload = unseal(MAGIC, 1, taught(model, samples).to_bytes(), "model")
+    refused = 0
+    for _ in range(600):
+        document = json.loads(payload)
+        mutate(document, rng)
+        try:
+            loaded = streamnb.from_bytes(seal(MAGIC, 1, json.dumps(document).encode()))
+            for x, y in samples[:10]:
+                assert all(0 <= p <= 1 for p in loaded.predict_proba_one(x).values())
+                loaded.learn_one(x, y)
+            summarise(loaded)
+        except (SnapshotError, streamnb.InvalidSample):
+            refused += 1
+    assert 300 < refused < 600
+
+
+def test_equal_histories_give_equal_bytes_in_any_process():
+    script = (
+        "import sys, streamnb; from tests.streams import *;"
+        "m = streamnb.NaiveBayes(max_tokens=9); taught(m, stream(type(m), 99) + [({'s': set(WORDS)}, 'p')]);"
+        "sys.stdout.buffer.write(m.to_bytes())"
+    )
+    outputs = {
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed})
+        for seed in "12"
+    }
+    assert len(outputs) == 1
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
+    def disk_full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "model.snb"
+    NaiveBayes().save(path)
+    monkeypatch.setattr(os, "fsync", disk_full)
+    with pytest.raises(OSError, match="No space"):
+        taught(NaiveBayes(), stream(NaiveBayes, 3)).save(path)
+    assert streamnb.load(path).classes_ == []
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_files_of_format_1_open_whole(kind):
+    model = streamnb.load(SAVED / f"v1-{kind.__name__}.snb")
+    expected = json.loads((SAVED / "v1-scores.json").read_text())[kind.__name__]
+    assert type(model) is kind
+    assert [model.joint_log_likelihood(x) for x in probes(kind)[:3]] == [
+        pytest.approx(scores) for scores in expected
+    ]
