@@ -106,9 +106,7 @@ class GaussianNB(Model, kind="gaussian"):
         with core.lock:
             found: dict[int, dict[Any, Moments]] = {slot: {} for slot in core.classes.known_slots()}
             for path, field in core.fields.stored.items():
-                rows = (
-                    np.asarray(field.numbers.moments).tolist() if isinstance(field.numbers, Gaussian) else []
-                )
+                rows = np.asarray(field.numbers.moments).tolist() if isinstance(field.numbers, Gaussian) else []
                 for slot, (weight, mean, variance, _) in enumerate(rows):
                     if slot in found and weight > core.clock.floor:
                         count = weight / core.clock.unit

@@ -35,9 +35,7 @@ def unseal(magic: bytes, newest_version: int, data: bytes, what: str) -> bytes:
     if version > newest_version:
         newer = f"has the newer format version {version}; this release reads up to {newest_version}"
         raise (
-            NewerFormat(f"the {what} {newer}")
-            if intact
-            else SnapshotError(f"the {what} is altered, or {newer}")
+            NewerFormat(f"the {what} {newer}") if intact else SnapshotError(f"the {what} is altered, or {newer}")
         )
     if not intact or version < 1:
         raise SnapshotError(f"the {what} was altered: its checksum does not match")

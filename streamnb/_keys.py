@@ -76,9 +76,7 @@ class KeyCodec:
             name, write, _ = _TAGGED[kind]
             return {name: write(key)}
         if self.foreign is None:
-            raise SnapshotError(
-                f"cannot save {quote(key)}: a model file cannot hold a {kind.__name__}; use pickle"
-            )
+            raise SnapshotError(f"cannot save {quote(key)}: a model file cannot hold a {kind.__name__}; use pickle")
         self.foreign.append(key)
         return {"foreign": len(self.foreign) - 1}
 

@@ -93,9 +93,7 @@ class Model(base.MiniBatchClassifier):
         """Each class's weight now."""
         with self._core.lock:
             classes = self._core.classes
-            counts = {
-                classes.labels[c]: classes.weights[c] / classes.clock.unit for c in classes.known_slots()
-            }
+            counts = {classes.labels[c]: classes.weights[c] / classes.clock.unit for c in classes.known_slots()}
         return types.MappingProxyType(_Counts(counts))
 
     @property
@@ -126,8 +124,9 @@ class Model(base.MiniBatchClassifier):
         write_atomically(Path(path), self.to_bytes())
 
     def _state(self) -> Any:
-        with self._core.lock:
-            return self._core.state()
+        core = self._core  # a consumer may swap it meanwhile
+        with core.lock:
+            return core.state()
 
     def _recipe(self) -> _snapshot.Recipe:
         return _snapshot.Recipe.of(self._kind, self._arguments(), None)

@@ -35,9 +35,7 @@ class Recipe(Part):
     def arguments(self) -> dict[str, Any]:
         arguments = dict(zip(self.names, self.values.items, strict=True))
         if self.features is not None:
-            arguments["features"] = dict(
-                zip(self.features.items[::2], self.features.items[1::2], strict=True)
-            )
+            arguments["features"] = dict(zip(self.features.items[::2], self.features.items[1::2], strict=True))
         return arguments
 
 

@@ -27,8 +27,9 @@ _REASONS = {
 
 def summarise(model: Model) -> dict[str, Any]:
     """Fields come most telling first: by `information`, about the share of the label that each explains."""
-    with model._core.lock:
-        engine = model._core.main_engine()
+    core = model._core
+    with core.lock:
+        engine = core.main_engine()
         fields = [entry for field in engine.fields.stored.values() for entry in _describe(engine, field)]
         return {
             "model": model._kind,
@@ -42,7 +43,7 @@ def summarise(model: Model) -> dict[str, Any]:
             "tokens": engine.token_count,
             "evicted_tokens": engine.evicted_tokens,
             "dropped_values": engine.dropped_values,
-            "memory_bytes": model._core.memory(),
+            "memory_bytes": core.memory(),
             **model._summary_extras(),
         }
 
@@ -120,9 +121,7 @@ def _histogram(column: Histogram, slots: list[int], names: list[str]) -> dict[st
         if weight := counts[:, slot].sum():
             median = lows[np.searchsorted(counts[:, slot].cumsum(), weight / 2)]
             by_class[name] = {"weight": float(weight / column.clock.unit), "median": float(median)}
-    information = (
-        _explained(cells, classes, counts[cells, classes], column.clock.unit)[0] if len(cells) else 0.0
-    )
+    information = _explained(cells, classes, counts[cells, classes], column.clock.unit)[0] if len(cells) else 0.0
     return {"kind": "histogram", "information": information, "by_class": by_class}
 
 
@@ -144,9 +143,7 @@ def _tokens(column: Counts, slots: list[int], names: list[str]) -> dict[str, Any
     return {
         "kind": "bernoulli" if isinstance(column, Bernoulli) else "multinomial" if several else "categorical",
         "information": information,
-        "by_class": {
-            name: {"weight": total / unit} for name, total in zip(names, totals.tolist(), strict=True)
-        },
+        "by_class": {name: {"weight": total / unit} for name, total in zip(names, totals.tolist(), strict=True)},
         "distinct": vocabulary.known,
         "telling": list(telling.values()),
     }

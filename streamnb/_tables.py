@@ -43,7 +43,8 @@ def table_of(X: Any) -> Table:
 
 class _Dicts(Table):
     def __init__(self, rows: Any) -> None:
-        self.names, self.size, self._rows = [], len(rows), rows
+        self.names, self.size = [], len(rows)
+        self._rows: list[Any] = rows
 
     def rows(self, skip_zeros: bool) -> Iterator[Any]:
         return iter(self._rows)
@@ -59,7 +60,7 @@ class _Dense(Table):
         self._array = np.asarray(X, dtype=None if isinstance(X, np.ndarray) else object)
         _require_two_dimensions(self._array)
         if isinstance(X, np.ma.MaskedArray):
-            self._array = np.where(np.ma.getmaskarray(X), None, self._array)
+            self._array = np.array(X.tolist(), object).reshape(X.shape)
         self.size, self.names = len(self._array), list(range(self._array.shape[1]))
         if self._array.dtype.kind in "iuf" and self._array.itemsize <= 8:
             self.matrix = self._array
@@ -90,9 +91,7 @@ class _Sparse(Table):
         csr = self._csr
         zeros = {} if skip_zeros else dict.fromkeys(self.names, csr.dtype.type(0).item())
         for start, end in zip(csr.indptr[:-1].tolist(), csr.indptr[1:].tolist(), strict=True):
-            yield zeros | dict(
-                zip(csr.indices[start:end].tolist(), csr.data[start:end].tolist(), strict=True)
-            )
+            yield zeros | dict(zip(csr.indices[start:end].tolist(), csr.data[start:end].tolist(), strict=True))
 
 
 class _Frame(Table):
@@ -123,9 +122,7 @@ class _Frame(Table):
 
     def rows(self, skip_zeros: bool) -> Iterator[Any]:
         if self._sparse is not None:
-            return (
-                {self.names[j]: value for j, value in row.items()} for row in self._sparse.rows(skip_zeros)
-            )
+            return ({self.names[j]: value for j, value in row.items()} for row in self._sparse.rows(skip_zeros))
         if not self.names:
             return ({} for _ in range(self.size))
         return (dict(zip(self.names, row, strict=True)) for row in self._frame.iter_rows(named=False))

@@ -19,9 +19,7 @@ _BLOCK_VALUES = 1 << 15
 _MAX_DENSE_COUNTS = 1 << 25
 
 
-def learn(
-    engine: Learner, names: list[Any], matrix: Any, labels: list[Any], codes: Array, weights: Array
-) -> bool:
+def learn(engine: Learner, names: list[Any], matrix: Any, labels: list[Any], codes: Array, weights: Array) -> bool:
     """Row i has the class `labels[codes[i]]`. The labels are checked, and every weight is above zero."""
     if type(engine) is not Engine or engine.clock.half_life:
         return False
@@ -30,18 +28,13 @@ def learn(
     fields = _gaussian_fields(engine, names, matrix)
     if fields is None or not _within_limits(matrix):
         return False
-    if (
-        len(engine.fields.stored) + sum(not field.is_stored() for field in fields)
-        > engine.settings.max_fields
-    ):
+    if len(engine.fields.stored) + sum(not field.is_stored() for field in fields) > engine.settings.max_fields:
         return False
     slots = _count_classes(engine, labels, codes, weights)
     columns = [np.asarray(_gaussian(engine.number_column(field)).moments) for field in fields]
     moments = np.stack(columns, axis=-1)
     for rows in _blocks(matrix):
-        learn_block(
-            np.ascontiguousarray(matrix[rows], float), len(fields), slots[rows], weights[rows], moments
-        )
+        learn_block(np.ascontiguousarray(matrix[rows], float), len(fields), slots[rows], weights[rows], moments)
     for j, field in enumerate(fields):
         columns[j][:] = moments[:, :, j]
         engine.drop_empty_columns(field)
@@ -140,9 +133,7 @@ def _learn_counts(
         return False
     counts, tokens = read
     sums = np.zeros((len(labels), len(tokens)))
-    add_rows(
-        counts.indptr.astype("i8"), counts.indices.astype("i4", copy=False), counts.data, codes, weights, sums
-    )
+    add_rows(counts.indptr.astype("i8"), counts.indices.astype("i4", copy=False), counts.data, codes, weights, sums)
     used = np.flatnonzero(sums.any(axis=0))
     if engine.token_count + len(used) > engine.settings.max_tokens:
         return False

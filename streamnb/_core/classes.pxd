@@ -6,8 +6,9 @@ from .clock cimport Clock
 @cython.final
 cdef class Classes:
     cdef readonly Clock clock
-    cdef readonly list labels
-    cdef dict slots, texts
+    cdef readonly list labels, names
+    cdef readonly dict texts
+    cdef dict slots
     cdef readonly Py_ssize_t size, capacity, limit
     cdef readonly double[::1] weights, scores, row
     cdef int[::1] order
@@ -19,4 +20,4 @@ cdef class Classes:
     cpdef void score_prior(self) noexcept
     @cython.locals(best=Py_ssize_t, c=Py_ssize_t)
     cdef Py_ssize_t normalise(self) except -2
-    cpdef dict labelled_scores(self)
+    cpdef dict scores_by(self, list keys)

@@ -23,6 +23,7 @@ class Classes:
         self.clock = clock
         self.limit = limit
         self.labels: list[Any] = []
+        self.names: list[str] = []
         self.slots: dict[Any, int] = {}
         self.texts: dict[str, Any] = {}
         self.size = 0
@@ -52,9 +53,7 @@ class Classes:
                 twin = self.texts[text] if text in self.texts else fresh[text]
                 raise InvalidSample(f"the label {quote(label)} has the same text as the class {quote(twin)}")
             if self.size + len(fresh) >= self.limit:
-                raise InvalidSample(
-                    f"the label {quote(label)} is one class too many (max_classes={self.limit})"
-                )
+                raise InvalidSample(f"the label {quote(label)} is one class too many (max_classes={self.limit})")
             fresh[text] = label
             seen.add(given)
 
@@ -95,11 +94,12 @@ class Classes:
         self.slots[label] = self.size
         self.texts[label_text(label)] = label
         self.labels.append(label)
+        self.names.append(label_text(label))
         self.size += 1
         return self.size - 1
 
     def remove(self, slot: int) -> None:
-        del self.texts[label_text(self.labels.pop(slot))]
+        del self.labels[slot], self.texts[self.names.pop(slot)]
         self.slots = {label: index for index, label in enumerate(self.labels)}
         self.size -= 1
         close_gap(self.weights, slot)
@@ -150,10 +150,10 @@ class Classes:
             self.scores[c] /= total
         return best
 
-    def labelled_scores(self) -> dict[Any, float]:
+    def scores_by(self, keys: list[Any]) -> dict[Any, float]:
         result = {}
         for i in range(self.size):
             c = self.order[i]
             if self.known(c):
-                result[self.labels[c]] = self.scores[c]
+                result[keys[c]] = self.scores[c]
         return result

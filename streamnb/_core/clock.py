@@ -33,15 +33,18 @@ class Clock:
         self.landmark = 0.0
         self.unit = 1.0
         self.floor = 1e-30 if half_life else 0.0
-        self.dust = 1e-45 if half_life else 0.0
+        self.dust = 1e-60 if half_life else 0.0
         self.slack = 0.0
+
+    def runs_on_time(self) -> bool:
+        return self.kind == TIME or self.needs_time
 
     def moment(self, t: Any) -> float:
         """Check a sample's `t`, and give its place on this clock."""
         if self.half_life == 0:
             return 0.0
         if t is None:
-            if self.kind == TIME or self.needs_time:
+            if self.runs_on_time():
                 raise InvalidSample("this model forgets by time, so the sample needs its time t")
             return self.now + 1
         if self.kind == SAMPLES:

@@ -21,9 +21,7 @@ def presence(count: float, samples: float, alpha: float) -> float:
     return (max(0.0, min(count, samples)) + alpha) / (samples + 2 * alpha)
 
 
-def add_rows(
-    starts: Ints, columns: Ints, counts: Floats, groups: Ints, weights: Floats, sums: Floats
-) -> None:
+def add_rows(starts: Ints, columns: Ints, counts: Floats, groups: Ints, weights: Floats, sums: Floats) -> None:
     """Add each weighted row of a CSR matrix to its group's row of `sums`."""
     for i in range(len(groups)):
         for at in range(starts[i], starts[i + 1]):
@@ -55,9 +53,7 @@ class Counts(Column):
     def score_row(self, number: float, item: Any, total: float) -> None:
         """Score a known token, whose counts are in `classes.row` and add up to `total`."""
         for c in range(self.classes.size):
-            self.classes.scores[c] += number * log(
-                self.laplace(self.classes.row[c], self.vocabulary.totals[c])
-            )
+            self.classes.scores[c] += number * log(self.laplace(self.classes.row[c], self.vocabulary.totals[c]))
 
     def laplace(self, count: float, total: float) -> float:
         alpha = self.alpha * self.clock.unit

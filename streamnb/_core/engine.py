@@ -39,9 +39,7 @@ ABSENT_TOKENS = "(absent tokens)"
 class Engine(Learner):
     """The six classic models differ only in their reader and in the column that counts their tokens."""
 
-    def __init__(
-        self, settings: Settings, reader: Reader, counts: Callable[[Classes, float], Counts]
-    ) -> None:
+    def __init__(self, settings: Settings, reader: Reader, counts: Callable[[Classes, float], Counts]) -> None:
         self.clock = Clock(settings.decay, isinstance(settings.half_life, datetime.timedelta))
         Learner.__init__(self, Classes(self.clock, settings.max_classes))
         self.settings = settings
@@ -81,9 +79,7 @@ class Engine(Learner):
             if binned or (field.kind == IGNORE and isinstance(saved, HistogramState)):
                 field.numbers = Histogram(self.classes, settings.alpha)
             else:
-                field.numbers = Gaussian(
-                    self.classes, settings.var_prior, settings.var_smoothing, settings.ddof
-                )
+                field.numbers = Gaussian(self.classes, settings.var_prior, settings.var_smoothing, settings.ddof)
             self.fields.stored[field.path] = field
         return field.numbers
 

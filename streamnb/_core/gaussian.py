@@ -56,9 +56,7 @@ class Gaussian(Column):
         delta = mean - self.moments[slot, MEAN]
         self.moments[slot, WEIGHT] = total
         self.moments[slot, MEAN] = joined_mean(self.moments[slot, MEAN], mean, keep, share)
-        self.moments[slot, VARIANCE] = joined_variance(
-            self.moments[slot, VARIANCE], variance, delta, keep, share
-        )
+        self.moments[slot, VARIANCE] = joined_variance(self.moments[slot, VARIANCE], variance, delta, keep, share)
 
     def learn(self, number: float, item: Any, slot: int, weight: float) -> int:
         self.join(slot, weight, number, 0.0)

@@ -15,6 +15,7 @@ cdef class Learner:
     cdef score(self, x)
     cpdef unlearn(self, x, y, w, t)
     cpdef warn(self)
+    cpdef predict(self, x)
     cpdef dict scores(self, x, bint as_probabilities)
     @cython.locals(i=Py_ssize_t)
     cpdef check_rows(self, rows, list labels, const double[::1] weights, list times)

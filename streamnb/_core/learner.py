@@ -89,7 +89,15 @@ class Learner:
             self.score(x)
             if as_probabilities:
                 self.classes.normalise()
-            return self.classes.labelled_scores()
+            return self.classes.scores_by(self.classes.labels)
+        finally:
+            self.lock.release()
+
+    def answer(self, x: Any) -> tuple[Any, dict[str, float]]:
+        """The prediction, and the probabilities under the labels' texts, ready for JSON."""
+        self.lock.acquire()
+        try:
+            return self.predict(x), self.classes.scores_by(self.classes.names)
         finally:
             self.lock.release()
 

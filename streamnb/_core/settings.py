@@ -40,9 +40,7 @@ class Settings:
             raise ValueError(f"features must map paths to kinds, not {quote(self.features)}")
         for path, kind in (self.features or {}).items():
             if not isinstance(kind, str) or kind not in KINDS:
-                raise ValueError(
-                    f"features: {quote(path)} has the kind {quote(kind)}; use one of {list(KINDS)}"
-                )
+                raise ValueError(f"features: {quote(path)} has the kind {quote(kind)}; use one of {list(KINDS)}")
 
     @property
     def decay(self) -> float:

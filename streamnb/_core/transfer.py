@@ -38,13 +38,9 @@ def restore(engine: Engine, state: Any) -> None:
     require(isinstance(state, EngineState), "it holds another model's statistics")
     require_distinct(state.labels, "labels")
     require_distinct(state.names, "field names")
-    require(
-        len(state.names.items) == len(state.fields) <= engine.settings.max_fields, "wrong number of fields"
-    )
+    require(len(state.names.items) == len(state.fields) <= engine.settings.max_fields, "wrong number of fields")
     require(bool(state.clock.kind) <= bool(engine.clock.half_life), "a clock without a half-life")
-    require(
-        state.clock.kind or not (engine.clock.half_life and state.labels.items), "samples without a clock"
-    )
+    require(state.clock.kind or not (engine.clock.half_life and state.labels.items), "samples without a clock")
     require(unpack(state.weights, len(state.labels.items)).all(), "a class has no weight")
     require(len(state.ignored_names.items) == len(state.ignored_counts), "wrong number of ignored fields")
     for key in state.ignored_names.items:

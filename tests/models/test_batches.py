@@ -62,9 +62,7 @@ def test_times_and_eviction_in_a_batch():
     for settings, t in [({"half_life": 9}, times), ({"max_tokens": 4}, [None] * 300)]:
         batched = MultinomialNB(**settings)
         batched.learn_many(X, Y, t=t)
-        assert_same(
-            batched, taught(MultinomialNB(**settings), zip(rows, Y, [1] * 300, t, strict=True)), rows[:9]
-        )
+        assert_same(batched, taught(MultinomialNB(**settings), zip(rows, Y, [1] * 300, t, strict=True)), rows[:9])
 
 
 def test_an_untaught_model_and_an_empty_batch():

@@ -135,17 +135,13 @@ def test_a_flag_that_is_sent_only_when_set(teach):
 
 def test_timestamps_are_ignored(teach):
     forms = [("x", "a")] * 90 + [("y", "b")] * 10
-    model = teach(
-        NaiveBayes(), [({"form": f, "created_at": 1.7e9 + 60 * i}, y) for i, (f, y) in enumerate(forms)]
-    )
+    model = teach(NaiveBayes(), [({"form": f, "created_at": 1.7e9 + 60 * i}, y) for i, (f, y) in enumerate(forms)])
     assert model.predict_proba_one({"form": "x", "created_at": 1.7e9 + 6000})["a"] == near(0.9836)
 
 
 @pytest.mark.parametrize("outliers", [[5], [5, 1000], [1e6, -3]])
 def test_a_constant_field_is_constant_again_after_unlearning(outliers):
-    model = taught(
-        GaussianNB(), [({"fee": 0.1}, y) for y in "ab" * 10] + [({"fee": v}, "a") for v in outliers]
-    )
+    model = taught(GaussianNB(), [({"fee": 0.1}, y) for y in "ab" * 10] + [({"fee": v}, "a") for v in outliers])
     for value in outliers:
         model.unlearn_one({"fee": value}, "a")
     assert model.predict_proba_one({"fee": 0.1})["a"] == pytest.approx(0.5)

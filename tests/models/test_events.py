@@ -77,9 +77,7 @@ def test_a_bernoulli_field_counts_only_the_samples_that_had_it():
 
 
 def test_a_field_keeps_both_numbers_and_strings():
-    model = taught(
-        NaiveBayes(), [({"v": v}, y) for v, y in [(1, "a"), (9, "b"), ("low", "a"), ("high", "b")]]
-    )
+    model = taught(NaiveBayes(), [({"v": v}, y) for v, y in [(1, "a"), (9, "b"), ("low", "a"), ("high", "b")]])
     assert [model.predict_one({"v": v}) for v in (2, 8, "low", "high")] == ["a", "b", "a", "b"]
 
 

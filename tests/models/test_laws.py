@@ -14,8 +14,10 @@ import streamnb
 from streamnb import InvalidSample
 from tests.streams import INPUTS, assert_same, each_naive_model, probes, stream, taught
 
+NO_TIMES = st.none()
 
-def histories(kind, times=st.none(), outliers=(1, 1, 1, 1, 1e4)):
+
+def histories(kind, times=NO_TIMES, outliers=(1, 1, 1, 1, 1e4)):
     def sample(seed, label, weight, time, scale):
         x = INPUTS[kind](random.Random(seed))
         return {k: v * scale if isinstance(v, float) else v for k, v in x.items()}, label, weight, time
@@ -160,9 +162,9 @@ def test_a_model_keeps_its_kind_of_clock(kind):
         taught(kind(half_life=5), [(x, y, 1, 10)]).unlearn_one(x, y)
     noon = datetime.datetime(2024, 5, 1, 12)
     hour = datetime.timedelta(hours=1)
-    assert taught(kind(half_life=hour), [(x, y, 1, noon), (x, y, 1, noon - hour)]).class_counts[
-        y
-    ] == pytest.approx(1.5)
+    assert taught(kind(half_life=hour), [(x, y, 1, noon), (x, y, 1, noon - hour)]).class_counts[y] == pytest.approx(
+        1.5
+    )
 
 
 @each_naive_model
@@ -172,9 +174,7 @@ def test_explanations_add_up_and_predicting_changes_nothing(kind, data):
     before = model.to_bytes()
     for x in probes(kind)[:5]:
         explanation = model.explain_one(x)
-        totals = {
-            c: p + sum(e[c] for e in explanation.evidence.values()) for c, p in explanation.prior.items()
-        }
+        totals = {c: p + sum(e[c] for e in explanation.evidence.values()) for c, p in explanation.prior.items()}
         assert totals == pytest.approx(model.joint_log_likelihood(x))
         assert explanation.prediction == model.predict_one(x)
         assert model.debug_one(x) == str(explanation)

@@ -33,9 +33,7 @@ def test_agrees_with_scikit_learn(name, arguments, X):
         model.predict_one(x)
         model.learn_one(x, y, w)
     expected = getattr(sk, name)(**arguments).fit(X, Y, W).predict_joint_log_proba(X)
-    np.testing.assert_allclose(
-        [list(model.joint_log_likelihood(x).values()) for x in rows], expected, rtol=1e-10
-    )
+    np.testing.assert_allclose([list(model.joint_log_likelihood(x).values()) for x in rows], expected, rtol=1e-10)
     np.testing.assert_allclose(model.joint_log_likelihood_many(X), expected, rtol=1e-10)
 
 
@@ -45,9 +43,7 @@ def test_gaussian_views_match_two_passes():
     )
     values = NUMBERS[Y == 2, 0] + 1e6
     view = model.gaussians[2]["v"]
-    assert (view.mu, view.sigma, view.n_samples) == pytest.approx(
-        (values.mean(), values.std(ddof=1), len(values))
-    )
+    assert (view.mu, view.sigma, view.n_samples) == pytest.approx((values.mean(), values.std(ddof=1), len(values)))
     assert model.p_class(2) == pytest.approx(len(values) / 600)
     with pytest.raises(TypeError):
         model.class_counts[2] = 0
@@ -61,9 +57,7 @@ def test_variance_prior_and_a_class_without_the_field():
     expected = {"a": (2, (2 + pooled) / 3), "b": (8, pooled / 2), "c": (4, pooled)}
     for c, term in model.explain_one({"v": 5}).evidence["v"].items():
         mean, variance = expected[c]
-        assert term == pytest.approx(
-            -0.5 * math.log(2 * math.pi * variance) - (5 - mean) ** 2 / (2 * variance)
-        )
+        assert term == pytest.approx(-0.5 * math.log(2 * math.pi * variance) - (5 - mean) ** 2 / (2 * variance))
 
 
 def test_tokens_are_smoothed_towards_their_overall_share():

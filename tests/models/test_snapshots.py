@@ -77,9 +77,7 @@ def mutate(node, rng):
     if isinstance(value, str) and len(value) % 4 == 0 and len(value) > 8 and rng.random() < 0.8:
         raw = bytearray(base64.b64decode(value + "==="))
         poison = rng.choice([np.float64, np.int32])(rng.choice([-1, 0, 1, 3, 2**31 - 1])).tobytes()
-        poison = rng.choice(
-            [poison, poison, np.float64(rng.choice([np.nan, np.inf, 1e270, 1e-320])).tobytes()]
-        )
+        poison = rng.choice([poison, poison, np.float64(rng.choice([np.nan, np.inf, 1e270, 1e-320])).tobytes()])
         at = rng.randrange(0, len(raw), len(poison))
         raw[at : at + len(poison)] = poison
         node[key] = base64.b64encode(raw).decode()

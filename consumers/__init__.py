@@ -1,0 +1,19 @@
+"""Feeding a model from Kafka."""
+
+from typing import TYPE_CHECKING, Any
+
+from .errors import ConsumerError
+
+if TYPE_CHECKING:
+    from .consumer import Consumer
+
+__all__ = ["Consumer", "ConsumerError"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that the command line starts quickly.
+    if name == "Consumer":
+        from .consumer import Consumer
+
+        return Consumer
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

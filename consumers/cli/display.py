@@ -1,0 +1,138 @@
+"""What people see: progress, the closing report, and a model's summary."""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+from rich.tree import Tree
+
+from streamnb._explanation import printable
+from streamnb._model import Model
+
+from ..monitor import Monitor
+
+_ROWS_SHOWN = 30
+
+
+def _console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+@contextlib.contextmanager
+def progress(describe: Callable[[], str], shown: bool = True) -> Iterator[None]:
+    """A live line on standard error, if that is a terminal."""
+    console = _console(stderr=True)
+    if not shown or not console.is_terminal:
+        yield
+        return
+    from rich.live import Live
+
+    with Live(get_renderable=lambda: Text(describe()), console=console, transient=True, redirect_stdout=False):
+        yield
+
+
+def describe_run(monitor: Monitor) -> str:
+    report = monitor.report()
+    lag = "" if monitor.lag is None else f", lag {monitor.lag:,}"
+    rate = report["events"] / max(report["seconds"], 1e-3)
+    return f"{report['events']:,} events, {rate:,.0f} a second, accuracy {_percent(report['accuracy'])}{lag}"
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def _table(head: list[str], rows: Iterable[Iterable[Any]], numeric: bool = False) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for i, name in enumerate(head):
+        table.add_column(name, justify="right" if numeric and i else "left", overflow="fold")
+    rows = list(rows)
+    for row in rows[:_ROWS_SHOWN]:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    if len(rows) > _ROWS_SHOWN:
+        table.add_row(f"{len(rows) - _ROWS_SHOWN} more")
+    return table
+
+
+def say_saved(model: Model, path: Path) -> None:
+    counts = model.class_counts
+    print(f"saved {path}: {len(counts):,} classes, a weight of {sum(counts.values()):,.10g} samples")
+
+
+def finish(report: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(report), flush=True)
+        return
+    console = _console()
+    console.print(
+        f"{report['events']:,} events, {report['learned']:,} learnt, {report['rejected']:,} rejected, "
+        f"in {report['seconds']:.1f}s"
+    )
+    if any(report["late_labels"].values()):
+        console.print(
+            "late labels: " + ", ".join(f"{n:,} {name}" for name, n in report["late_labels"].items() if n)
+        )
+    if not report["scored"]:
+        return
+    console.print(
+        f"accuracy {_percent(report['accuracy'])} (majority-class baseline {_percent(report['majority_baseline'])}, "
+        f"repeating the last label {_percent(report['repeat_baseline'])})\nlog loss {report['log_loss']:.3f}"
+    )
+    rows = [
+        (name, _percent(scores["precision"]), _percent(scores["recall"]), f"{scores['events']:,}")
+        for name, scores in report["classes"].items()
+    ]
+    console.print(_table(["class", "precision", "recall", "events"], rows, numeric=True))
+
+
+def _statistics(field: dict[str, Any]) -> str:
+    if "telling" in field:
+        tokens = ", ".join(f"{token['token']} → {token['class']}" for token in field["telling"][:5])
+        return f"{field['distinct']:,} distinct; most telling: {tokens}"
+    return "; ".join(
+        f"{name}: {s['mean']:.4g} ± {s['sd']:.4g}" if "mean" in s else f"{name}: median {s['median']:.4g}"
+        for name, s in list(field["by_class"].items())[:8]
+    )
+
+
+def _drawing(structure: dict[str, list[str]]) -> Tree:
+    """Each node hangs under its first parent; its other parents are named."""
+    root = Tree("structure")
+
+    def grow(branch: Tree, parent: str | None) -> None:
+        for name, parents in structure.items():
+            if (parents[0] if parents else None) == parent:
+                others = f"  (also ← {', '.join(parents[1:])})" if parents[1:] else ""
+                grow(branch.add(Text(printable(name + others))), name)
+
+    grow(root, None)
+    return root
+
+
+def show_summary(summary: dict[str, Any]) -> None:
+    console = _console()
+    settings = ", ".join(f"{name}={value}" for name, value in summary["settings"].items() if value is not None)
+    console.print(printable(f"{summary['model']} model: {settings}"))
+    console.print(
+        f"size: {summary['tokens']:,} tokens ({summary['evicted_tokens']:,} evicted), "
+        f"{summary['memory_bytes']:,} bytes in memory, {summary['file_bytes']:,} on disk"
+    )
+    console.print(
+        _table(["class", "weight"], [(c, f"{w:,.6g}") for c, w in summary["classes"].items()], numeric=True)
+    )
+    rows = [(f["name"], f["kind"], _percent(f["information"]), _statistics(f)) for f in summary["fields"]]
+    console.print(_table(["field", "event model", "explains", "statistics"], rows))
+    if summary["ignored"]:
+        console.print(_table(["ignored field", "why", "values"], [entry.values() for entry in summary["ignored"]]))
+    if summary.get("members"):
+        console.print(
+            _table(["member", "mean weight"], [(m["name"], f"{m['weight']:.2f}") for m in summary["members"]])
+        )
+    if summary.get("structure"):
+        console.print(_drawing(summary["structure"]))

@@ -1,0 +1,1 @@
+"""Reading tables and JSON files as people save them, in constant memory."""

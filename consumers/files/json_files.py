@@ -1,0 +1,86 @@
+"""JSON Lines, and JSON arrays of any size."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ..decoding import MAX_RECORD_BYTES, parse_json
+from ..errors import Rejected, UsageError
+from ..schema import has_path
+from .format import FileFormat
+from .text import Text
+
+# Inside a value only strings and brackets matter; a lone quote is a string that the buffer cuts short.
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_STRUCTURE = re.compile(rf'{_STRING}|["\[\]{{}}]')
+_SCALAR = re.compile(rf'{_STRING}|[^\s,\]"]+(?=[\s,\]])')
+_BETWEEN = re.compile(r"[\s,]*")
+
+
+def read_json(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[tuple[int, Any]]:
+    absent = list(file_format.required)
+    fields: list[str] | None = None
+    renames: dict[str, str] = {}
+    for line, source in _lines(text) if in_lines else _elements(text):
+        try:
+            value = source if isinstance(source, Rejected) else parse_json(source.encode())
+        except Rejected as error:
+            value = error
+        if type(value) is dict:
+            if fields is None or absent:
+                fields = fields or list(value)
+                renames |= file_format.renames(list(value), text.name)
+            if renames:
+                value = {renames.get(key, key): member for key, member in value.items()}
+            if absent:
+                absent = [path for path in absent if not has_path(value, path)]
+        yield line, value
+    if absent and fields is not None:
+        raise file_format.absence(absent[0], "field", fields, text.name)
+
+
+def _lines(text: Text) -> Iterator[tuple[int, str | Rejected]]:
+    for number, line in enumerate(text.lines(), text.first_line):
+        if isinstance(line, Rejected) or not line.isspace():
+            yield number, line
+
+
+def _elements(text: Text) -> Iterator[tuple[int, str]]:
+    """The text of each element of an array, or of each object in a run of them."""
+    buffer, at, line = "", 0, text.first_line
+    in_array = False
+    for piece in text.pieces():
+        buffer, at = buffer[at:] + piece, 0
+        while True:
+            gap = _BETWEEN.match(buffer, at)
+            assert gap is not None
+            line += gap[0].count("\n")
+            at = gap.end()
+            if buffer[at : at + 1] == ("]" if in_array else "["):
+                in_array, at = not in_array, at + 1
+            elif (end := _end_of_value(buffer, at)) is not None:
+                yield line, buffer[at:end]
+                line += buffer.count("\n", at, end)
+                at = end
+            else:
+                break
+        if len(buffer) - at > MAX_RECORD_BYTES:
+            raise UsageError(
+                f"{text.name}, line {line}: a JSON value is unclosed or over {MAX_RECORD_BYTES} characters"
+            )
+    if in_array or at < len(buffer):
+        raise UsageError(f"{text.name}, line {line}: the JSON ends before it is closed")
+
+
+def _end_of_value(buffer: str, start: int) -> int | None:
+    if buffer[start : start + 1] not in ("{", "["):
+        scalar = _SCALAR.match(buffer, start)
+        return scalar.end() if scalar else None
+    depth = 0
+    for match in _STRUCTURE.finditer(buffer, start):
+        if match[0] == '"':
+            break
+        depth += (match[0] in "{[") - (match[0] in "}]")
+        if not depth:
+            return match.end()
+    return None

@@ -1,0 +1,1 @@
+"""Kafka behind a small port. Only one module imports each client."""

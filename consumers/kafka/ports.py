@@ -1,0 +1,148 @@
+"""What the consumer needs of a Kafka client. Methods raise `ConsumerError`, or `Interruption` if it may pass."""
+
+import importlib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from streamnb._errors import quote
+
+from ..errors import ConsumerError, Interruption, UsageError
+from ..records import Batch, Message, Offsets, Partition
+
+CONNECT_SECONDS = 10
+REQUEST_SECONDS = 5
+DELIVERY_SECONDS = 60
+MAX_POLL_RECORDS = 2000
+MAX_MESSAGE_BYTES = 1_000_000
+_ADAPTERS = {"kafka-python": "kafka_python", "confluent": "confluent"}
+
+Headers = list[tuple[str, bytes]]
+
+
+class Topic(NamedTuple):
+    name: str
+    id: str  # 32 hex digits, the same from every client
+    size: int
+
+    @property
+    def partitions(self) -> list[Partition]:
+        return [Partition(self.name, number) for number in range(self.size)]
+
+
+class Source(Protocol):
+    """Reads committed records from offsets that the caller chooses, and never jumps by itself."""
+
+    def subscribe(self, topics: list[str]) -> None:
+        """Join the group. Assigned partitions give nothing until `read_from`."""
+
+    def take_assignment(self) -> list[Partition] | None:
+        """The partitions now owned, once after each change; None if there was none."""
+
+    def has_new_assignment(self) -> bool: ...
+
+    def read_from(self, offsets: Offsets) -> None:
+        """Read exactly these partitions, none of them paused."""
+
+    def pause(self, partitions: set[Partition]) -> None:
+        """Pause these, and resume the others."""
+
+    def poll(self, seconds: float) -> list[Batch]: ...
+
+    def commit(self, offsets: Offsets) -> bool:
+        """Whether the group took them, which in a group is the only proof of owning them."""
+
+
+class Sink(Protocol):
+    def partition_count(self, topic: str) -> int:
+        """0 if the topic is missing and the broker does not create it."""
+
+    def send(
+        self, topic: str, partition: int | None, messages: Sequence[Message], headers: Headers | None = None
+    ) -> None: ...
+
+    def send_now(self, topic: str, partition: int, message: Message) -> int:
+        """Wait for the record's offset."""
+
+    def unacknowledged(self) -> int:
+        """How many sends are under way. Raises if any has failed."""
+
+    def wait(self, seconds: float) -> bool:
+        """Whether everything sent is now acknowledged. Raises if any send has failed."""
+
+
+class Client(Protocol):
+    def topic(self, name: str) -> Topic | None: ...
+
+    def topic_settings(self, name: str) -> dict[str, str]:
+        """Empty if they may not be read."""
+
+    def create_topic(self, name: str, settings: Mapping[str, str]) -> None:
+        """With one partition. It is no error if it exists."""
+
+    def offsets(self, partitions: Iterable[Partition], *, earliest: bool) -> Offsets: ...
+
+    def source(self, group: str | None) -> Source: ...
+
+    def sink(self, batch_bytes: int) -> Sink: ...
+
+    def close(self) -> None:
+        """Close the sources and sinks too, without waiting for sends."""
+
+
+def connect(client: str, servers: str, settings: Mapping[str, Any]) -> Client:
+    if client not in _ADAPTERS:
+        raise UsageError(f"--client must be {' or '.join(_ADAPTERS)}, not {quote(client)}")
+    try:
+        adapter = importlib.import_module(f".{_ADAPTERS[client]}", __package__)
+    except ModuleNotFoundError as error:
+        if error.name != "confluent_kafka":
+            raise
+        raise UsageError("--client confluent needs the extra: install streamnb[confluent]") from None
+    connected: Client = adapter.Client(servers, settings)
+    return connected
+
+
+def require_topic(client: Client, name: str) -> Topic:
+    topic = client.topic(name)
+    if topic is None:
+        raise missing_topic(name)
+    return topic
+
+
+def missing_topic(name: str) -> ConsumerError:
+    return ConsumerError(f"the topic {name} does not exist")
+
+
+def refuse_reserved(settings: Mapping[str, Any]) -> None:
+    """Settings that exactly-once learning depends on, under either client's spelling."""
+    reserved = {
+        "enable_auto_commit",
+        "auto_offset_reset",
+        "group_id",
+        "group_instance_id",
+        "group_protocol",
+        "partition_assignment_strategy",
+        "transactional_id",
+        "enable_partition_eof",
+        *(f"{part}_{job}" for part in ("key", "value") for job in ("serializer", "deserializer")),
+    }
+    for name, value in settings.items():
+        if name.replace(".", "_") in reserved or (name.endswith("acks") and str(value) == "0"):
+            raise UsageError(f"-X {name} cannot be set: counting each event once depends on it")
+
+
+def connection_failure(servers: str, clues: str) -> ConsumerError:
+    """Clients report all of these as a timeout; only their logs tell them apart. The logs are not shown."""
+    clues = clues.lower()
+    if "certificate_verify_failed" in clues or "certificate verify failed" in clues:
+        return ConsumerError(f"the TLS certificate of {servers} is not trusted; give its authority's file with -X")
+    if "authentication" in clues:
+        return ConsumerError(
+            f"authentication failed at {servers}: check the SASL user name, password and mechanism"
+        )
+    if "disconnected" in clues or "ssl" in clues:
+        return Interruption(
+            f"{servers} closed the connection: authentication failed (check the user name and password), "
+            "or it expects other TLS or SASL settings"
+        )
+    return Interruption(f"cannot reach a Kafka broker at {servers}")

@@ -1,0 +1,43 @@
+"""What flows through the consumer, whether from Kafka or a file."""
+
+from typing import Any, NamedTuple
+
+# Offset (in a file, the line), key, value and timestamp in milliseconds. A plain tuple, for speed.
+Record = tuple[int, bytes | None, Any, int]
+Message = tuple[bytes | None, bytes | None]
+
+
+class Partition(NamedTuple):
+    topic: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.topic}/{self.number}"
+
+
+Offsets = dict[Partition, int]
+
+
+class Batch(NamedTuple):
+    """`end` is the next offset to read. It can lie past the last record: transactions leave gaps."""
+
+    partition: Partition
+    records: list[Record]
+    end: int
+
+    def split(self, offset: int) -> tuple["Batch", "Batch"]:
+        """The part below the offset, and the rest."""
+        below = [record for record in self.records if record[0] < offset]
+        rest = self.records[len(below) :]
+        return Batch(self.partition, below, min(self.end, offset)), Batch(self.partition, rest, self.end)
+
+
+class Reject(NamedTuple):
+    partition: Partition
+    record: Record
+    cause: str
+    detail: str
+
+    @property
+    def position(self) -> str:
+        return f"{self.partition}/{self.record[0]}"

@@ -1,0 +1,68 @@
+"""Where the server listens, and its thread."""
+
+import contextlib
+import ipaddress
+import logging
+import os
+import socket
+import threading
+from collections.abc import Iterator
+
+from streamnb._errors import quote
+
+from ..errors import ConsumerError, UsageError
+from ..monitor import Monitor
+
+log = logging.getLogger("streamnb")
+
+TOKEN_VARIABLE = "STREAMNB_HTTP_TOKEN"
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _listen(address: str, protected: bool) -> socket.socket:
+    host, _, port = address.rpartition(":")
+    host = host.strip("[]") or "127.0.0.1"
+    if not port.isdecimal() or int(port) > 65535:
+        raise UsageError(f"--http must be PORT or HOST:PORT, not {quote(address)}")
+    if not protected and not _is_loopback(host):
+        raise UsageError(
+            f"--http {address} is open to other machines: set {TOKEN_VARIABLE}, or pass --http-no-token"
+        )
+    try:
+        return socket.create_server((host, int(port)), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise ConsumerError(f"cannot listen on {address}: {error.strerror}") from None
+
+
+@contextlib.contextmanager
+def serving(monitor: Monitor, address: str, without_token: bool) -> Iterator[None]:
+    import uvicorn
+
+    from .app import build_app
+
+    token = os.environ.get(TOKEN_VARIABLE) or None
+    with _listen(address, protected=bool(token or without_token)) as listener:
+        config = uvicorn.Config(
+            build_app(monitor, token),
+            log_config=None,
+            access_log=False,
+            lifespan="off",
+            ws="none",
+            timeout_graceful_shutdown=2,
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([listener],), name="streamnb-http", daemon=True)
+        host, port = listener.getsockname()[:2]
+        thread.start()
+        log.info("serving http://%s:%d/", f"[{host}]" if ":" in host else host, port)
+        try:
+            yield
+        finally:
+            server.should_exit = True
+            thread.join(5)

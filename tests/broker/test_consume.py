@@ -1,0 +1,206 @@
+"""The daemon's main job, and what it makes of its input."""
+
+import datetime
+import json
+import signal
+import time
+
+import confluent_kafka as confluent
+import pytest
+from confluent_kafka.admin import NewPartitions
+from river import datasets
+
+import streamnb
+from tests.broker.cluster import assert_equal_models, labelled, offline
+from tests.processes import wait_until
+from tests.streams import assert_same, taught
+from tools.broker import PASSWORD, USER, free_port
+
+
+def test_shuttle_from_file_to_exported_model(job, cli, tmp_path):
+    rows = list(datasets.Shuttle())
+    for name, part in [("first.jsonl", rows[:25_000]), ("rest.jsonl", rows[25_000:])]:
+        (tmp_path / name).write_text("".join(json.dumps(x | {"label": y}) + "\n" for x, y in part))
+    to_topic = [
+        "--bootstrap-servers",
+        job.servers,
+        "--topic",
+        job.topic,
+        "--client",
+        job.client,
+        "--key-field",
+        "f1",
+    ]
+    cli("produce", "first.jsonl", *to_topic)
+    daemon = job.spawn(http=True, checkpoint_interval="1h")
+    daemon.until(lambda status: status["events"] > 5000)
+    daemon.send_signal(signal.SIGTERM)
+    assert "majority-class baseline" in daemon.ends_with(0)
+    assert "sent 24,097 events" in cli("produce", "rest.jsonl", *to_topic).stdout
+    report = json.loads(cli(*job.flags(until_end=True, json=True)).stdout)
+    assert 24_097 <= report["events"] < 49_097 - 5000
+    cli("export", "--state-dir", "state", "--save", "model.snb")
+    assert_same(streamnb.load("model.snb"), taught(streamnb.NaiveBayes(), rows), [x for x, _ in rows[::500]])
+    assert len(job.read(job.output)) == 49_097
+    job.assert_all_predicted()
+    request = confluent.ConsumerGroupTopicPartitions(f"streamnb-{job.topic}")
+    (committed,) = job.admin.list_consumer_group_offsets([request]).values()
+    assert sum(p.offset for p in committed.result().topic_partitions) == 49_097
+
+
+def test_a_users_own_model_and_the_form_of_a_prediction(job):
+    events = [{"v": v, "meta": {"y": y, "id": f"e{v}"}} for v, y in [(1, True), (9, False), (2, None)]]
+    job.send([(event, {"partition": 1, "key": b"k"}) for event in events])
+    model = streamnb.GaussianNB()
+    report = job.run_to_end(model, label="meta.y", id_field="meta.id")
+    first, _, last = (json.loads(message.value()) for message in job.read(job.output))
+    assert first == {"id": f"{job.topic}/1/0", "prediction": None, "probabilities": {}, "event_id": "e1"}
+    assert (last["prediction"], last["probabilities"]) == (True, {"false": 0, "true": 1})
+    assert (report["events"], report["learned"], list(model.gaussians[True])) == (3, 2, ["v"])
+
+
+POISON = {
+    b"{not json": "not_json",
+    b"[1, 2]": "not_an_object",
+    b'{"a": "\xff"}': "bad_utf8",
+    b"[" * 100_000: "too_deep",
+    b'{"a":' * 40 + b"1" + b"}" * 40: "invalid_sample",
+    None: "null_value",
+    b'{"a": 1, "label": ["x"]}': "bad_label",
+    b'{"new": 1, "a": 1e200, "label": "new"}': "invalid_sample",
+    b'\0\0\0\0\7{"a": 1}': "schema_registry",
+}
+
+
+def test_poison_becomes_dead_letters(job):
+    events = labelled(40)
+    job.admin.delete_topics([job.topic])[job.topic].result()
+    job.create(job.topic, config={"max.message.bytes": "3000000"})
+    huge = b'{"a": "' + b"x" * 2_000_000 + b'"}'
+    job.send([*events[:20], *POISON, huge, *events[20:]], settings={"message.max.bytes": 3_000_000})
+    report = job.run_to_end(dead_letter_topic=job.dead)
+    job.assert_learnt(events)
+    assert (report["rejected"], len(job.read(job.output))) == (10, 40)
+    *letters, shortened = sorted(job.read(job.dead), key=lambda message: int(message.key()))
+    assert {m.value(): dict(m.headers())["streamnb.cause"].decode() for m in letters} == POISON
+    assert b"--decoder" in dict(letters[-1].headers())["streamnb.error"]
+    assert dict(letters[0].headers())["streamnb.source"] == f"{job.topic}/0/5".encode()
+    assert huge.startswith(shortened.value())
+    assert dict(shortened.headers())["streamnb.truncated_from"] == b"2000009"
+
+
+def test_too_many_rejects_stop_the_daemon_and_a_decoder_then_reads_them(job, tmp_path):
+    events = labelled(1500)
+    job.send([b"\0\0\0\0\1" + json.dumps(event).encode() for event in events])
+    lines = job.spawn(until_end=True, checkpoint_interval="1h", log_format="json").ends_with(1).splitlines()
+    logged = [json.loads(line) for line in lines]
+    assert f"rejected {job.topic}/" in logged[-2]["message"]
+    assert "--max-reject-share" in logged[-1]["message"]
+    (tmp_path / "framing.py").write_text("import json\ndef strip(data): return json.loads(data[5:])")
+    job.spawn(until_end=True, decoder="framing:strip").ends_with(0)
+    job.assert_learnt(events)
+
+
+def test_every_codec_and_aborted_transactions(job):
+    events = []
+    for seed, codec in enumerate(["none", "gzip", "snappy", "lz4", "zstd"]):
+        events += labelled(200, seed)
+        job.send(events[-200:], settings={"compression.type": codec, "linger.ms": 50})
+    producer = confluent.Producer(job.settings | {"transactional.id": job.topic})
+    producer.init_transactions(30)
+    for seed, commit in enumerate([True, False, True, False], 10):
+        producer.begin_transaction()
+        for i, event in enumerate(labelled(20, seed)):
+            producer.produce(job.topic, json.dumps(event), partition=i % 4)
+        producer.flush(30)
+        producer.commit_transaction(30) if commit else producer.abort_transaction(30)
+        events += labelled(20, seed) * commit
+    job.run_to_end()
+    job.assert_learnt(events)
+
+
+def test_partitions_added_later_are_read_from_their_start(job):
+    events = labelled(60)
+    job.send(events[:40])
+    with job.running() as consumer:
+        wait_until(lambda: consumer.status()["events"] == 40)
+        job.admin.create_partitions([NewPartitions(job.topic, 5)])[job.topic].result()
+        wait_until(lambda: job._is_served(job.topic, 5))
+        job.send([(event, {"partition": 4}) for event in events[40:]])
+        wait_until(lambda: consumer.status()["events"] == 60)
+    job.assert_learnt(events)
+
+
+def test_forgetting_in_record_time_and_a_time_from_the_future(job):
+    now = int(time.time())
+    job.send([({"v": 1, "label": "a"}, {"timestamp": (now - age) * 1000}) for age in (7200, 0, 3600)])
+    job.send([({"v": 1, "label": "b"}, {"timestamp": (now + 3000) * 1000})])
+    job.run_to_end(streamnb.NaiveBayes(half_life=datetime.timedelta(hours=1)))
+    assert dict(job.exported().class_counts) == pytest.approx({"a": 1.75, "b": 1}, rel=0.02)
+
+
+def test_either_client_resumes_the_others_state(job):
+    events = labelled(90)
+    for start, client in [(0, job.client), (30, "confluent"), (60, "kafka-python")]:
+        job.send(events[start : start + 30])
+        assert job.run_to_end(client=client)["events"] == 30
+    job.assert_learnt(events)
+
+
+def test_load_only_starts_a_new_state_and_options_come_from_file_and_variables(job, cli, tmp_path, monkeypatch):
+    events = labelled(60)
+    offline(events[:20], alpha=0.5).save(tmp_path / "seed.snb")
+    (tmp_path / "job.toml").write_text(
+        f'bootstrap-servers = "{job.servers}"\ntopic = "wrong"\nstate_dir = "state"\nuntil-end = true\n'
+        f'load = "seed.snb"\nclient = "{job.client}"\n[X]\n{job.spelt("client.id")} = "mine"\n'
+    )
+    monkeypatch.setenv("STREAMNB_TOPIC", job.topic)
+    for part in (events[20:40], events[40:]):
+        job.send(part)
+        cli("consume", "--config", "job.toml")
+    cli("export", "--config", "job.toml", "--save", "out.snb")
+    assert_equal_models(streamnb.load("out.snb"), offline(events, alpha=0.5))
+
+
+def secure_flags(job, broker, password, trusted=True):
+    names = {
+        "kafka-python": [
+            "security_protocol",
+            "sasl_mechanism",
+            "sasl_plain_username",
+            "sasl_plain_password",
+            "ssl_cafile",
+        ],
+        "confluent": ["security.protocol", "sasl.mechanism", "sasl.username", "sasl.password", "ssl.ca.location"],
+    }[job.client]
+    values = ["SASL_SSL", "PLAIN", USER, password, *[broker.certificate] * trusted]
+    job.client_settings = dict(zip(names, values, strict=False))
+    return {"bootstrap_servers": broker.secure_address, "until_end": True, "client_logs": True}
+
+
+def test_sasl_over_tls(local_job, broker):
+    local_job.send(events := labelled(20))
+    assert PASSWORD not in local_job.spawn(**secure_flags(local_job, broker, PASSWORD)).ends_with(0)
+    local_job.assert_learnt(events)
+
+
+def test_each_failure_to_connect_has_its_own_message(local_job, broker):
+    job = local_job
+    attempts = {
+        "does not exist": job.spawn(topic="no-such-topic", state_dir="a"),
+        "cannot reach": job.spawn(bootstrap_servers=f"127.0.0.1:{free_port()}", state_dir="b"),
+        "authentication failed": job.spawn(**secure_flags(job, broker, "hunter2"), state_dir="c"),
+        "not trusted": job.spawn(**secure_flags(job, broker, "hunter2", trusted=False), state_dir="d"),
+    }
+    for message, attempt in attempts.items():
+        output = attempt.ends_with(1)
+        assert message in output.splitlines()[-1]
+        assert "hunter2" not in output
+    assert "no-such-topic" not in job.admin.list_topics(timeout=10).topics
+
+
+@pytest.mark.parametrize("setting", ["sasl.pasword", "enable.auto.commit"])
+def test_a_wrong_client_setting_is_named_without_its_value(job, cli, setting):
+    error = cli(*job.flags(), f"-X{job.spelt(setting)}=hunter2", status=2).stderr
+    assert job.spelt(setting) in error
+    assert "hunter2" not in error

@@ -1,0 +1,93 @@
+"""Late labels through real topics. The join's rules are in tests/pipeline/test_join.py."""
+
+import random
+import time
+
+import pytest
+
+import streamnb
+from streamnb.consumers import ConsumerError
+from tests.broker.cluster import labelled
+from tests.processes import wait_until
+
+START = int(time.time() - 86_400) * 1000
+
+
+@pytest.fixture
+def late(job):
+    job.create(job.labels)
+    job.options |= {"label_topic": job.labels, "label_wait": "60s"}
+    return job
+
+
+def placed(i, seconds, shift=0):
+    return {"key": f"k{i}", "partition": (i + shift) % 4, "timestamp": START + int(seconds * 1000)}
+
+
+def features(event):
+    return {name: value for name, value in event.items() if name != "label"}
+
+
+@pytest.mark.parametrize("workers", [False, True], ids=["alone", "workers"])
+def test_labels_corrections_and_defaults_survive_kills(late, workers):
+    """Event i comes at second i. Workers need a label in its event's partition; one process does not."""
+    if workers:
+        late.as_workers()
+    rng, events = random.Random(0), labelled(1200)
+    labels, expected = [], []
+    for i, event in enumerate(events):
+        story = rng.choice([[], ["p"], ["p", "p"], ["p", "q"], ["q", None], ["r", None, "q"]])
+        labels += [(i + 10 + 15 * n, i, label and {"label": label}) for n, label in enumerate(story)]
+        labels += [(i + 70, i, {"label": "too late"})] * (i % 10 == 0)
+        expected.append(event | {"label": story[-1] if story and story[-1] else "default"})
+    labels.sort(key=lambda entry: entry[:2])
+    for start in range(0, 1400, 350):
+        due = range(start, start + 350)
+        late.send([(features(events[i]), placed(i, i)) for i in due if i < len(events)])
+        late.send([(body, placed(i, at, shift=not workers)) for at, i, body in labels if at in due], late.labels)
+        daemon = late.spawn(http=True, default_label="default")
+        daemon.until(lambda status: status["events"] or status["learned"])
+        time.sleep(rng.uniform(0, 1.5))
+        daemon.kill()
+        daemon.wait()
+    late.send([({"label": "p"}, placed(i, 5000)) for i in range(9000, 9004)], late.labels)
+    for _ in range(2):
+        late.run_to_end(default_label="default")
+        late.assert_learnt(expected)
+    late.assert_all_predicted()
+
+
+def test_waiting_events_are_predicted_at_once_and_stay_out_of_checkpoints(late):
+    events = labelled(2000)
+    late.send([(features(event) | {"id": i}, placed(i, 0)) for i, event in enumerate(events)])
+    with late.running(id_field="id") as consumer:
+        wait_until(lambda: consumer.status()["waiting_events"] == 2000)
+    late.assert_all_predicted()
+    assert max(file.stat().st_size for file in (late.folder / "state").iterdir()) < 2000
+    late.send([({"id": str(i), "label": e["label"]}, placed(-1, 30)) for i, e in enumerate(events)], late.labels)
+    assert late.run_to_end(id_field="id")["late_labels"]["joined"] == 2000
+    late.assert_learnt(events)
+
+
+def test_a_backlog_larger_than_the_memory_bound_joins_every_pair(late):
+    events = labelled(24_000)
+    late.send([(features(event), placed(i, i)) for i, event in enumerate(events)])
+    late.send([({"label": event["label"]}, placed(i, i + 30, 1)) for i, event in enumerate(events)], late.labels)
+    report = late.run_to_end(max_waiting_bytes=25_000_000)
+    assert (report["learned"], report["late_labels"]["evicted"]) == (24_000, 0)
+    late.assert_learnt(events)
+
+
+def test_an_idle_label_topic_does_not_hold_back_the_default(late):
+    with late.running(default_label=False) as consumer:
+        late.send([({"v": i}, placed(0, seconds) | {"key": str(i)}) for i, seconds in enumerate([0, 30, 70])])
+        wait_until(lambda: consumer.status()["late_labels"]["defaulted"] == 1)
+    assert dict(late.exported().class_counts) == {False: 1}
+
+
+def test_set_ups_that_cannot_be_replayed_are_refused(late):
+    with pytest.raises(ConsumerError, match="counted in samples"):
+        late.run_to_end(streamnb.NaiveBayes(half_life=100))
+    late.create(late.state, config={"cleanup.policy": "compact"})
+    with pytest.raises(ConsumerError, match="must not be compacted"):
+        late.run_to_end(label_topic=late.state)

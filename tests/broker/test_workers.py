@@ -1,0 +1,139 @@
+"""Workers in a group learn exactly what one offline pass does."""
+
+import datetime
+import signal
+import time
+
+import pytest
+
+import streamnb
+from streamnb.consumers import ConsumerError, state_topic
+from tests.broker.cluster import assert_equal_models, labelled, offline
+from tests.processes import wait_until
+from tests.streams import taught
+
+
+@pytest.fixture
+def group(job):
+    job.as_workers()
+    return job
+
+
+def at_work(worker):
+    seen = worker.until(lambda status: status["ready"])["events"]
+    worker.until(lambda status: status["events"] > seen)
+
+
+def test_workers_join_leave_are_killed_and_freeze(group, cli):
+    seed = labelled(30, seed=-1)
+    offline(seed).save(group.folder / "seed.snb")
+
+    def start():
+        worker = group.spawn(http=True, load="seed.snb")
+        at_work(worker)
+        return worker
+
+    with group.trickling(lambda n: labelled(40, n)) as events:
+        first, second, third = start(), start(), start()
+        second.send_signal(signal.SIGTERM)
+        second.ends_with(0)
+        at_work(first)
+        first.kill()
+        fourth = start()
+        third.send_signal(signal.SIGSTOP)
+        wait_until(lambda: fourth.output.splitlines()[-1].count(" from ") == 4)
+        at_work(fourth)
+        third.send_signal(signal.SIGCONT)
+        wait_until(lambda: fourth.output.splitlines()[-1].count(" from ") == 2)
+        at_work(third)
+    expected = offline(seed + events)
+    probe = {"amount": 40, "text": "cash now"}
+    for worker in (third, fourth):
+        wait_until(
+            lambda worker=worker: (
+                worker.client.post("/predict", json=probe).json()["probabilities"]
+                == pytest.approx(expected.predict_proba_one(probe), abs=1e-9)
+            )
+        )
+    cli(
+        "export",
+        "--bootstrap-servers",
+        group.servers,
+        "--state-topic",
+        group.state,
+        "--client",
+        group.client,
+        "--save",
+        "m",
+    )
+    assert_equal_models(streamnb.load("m"), expected)
+    group.assert_all_predicted()
+
+
+def test_large_shards_with_a_crash_between_chunks(group, monkeypatch):
+    events = [{"text": [f"token-{i:05}-{j:040}" for j in range(100)], "label": "pq"[i % 2]} for i in range(500)]
+    group.send([(event, {"partition": 0}) for event in events[:250]])
+    group.run_to_end(checkpoint_interval="1h")
+    assert len(group.exported().to_bytes()) > 1 << 20
+    group.send([(event, {"partition": 0}) for event in events[250:]])
+    whole_save = state_topic.StateWriter.save
+
+    def save_one_chunk(writer, number, data):
+        sink = writer._outbox.sink
+        send = sink.send
+        monkeypatch.setattr(sink, "send", lambda topic, partition, messages: send(topic, partition, messages[:1]))
+        monkeypatch.setattr(writer._outbox, "flush", lambda: sink.wait(30) and 1 / 0)
+        whole_save(writer, number, data)
+
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(state_topic.StateWriter, "save", save_one_chunk)
+        group.run_to_end(checkpoint_interval="1h")
+    assert group.read(group.state)[-1].key().startswith(b"chunk/0/")
+    group.assert_learnt(events[:250])
+    group.run_to_end()
+    group.assert_learnt(events)
+    assert group.exported().explain_one(events[-1]).evidence == offline(events).explain_one(events[-1]).evidence
+
+
+def test_a_restore_after_real_compaction_by_the_other_client(group):
+    group.create(
+        group.state,
+        partitions=1,
+        config={"cleanup.policy": "compact", "segment.ms": "100", "min.cleanable.dirty.ratio": "0.01"},
+    )
+    with group.running() as consumer, group.trickling(lambda n: labelled(8, n)) as events:
+        wait_until(
+            lambda: (
+                consumer.status()["events"] > 80 and len(group.read(group.state)) < group.ends(group.state)[0] - 50
+            )
+        )
+    group.client = group.options["client"] = "confluent" if group.client == "kafka-python" else "kafka-python"
+    group.client_settings = {}
+    group.send(more := labelled(20, seed=-1))
+    assert group.run_to_end()["events"] < len(events)
+    group.assert_learnt(events + more)
+
+
+def test_forgetting_in_record_time_adds_up(group):
+    now, events = int(time.time()), labelled(200)
+    group.send([(event, {"timestamp": (now - 7 * i) * 1000}) for i, event in enumerate(events)])
+    model = streamnb.NaiveBayes(half_life=datetime.timedelta(seconds=100))
+    expected = taught(model.clone(), [(e, e.pop("label"), 1, now - 7 * i) for i, e in enumerate(events)])
+    group.run_to_end(model)
+    assert_equal_models(group.exported(), expected)
+    assert_equal_models(model, expected)
+
+
+def test_what_cannot_work_is_refused_at_the_start(group):
+    for model, cause in [
+        (streamnb.NaiveBayes(half_life=50), "counted in samples"),
+        (streamnb.NaiveBayes(features={"v": "histogram"}), "histogram"),
+    ]:
+        with pytest.raises(ConsumerError, match=cause):
+            group.run_to_end(model)
+    with pytest.raises(ConsumerError, match="cleanup.policy=delete"):
+        group.run_to_end(state_topic=group.dead)
+    group.run_to_end()
+    assert group.admin.list_topics(timeout=10).topics[group.state].partitions.keys() == {0}
+    with pytest.raises(ConsumerError, match="'gaussian'"):
+        group.run_to_end(streamnb.GaussianNB())

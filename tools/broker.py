@@ -1,0 +1,167 @@
+"""A real Apache Kafka broker on loopback, for the tests, the benchmarks and `make kafka`. No Docker."""
+
+import argparse
+import base64
+import hashlib
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import filelock
+
+POM = Path(__file__).with_name("pom.xml")
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "streamnb"
+USER, PASSWORD = "alice", "correct-horse"
+
+
+class MissingTools(RuntimeError):
+    pass
+
+
+def jars() -> Path:
+    """Kafka's jars, which Maven fetches once."""
+    folder = CACHE / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
+    if not shutil.which("java") or not (folder.exists() or shutil.which("mvn")):
+        raise MissingTools("a Kafka broker needs Java 17+ and Maven: apt-get install default-jre-headless maven")
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(CACHE / "download.lock"):
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=CACHE) as work:
+                shutil.copy(POM, work)
+                subprocess.run(["mvn", "-q", "-B", "dependency:copy-dependencies"], cwd=work, check=True)
+                Path(work, "target", "dependency").rename(folder)
+    return folder
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Broker:
+    """One KRaft node. With `secure`, `secure_address` takes SASL PLAIN over TLS, signed by `certificate`."""
+
+    def __init__(self, port: int | None = None, secure: bool = False, partitions: int = 1) -> None:
+        self._classpath = str(jars() / "*")
+        self._folder = Path(tempfile.mkdtemp(prefix="streamnb-kafka-"))
+        self._process: subprocess.Popen[bytes] | None = None
+        self.address = f"127.0.0.1:{port or free_port()}"
+        self.secure_address = f"127.0.0.1:{free_port()}"
+        self.certificate = self._folder / "certificate.pem"
+        controller = f"127.0.0.1:{free_port()}"
+        listeners = f"PLAINTEXT://{self.address}" + (f",SASL_SSL://{self.secure_address}" if secure else "")
+        settings = {
+            "process.roles": "broker,controller",
+            "node.id": 1,
+            "controller.quorum.voters": f"1@{controller}",
+            "controller.listener.names": "CONTROLLER",
+            "listeners": f"{listeners},CONTROLLER://{controller}",
+            "advertised.listeners": listeners,
+            "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL",
+            "log.dirs": (self._folder / "data").as_posix(),
+            "num.partitions": partitions,
+            "offsets.topic.replication.factor": 1,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.min.isr": 1,
+            # The rest makes start-up, rebalancing and compaction quick.
+            "offsets.topic.num.partitions": 1,
+            "transaction.state.log.num.partitions": 1,
+            "group.initial.rebalance.delay.ms": 0,
+            "group.min.session.timeout.ms": 1000,
+            "broker.session.timeout.ms": 3000,
+            "broker.heartbeat.interval.ms": 500,
+            "log.cleaner.backoff.ms": 500,
+            "log.cleaner.dedupe.buffer.size": 8 << 20,
+            **(self._security() if secure else {}),
+        }
+        self._config = self._folder / "server.properties"
+        self._config.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+
+    def _security(self) -> dict[str, str]:
+        key, store = self._folder / "key.pem", self._folder / "store.pem"
+        request = (
+            "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+        )
+        subprocess.run(
+            [*request.split(), "-keyout", key, "-out", self.certificate], check=True, capture_output=True
+        )
+        store.write_bytes(key.read_bytes() + self.certificate.read_bytes())
+        login = "org.apache.kafka.common.security.plain.PlainLoginModule"
+        return {
+            "sasl.enabled.mechanisms": "PLAIN",
+            "listener.name.sasl_ssl.plain.sasl.jaas.config": f'{login} required user_{USER}="{PASSWORD}";',
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.location": store.as_posix(),
+        }
+
+    def _java(self, *arguments: object) -> list[str]:
+        quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
+        return ["java", "-Xmx512m", "-XX:+UseSerialGC", quiet, "-cp", self._classpath, *map(str, arguments)]
+
+    def start(self) -> None:
+        """Also starts it again after `kill`, with its data and ports."""
+        log_path = self._folder / "broker.log"
+        with log_path.open("ab") as log:
+            if not (self._folder / "data").exists():
+                cluster = base64.urlsafe_b64encode(b"\0" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
+                command = self._java("kafka.tools.StorageTool", "format", "-t", cluster, "-c", self._config)
+                subprocess.run(command, check=True, stdout=log, stderr=log)
+            self._process = subprocess.Popen(self._java("kafka.Kafka", self._config), stdout=log, stderr=log)
+        deadline = time.monotonic() + 90
+        while not self._answers():
+            if self._process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"the broker did not start:\n{log_path.read_text()[-2000:]}")
+            time.sleep(0.1)
+
+    def _answers(self) -> bool:
+        host, port = self.address.split(":")
+        api_versions_request = bytes.fromhex("0000000a 0012 0000 00000001 ffff")
+        try:
+            with socket.create_connection((host, int(port)), timeout=1) as connection:
+                connection.sendall(api_versions_request)
+                return bool(connection.recv(4))
+        except OSError:
+            return False
+
+    def kill(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+            self._process.wait()
+
+    def __enter__(self) -> "Broker":
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.kill()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Run a throwaway Kafka broker until Ctrl-C.")
+    parser.add_argument("--port", type=int, default=9092)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with Broker(parser.parse_args().port, partitions=4) as broker:
+            print(f"Kafka is up at {broker.address}. Ctrl-C stops it and removes its data.", flush=True)
+            while True:
+                time.sleep(60)
+    except MissingTools as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        pass
+
+
+if __name__ == "__main__":
+    main()
