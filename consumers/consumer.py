@@ -73,7 +73,7 @@ class Consumer:
         return self._monitor.status()
 
     def _run_session(self, store: StateDir | None) -> bool:
-        """Returns whether the run is over. Only the first connection must succeed: later, outages are waited out."""
+        """Returns whether the run is over. Only the first connection must succeed; later outages pass."""
         options, health = self._options, self._monitor.health
         client = None
 

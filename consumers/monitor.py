@@ -48,7 +48,7 @@ class Monitor:
                 self._recent_rejects.append(
                     {"position": reject.position, "cause": reject.cause, "detail": reject.detail}
                 )
-        self.advisor.review(self.events, self.learned)
+        self.advisor.review(self.events - sum(self.rejected.values()), self.learned)
 
     def mark(self) -> None:
         """Add a point to the history, at most once a second."""

@@ -20,8 +20,14 @@ def take(event: Event, path: str) -> Any:
     """Remove and return the value at a dotted path; None if there is none."""
     if path in event:
         return event.pop(path)
-    holder, key = _locate(event, path)
-    return holder.pop(key, None)
+    head, dot, rest = path.partition(".")
+    inner = event.get(head) if dot else None
+    if not isinstance(inner, dict):
+        return None
+    value = take(inner, rest)
+    if not inner:
+        del event[head]  # models of flat events would refuse the empty object
+    return value
 
 
 def peek(event: Event, path: str) -> Any:

@@ -84,5 +84,4 @@ class Step:
 
 def forgets_by_time(model: Model, schema: Schema) -> bool:
     """A half-life is in time if it is a duration, if there is a time field, or if the model began so."""
-    clock = model._core.classes.clock
-    return bool(clock.half_life) and (clock.runs_on_time() or schema.time_field is not None)
+    return any(c.half_life and (c.runs_on_time() or schema.time_field is not None) for c in model._clocks())

@@ -1,11 +1,17 @@
 """Naive Bayes that learns from a stream."""
 
 from ._classic import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes
+from ._ensemble import BayesEnsemble
 from ._errors import InvalidSample, SnapshotError
 from ._explanation import Explanation
 from ._model import from_bytes, load
+from ._networks import BAN, GBN, TAN
 
 __all__ = [
+    "BAN",
+    "GBN",
+    "TAN",
+    "BayesEnsemble",
     "BernoulliNB",
     "CategoricalNB",
     "ComplementNB",

@@ -152,6 +152,10 @@ class Model(base.MiniBatchClassifier):
         binned = "histogram" in (self._arguments().get("features") or {}).values()
         return "histogram fields depend on the order of their values" if binned else None
 
+    def _clocks(self) -> list[Any]:
+        """The clocks that a sample's `t` goes to."""
+        return [self._core.classes.clock]
+
     def _summary_extras(self) -> dict[str, Any]:
         return {}
 
@@ -170,7 +174,7 @@ class Model(base.MiniBatchClassifier):
 
     def __getstate__(self) -> tuple[bytes, list[Any], dict[str, Any]]:
         foreign: list[Any] = []
-        own = {"_core", *self._arguments()}
+        own = {"_core", "_members", *self._arguments()}
         extra = {name: value for name, value in self.__dict__.items() if name not in own}
         return _snapshot.encode(self._recipe(), self._state(), foreign), foreign, extra
 
@@ -181,7 +185,7 @@ class Model(base.MiniBatchClassifier):
     def clone(self, new_params: dict[str, Any] | None = None, include_attributes: bool = False) -> Self:
         clone = super().clone(new_params)
         if include_attributes:
-            clone._core = self._with_settings_of(clone)._core
+            clone.__dict__.update(self._with_settings_of(clone).__dict__)
         return clone
 
     @property

@@ -81,7 +81,8 @@ def finish(report: dict[str, Any], as_json: bool) -> None:
     if not report["scored"]:
         return
     console.print(
-        f"accuracy {_percent(report['accuracy'])} (majority-class baseline {_percent(report['majority_baseline'])}, "
+        f"accuracy {_percent(report['accuracy'])} "
+        f"(majority-class baseline {_percent(report['majority_baseline'])}, "
         f"repeating the last label {_percent(report['repeat_baseline'])})\nlog loss {report['log_loss']:.3f}"
     )
     rows = [

@@ -93,7 +93,7 @@ Kind = Annotated[
     str | None,
     option(
         "model",
-        "naive (the default), gaussian, multinomial, bernoulli, complement, categorical, tan, ban, gbn or ensemble.",
+        "naive (default), gaussian, multinomial, bernoulli, complement, categorical, tan, ban, gbn, ensemble.",
         "KIND",
         MODEL,
     ),

@@ -1,5 +1,6 @@
 """The port on confluent-kafka."""
 
+import collections
 import contextlib
 import logging
 import time
@@ -13,32 +14,9 @@ from ..errors import ConsumerError, Interruption, UsageError
 from ..records import Batch, Message, Offsets, Partition, Record
 from . import ports
 
-_PASSING = {
-    KafkaError._TRANSPORT,
-    KafkaError._TIMED_OUT,
-    KafkaError._TIMED_OUT_QUEUE,
-    KafkaError._MSG_TIMED_OUT,
-    KafkaError._ALL_BROKERS_DOWN,
-    KafkaError._AUTO_OFFSET_RESET,
-    KafkaError._MAX_POLL_EXCEEDED,
-    KafkaError._RESOLVE,
-    KafkaError._UNKNOWN_PARTITION,
-    KafkaError._UNKNOWN_TOPIC,
-    KafkaError._NOENT,
-    KafkaError.UNKNOWN_TOPIC_OR_PART,
-    KafkaError.UNKNOWN_TOPIC_ID,
-    KafkaError.LEADER_NOT_AVAILABLE,
-    KafkaError.NOT_LEADER_FOR_PARTITION,
-    KafkaError.NOT_ENOUGH_REPLICAS,
-    KafkaError.NOT_ENOUGH_REPLICAS_AFTER_APPEND,
-    KafkaError.REQUEST_TIMED_OUT,
-}
-
 
 def _failure(doing: str, error: Any) -> ConsumerError:
-    return (Interruption if error.code() in _PASSING or error.retriable() else ConsumerError)(
-        f"{doing}: {error.str()}"
-    )
+    return ports.failure(doing, error.name(), error.str())
 
 
 @contextlib.contextmanager
@@ -58,8 +36,8 @@ class Client:
         ports.refuse_reserved(settings)
         self._settings = {**settings, "bootstrap.servers": servers}
         self._closers = contextlib.ExitStack()
-        self._clues: list[str] = []
-        self._admin = self._open(admin.AdminClient, {"error_cb": self._note})
+        clues: collections.deque[Any] = collections.deque(maxlen=20)
+        self._admin = self._open(admin.AdminClient, {"error_cb": clues.append})
         deadline = time.monotonic() + ports.CONNECT_SECONDS
         while True:
             try:
@@ -67,13 +45,10 @@ class Client:
                 return
             except KafkaException:
                 self._admin.poll(0)
-                failure = ports.connection_failure(servers, " ".join(self._clues))
+                # Each text starts with the protocol's name, which would read as a TLS problem.
+                failure = ports.connection_failure(servers, " ".join(c.str().partition(": ")[2] for c in clues))
                 if not isinstance(failure, Interruption) or time.monotonic() > deadline:
                     raise failure from None
-
-    def _note(self, error: Any) -> None:
-        # The text starts with the protocol's name, which would read as a TLS problem.
-        self._clues = [*self._clues[-20:], error.str().partition(": ")[2]]
 
     def _open(self, kind: Any, defaults: dict[str, Any]) -> Any:
         common = {
@@ -168,13 +143,18 @@ class Client:
             "delivery.report.only.error": True,
             "on_delivery": lambda error, _: failures.append(error),
         }
+        return Sink(self._producer(settings), failures, lambda: self._producer({"linger.ms": 0}))
+
+    def _producer(self, settings: dict[str, Any]) -> Any:
         producer = self._open(confluent.Producer, settings)
-        self._closers.callback(producer.purge, blocking=False)
-        return Sink(producer, failures, lambda: self._open(confluent.Producer, {"linger.ms": 0}))
+        self._closers.callback(producer.close)
+        self._closers.callback(producer.purge, blocking=False)  # first, or `close` waits for the sends
+        return producer
 
     def close(self) -> None:
         with contextlib.suppress(KafkaException):
             self._closers.close()
+        del self._admin  # its threads end with the last reference
 
 
 class Source:

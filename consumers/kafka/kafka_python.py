@@ -14,7 +14,7 @@ from kafka import errors
 from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 
-from ..errors import ConsumerError, Interruption, UsageError
+from ..errors import ConsumerError, UsageError
 from ..records import Batch, Message, Offsets, Partition
 from . import ports
 
@@ -32,10 +32,21 @@ _CLIENTS = (kafka.KafkaAdminClient, kafka.KafkaConsumer, kafka.KafkaProducer)
 def _translated(doing: str) -> Iterator[None]:
     try:
         yield
-    except (errors.RetriableError, errors.OffsetOutOfRangeError, errors.LogTruncationError) as error:
-        raise Interruption(f"{doing}: {type(error).__name__}") from None
     except errors.KafkaError as error:
-        raise ConsumerError(f"{doing}: {error}") from None
+        raise ports.failure(doing, type(error).__name__, str(error)[:300]) from None
+
+
+def _close_producer(producer: Any) -> None:
+    """With sends under way, `close` raises and leaves the producer running. They end by the delivery timeout."""
+
+    def close() -> None:
+        with contextlib.suppress(errors.KafkaError):
+            producer.flush()
+        producer.close()
+
+    thread = threading.Thread(target=close, daemon=True)
+    thread.start()
+    thread.join(0.5)
 
 
 class _Clues(logging.Handler):
@@ -149,7 +160,7 @@ class Client:
             max_block_ms=_TIMEOUT_MS,
             delivery_timeout_ms=ports.DELIVERY_SECONDS * 1000,
         )
-        self._closers.callback(producer.close, timeout=0)
+        self._closers.callback(_close_producer, producer)
         return Sink(producer)
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """What the consumer needs of a Kafka client. Methods raise `ConsumerError`, or `Interruption` if it may pass."""
 
 import importlib
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -14,6 +15,11 @@ REQUEST_SECONDS = 5
 DELIVERY_SECONDS = 60
 MAX_POLL_RECORDS = 2000
 MAX_MESSAGE_BYTES = 1_000_000
+# Parts of error names, as either client spells them.
+_LASTING = (
+    "auth|toolarge|invalid(timestamp|record|topic|config|replication|msg|arg)|corrupt|badmsg|badcompression"
+    "|policyviolation|unsupported|incompatible|inconsistentgroup|invalidsession"
+)
 _ADAPTERS = {"kafka-python": "kafka_python", "confluent": "confluent"}
 
 Headers = list[tuple[str, bytes]]
@@ -131,6 +137,12 @@ def refuse_reserved(settings: Mapping[str, Any]) -> None:
             raise UsageError(f"-X {name} cannot be set: counting each event once depends on it")
 
 
+def failure(doing: str, error_name: str, text: str) -> ConsumerError:
+    """An error is taken to pass unless it is known not to. One that lasts ends in the stall timeout."""
+    lasting = re.search(_LASTING, error_name.replace("_", ""), re.IGNORECASE)
+    return (ConsumerError if lasting else Interruption)(f"{doing}: {text}")
+
+
 def connection_failure(servers: str, clues: str) -> ConsumerError:
     """Clients report all of these as a timeout; only their logs tell them apart. The logs are not shown."""
     clues = clues.lower()
@@ -140,7 +152,7 @@ def connection_failure(servers: str, clues: str) -> ConsumerError:
         return ConsumerError(
             f"authentication failed at {servers}: check the SASL user name, password and mechanism"
         )
-    if "disconnected" in clues or "ssl" in clues:
+    if "refused" not in clues and re.search(r"socket disconnected|disconnected[: ]|reset|ssl|handshake", clues):
         return Interruption(
             f"{servers} closed the connection: authentication failed (check the user name and password), "
             "or it expects other TLS or SASL settings"

@@ -1,7 +1,7 @@
 cimport cython
 from libc.math cimport INFINITY, log
 
-from .counts cimport Counts, presence
+from streamnb._core.counts cimport Counts, presence
 
 cdef double RARE
 cdef Py_ssize_t TERMS

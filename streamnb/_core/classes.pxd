@@ -1,7 +1,7 @@
 cimport cython
 from libc.math cimport INFINITY, exp, log
 
-from .clock cimport Clock
+from streamnb._core.clock cimport Clock
 
 @cython.final
 cdef class Classes:

@@ -1,9 +1,10 @@
-from .classes cimport Classes
-from .clock cimport Clock
+from streamnb._core.classes cimport Classes
+from streamnb._core.clock cimport Clock
 
 cdef class Column:
     cdef readonly Classes classes
     cdef readonly Clock clock
+    cdef public int node
 
     cdef Py_ssize_t learn(self, double number, item, Py_ssize_t slot, double weight) except -1
     cdef int score(self, double number, item) except -1

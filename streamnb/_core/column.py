@@ -15,6 +15,7 @@ class Column:
     def __init__(self, classes: Classes) -> None:
         self.classes = classes
         self.clock = classes.clock
+        self.node = -1  # its index in a network, if it has one
 
     def learn(self, number: float, item: Any, slot: int, weight: float) -> int:
         """Returns how many tokens that added."""

@@ -1,8 +1,8 @@
 cimport cython
 from libc.math cimport log
 
-from .column cimport Column
-from .vocabulary cimport Vocabulary
+from streamnb._core.column cimport Column
+from streamnb._core.vocabulary cimport Vocabulary
 
 cdef double presence(double count, double samples, double alpha) noexcept
 cpdef add_rows(const long long[::1] starts, const int[::1] columns, const double[::1] counts,

@@ -1,13 +1,13 @@
 cimport cython
 
-from .bernoulli cimport Bernoulli
-from .classes cimport Classes
-from .clock cimport SAMPLES, TIME, Clock
-from .column cimport Column
-from .fields cimport AUTOMATIC, BERNOULLI, HISTOGRAM, IGNORE, Field, Fields
-from .learner cimport Learner, weight_of
-from .reader cimport Reader
-from .sample cimport IGNORED, NUMBER, TOKEN, Sample
+from streamnb._core.bernoulli cimport Bernoulli
+from streamnb._core.classes cimport Classes
+from streamnb._core.clock cimport SAMPLES, TIME, Clock
+from streamnb._core.column cimport Column
+from streamnb._core.fields cimport AUTOMATIC, BERNOULLI, HISTOGRAM, IGNORE, Field, Fields
+from streamnb._core.learner cimport Learner, weight_of
+from streamnb._core.reader cimport Reader
+from streamnb._core.sample cimport IGNORED, NUMBER, TOKEN, Sample
 
 cdef class Engine(Learner):
     cdef readonly Clock clock
@@ -33,7 +33,7 @@ cdef class Engine(Learner):
     cdef update(self, Py_ssize_t slot, double weight)
     cpdef note_ignored(self, path, str reason, change)
     cpdef warn(self)
-    cdef read(self, x)
+    cdef prepare(self)
     cpdef score_prior(self)
     cdef int score_observation(self, Py_ssize_t i) except -1
     cdef score(self, x)

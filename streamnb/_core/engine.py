@@ -193,9 +193,8 @@ class Engine(Learner):
         for field in list(self.fields.stored.values()):
             self.drop_empty_columns(field)
 
-    def read(self, x: Any) -> None:
-        """Get ready for `score_prior` and `score_observation`."""
-        self.reader.read(x)
+    def prepare(self) -> None:
+        """Called between reading a sample and scoring it."""
 
     def score_prior(self) -> None:
         if self.has_prior:
@@ -208,7 +207,8 @@ class Engine(Learner):
         return 0 if column is None else column.score(self.sample.numbers[i], self.sample.items[i])
 
     def score(self, x: Any) -> None:
-        self.read(x)
+        self.reader.read(x)
+        self.prepare()
         self.score_prior()
         for i in range(self.sample.size):
             self.score_observation(i)
@@ -219,7 +219,8 @@ class Engine(Learner):
         return scores
 
     def terms(self, x: Any) -> Terms:
-        self.read(x)
+        self.reader.read(x)
+        self.prepare()
         self.score_prior()
         prior = self.take_scores()
         evidence: dict[Any, Array] = {}

@@ -1,7 +1,7 @@
 cimport cython
 
-from .column cimport Column
-from .text cimport cut
+from streamnb._core.column cimport Column
+from streamnb._core.text cimport cut
 
 cdef int AUTOMATIC, GAUSSIAN, LOGNORMAL, HISTOGRAM, CATEGORICAL, MULTINOMIAL, BERNOULLI, IGNORE
 

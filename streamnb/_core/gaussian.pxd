@@ -1,7 +1,7 @@
 cimport cython
 from libc.math cimport log
 
-from .column cimport Column
+from streamnb._core.column cimport Column
 
 cdef Py_ssize_t WEIGHT, MEAN, VARIANCE, BLUR
 cdef double TINY, TWO_PI

@@ -1,7 +1,7 @@
 cimport cython
 from libc.math cimport INFINITY, log, nextafter, sqrt
 
-from .column cimport Column
+from streamnb._core.column cimport Column
 
 cdef Py_ssize_t MAX_CELLS
 cdef double JOINED_SHARE, NEIGHBOURHOOD_WEIGHT

@@ -75,7 +75,7 @@ class Histogram(Column):
     def duplicate(self, cell: int) -> None:
         """Move the cells from this one on up by one."""
         if self.size == len(self.lows):
-            self.reserve(min(2 * self.size, MAX_CELLS + 4))
+            self.reserve(self.size + min(self.size, 68))
         for source in range(self.size - 1, cell - 1, -1):
             self.copy_cell(source, source + 1, 1.0)
         self.size += 1

@@ -1,14 +1,14 @@
 cimport cython
 
-from .classes cimport Classes
-from .lock cimport Lock
+from streamnb._core.classes cimport Classes
+from streamnb._core.lock cimport Lock
 
 @cython.locals(weight=double)
 cpdef double weight_of(w) except -1
 
 cdef class Learner:
     cdef readonly Classes classes
-    cdef readonly Lock lock
+    cdef public Lock lock
 
     cdef check(self, x, y, w, t)
     cdef apply(self, y)

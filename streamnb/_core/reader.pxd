@@ -1,9 +1,9 @@
 cimport cython
 from libc.math cimport NAN, copysign, log1p
 
-from .fields cimport AUTOMATIC, BERNOULLI, CATEGORICAL, IGNORE, LOGNORMAL, MULTINOMIAL, Field, Fields
-from .sample cimport IGNORED, NUMBER, TOKEN, Sample
-from .text cimport cut, fold, is_iso_moment, is_prose, words
+from streamnb._core.fields cimport AUTOMATIC, BERNOULLI, CATEGORICAL, IGNORE, LOGNORMAL, MULTINOMIAL, Field, Fields
+from streamnb._core.sample cimport IGNORED, NUMBER, TOKEN, Sample
+from streamnb._core.text cimport cut, fold, is_iso_moment, is_prose, words
 
 @cython.locals(number=double)
 cdef double number_of(name, value) except? -1e300

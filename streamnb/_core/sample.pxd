@@ -1,6 +1,6 @@
 cimport cython
 
-from .fields cimport Field
+from streamnb._core.fields cimport Field
 
 cdef int NUMBER, TOKEN, IGNORED
 

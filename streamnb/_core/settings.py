@@ -9,7 +9,7 @@ from typing import Any
 from .._errors import quote
 from .fields import KINDS
 
-SCORING = frozenset(["alpha", "var_prior", "var_smoothing", "ddof"])
+SCORING = frozenset(["alpha", "var_prior", "var_smoothing", "ddof", "learning_rate"])
 LIMITS = frozenset(["max_tokens", "max_fields", "max_classes"])
 
 
@@ -28,7 +28,7 @@ class Settings:
     max_classes: int = 1_000
 
     def __post_init__(self) -> None:
-        for name in SCORING:
+        for name in ("alpha", "var_prior", "var_smoothing", "ddof"):
             require_number(name, getattr(self, name), 0, 1e30)
         for name in LIMITS:
             require_number(name, getattr(self, name), 1, 2**30, whole=True)

@@ -74,7 +74,53 @@ class EngineState(Part, tag="naive"):
     evicted_tokens: Count
 
 
-ModelState = EngineState
+# A column: its field's index, and whether it is that field's numbers or its tokens.
+Place = tuple[Count, bool]
+
+
+class NodeState(Part):
+    place: Place
+    categories: Keys
+    edges: bytes
+    room: Count
+
+
+class SparseCounts(Part):
+    present: bytes
+    counts: bytes
+
+
+class NetworkState(Part, tag="network"):
+    naive: EngineState
+    nodes: list[NodeState]
+    naive_only: list[Place]
+    depth: Count
+    pairs: SparseCounts
+    parents: list[tuple[int, list[int]]]
+    wide: list[SparseCounts]
+    keeps_rows: bool
+    rows: bytes
+    row_classes: bytes
+    row_weights: bytes
+    offered: Count
+    seen: Count
+    next_review: Count
+
+
+class VotesState(Part):
+    model: EngineState | NetworkState
+    paths: Keys
+    votes: bytes
+
+
+class BlendState(Part, tag="ensemble"):
+    labels: Keys
+    weights: bytes
+    biases: bytes
+    members: list[VotesState]
+
+
+ModelState = EngineState | NetworkState | BlendState
 
 
 def require(condition: Any, problem: str) -> None:

@@ -1,7 +1,7 @@
 cimport cython
 
-from .classes cimport Classes
-from .clock cimport Clock
+from streamnb._core.classes cimport Classes
+from streamnb._core.clock cimport Clock
 
 @cython.locals(code=cython.ulonglong)
 cdef unsigned int scatter(token) except? 0
