@@ -30,7 +30,7 @@ setup(
             "boundscheck": False,
             "wraparound": False,
             "initializedcheck": False,
-            "cdivision": True,
+            "cdivision": True,  # as in C: a double over zero does not raise, and 1 / 2 is 0
         },
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},

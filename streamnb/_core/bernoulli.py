@@ -22,7 +22,7 @@ if not cython.compiled:
     from .counts import presence
 
 # A rare token has N/D <= 1/6, so 14 terms leave an error under 2e-13 each.
-RARE: Final = 1 / 6
+RARE: Final = 1.0 / 6
 TERMS: Final = 14
 
 

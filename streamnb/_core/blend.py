@@ -66,7 +66,7 @@ class Member:
 class Blend(Learner):
     def __init__(self, engines: list[Engine], takes_time: list[bool], rate: float, max_classes: int) -> None:
         Learner.__init__(self, Classes(Clock(0.0, False), max_classes))
-        self.members = [Member(engines[m], 1 / len(engines), takes_time[m]) for m in range(len(engines))]
+        self.members = [Member(engines[m], 1.0 / len(engines), takes_time[m]) for m in range(len(engines))]
         self.rate = rate
         self.weight = 0.0
         self.biases: Floats = np.zeros((2, 2))

@@ -21,7 +21,7 @@ if not cython.compiled:
 
 MAX_CELLS: Final = 256
 # Joined cells hold at most this share of the weight, and less in the tails.
-JOINED_SHARE: Final = 1 / 48
+JOINED_SHARE: Final = 1.0 / 48
 # How many samples in a value's own cell count as much as its whole neighbourhood.
 NEIGHBOURHOOD_WEIGHT: Final = 16.0
 
