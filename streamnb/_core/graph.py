@@ -15,7 +15,7 @@ if not cython.compiled:
 
 MAX_NODES: Final = 64
 # The weight, in samples, of the estimate with one parent fewer.
-BACK_OFF: Final = 8.0
+BACK_OFF: Final = 16.0
 
 
 class Node:

@@ -1,0 +1,19 @@
+"""Runs the benchmarks and prints their tables as Markdown."""
+
+import argparse
+import importlib
+from pathlib import Path
+
+SECTIONS = ["speed", "growth", "accuracy", "daemon"]
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; default: all")
+parser.add_argument("--data", type=Path, help="a folder with elec2, weather, adult and sms as NAME.csv.gz")
+parser.add_argument("--plots", type=Path, default=Path("build/plots"), help="where plots go (default: %(default)s)")
+
+if __name__ == "__main__":
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(SECTIONS):
+        parser.error(f"unknown section {unknown.pop()!r}")
+    for section in options.sections or SECTIONS:
+        importlib.import_module(f"benchmarks.{section}").run(options)
