@@ -8,15 +8,16 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 # No fused multiply-add and no fast-math, so that every platform learns the same statistics.
-GCC_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
-FLAGS = [] if sys.platform == "win32" else GCC_FLAGS
+GCC_FLAGS = ["-O3", "-funroll-loops", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+# Naming libm binds its current `log`, not the slower one kept for old programs.
+BUILD = {} if sys.platform == "win32" else {"extra_compile_args": GCC_FLAGS, "libraries": ["m"]}
 CYTHON_RUNTIME = "streamnb._core._runtime"
 
 modules = [
-    Extension(f"streamnb._core.{pxd.stem}", [pxd.with_suffix(".py").as_posix()], extra_compile_args=FLAGS)
+    Extension(f"streamnb._core.{pxd.stem}", [pxd.with_suffix(".py").as_posix()], **BUILD)
     for pxd in sorted(Path("streamnb/_core").glob("*.pxd"))
 ]
-modules.append(Extension(CYTHON_RUNTIME, ["streamnb/_core/_runtime.c"], extra_compile_args=FLAGS))
+modules.append(Extension(CYTHON_RUNTIME, ["streamnb/_core/_runtime.c"], **BUILD))
 
 setup(
     ext_modules=cythonize(

@@ -58,11 +58,9 @@ def _score(core: Learner, table: Table, as_probabilities: bool) -> tuple[Array, 
         by_blocks = table.matrix is not None and table.names and result.size
         if not (by_blocks and blocks.score(core, table.names, table.matrix, result)):
             core.score_rows(_rows(core, table), result)
-        if as_probabilities:
-            core.normalise_rows(result)
         slots = classes.known_slots()
-        in_order = slots == list(range(classes.size))
-        return result if in_order else result.take(slots, axis=1), [classes.labels[slot] for slot in slots]
+        classes.finish_rows(result, np.array(slots, "i4"), as_probabilities)
+        return np.ascontiguousarray(result[:, : len(slots)]), [classes.labels[slot] for slot in slots]
 
 
 def _rows(core: Learner, table: Table) -> Iterator[Any]:

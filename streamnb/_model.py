@@ -12,6 +12,7 @@ from river import base
 
 from . import _batch, _snapshot
 from ._core.learner import Learner
+from ._core.per_sample import PerSample
 from ._core.settings import LIMITS, SCORING, differences
 from ._core.state import require
 from ._envelope import write_atomically
@@ -19,12 +20,11 @@ from ._errors import SnapshotError, quote
 from ._explanation import Explanation, explain
 
 
-class Model(base.MiniBatchClassifier):
+class Model(PerSample, base.MiniBatchClassifier):
     """Base of all streamnb models. One thread may learn while others predict and save."""
 
     _kinds: ClassVar[dict[str, type["Model"]]] = {}
     _kind: ClassVar[str]
-    _core: Learner
 
     def __init_subclass__(cls, kind: str = "", **keywords: Any) -> None:
         """`kind` names a model in files and on the command line. Users' subclasses save as their parent."""
@@ -46,22 +46,10 @@ class Model(base.MiniBatchClassifier):
     def _arguments(self) -> dict[str, Any]:
         return {name: self.__dict__[name] for name in _argument_names(self._kinds[self._kind])}
 
-    def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0, t: Any = None) -> None:
-        """Learn a sample with weight `w`. `t` is its time, for a model with a `half_life`."""
-        self._core.learn(x, y, w, t)
-
     def unlearn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0, t: Any = None) -> None:
         """Undo `learn_one` with the same arguments."""
         with self._core.lock:
             self._core.unlearn(x, y, w, t)
-
-    def predict_one(self, x: Mapping[Any, Any], **kwargs: Any) -> Any:
-        """The most probable class, or None before any learning."""
-        return self._core.predict(x)
-
-    def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
-        """Each class's probability."""
-        return self._core.scores(x, True)
 
     def joint_log_likelihood(self, x: Mapping[Any, Any]) -> dict[Any, float]:
         """log P(c) + Σ log P(field | c) for each class c."""

@@ -1,5 +1,6 @@
 """The `streamnb` command."""
 
+import gc
 import os
 import sys
 from typing import NoReturn
@@ -8,11 +9,16 @@ from streamnb import SnapshotError
 from streamnb._explanation import printable
 
 from ..errors import ConsumerError, UsageError
-from .app import app
 from .logs import log
 
 
 def main() -> None:
+    # Modules live as long as the process, so searching them for garbage only slows the start and the exit.
+    gc.disable()
+    from .app import app
+
+    gc.freeze()
+    gc.enable()
     try:
         app(prog_name="streamnb")
     except (UsageError, SnapshotError) as error:

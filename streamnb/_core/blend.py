@@ -104,6 +104,7 @@ class Blend(Learner):
     def take_term(self, member: Member, path: Any) -> None:
         """Move the member's scores into a new term, measured from its best class and clipped."""
         known = member.engine.classes
+        known.settle()
         top = -INFINITY
         low = INFINITY
         for c in range(self.classes.size):

@@ -26,7 +26,7 @@ def learn(engine: Learner, names: list[Any], matrix: Any, labels: list[Any], cod
     if isinstance(engine.reader, CountReader):
         return _learn_counts(engine, engine.reader, names, matrix, labels, codes, weights)
     fields = _gaussian_fields(engine, names, matrix)
-    if fields is None or not _within_limits(matrix):
+    if fields is None or not all(_within_limits(matrix[rows]) for rows in _blocks(matrix)):
         return False
     if len(engine.fields.stored) + sum(not field.is_stored() for field in fields) > engine.settings.max_fields:
         return False
@@ -53,14 +53,9 @@ def score(engine: Learner, names: list[Any], matrix: Any, scores: Array) -> bool
         return False
     silent = np.zeros((3, len(prior)))
     shapes = np.array([silent if f.numbers is None else _gaussian(f.numbers).shapes() for f in fields])
-    for rows in _blocks(matrix):
-        columns = np.ascontiguousarray(matrix[rows].T, float)
-        if not _within_limits(columns):
-            return False
-        block = np.repeat(prior[:, None], columns.shape[1], axis=1)
-        score_block(columns, columns.shape[1], shapes, block)
-        scores[rows] = block.T
-    return True
+    return all(
+        score_block(np.ascontiguousarray(matrix[rows], float), shapes, prior, scores[rows]) for rows in _blocks(matrix)
+    )
 
 
 def _gaussian(column: object) -> Gaussian:
@@ -109,13 +104,14 @@ def _sparse_counts(reader: CountReader, names: list[Any], matrix: Any) -> tuple[
     if len(set(tokens)) < len(tokens) or (isinstance(reader, PresenceReader) and reader.threshold < 0):
         return None
     counts = sparse.csr_array(matrix, dtype=float)
+    if not presence and counts.nnz and counts.data.min() > 0 and counts.data.max() <= MAX_MAGNITUDE:
+        return counts, tokens
     if not _within_limits(counts.data, -MAX_MAGNITUDE if presence else 0):
         return None
     kept = counts.data > (reader.threshold if isinstance(reader, PresenceReader) else 0)
-    if presence or not kept.all():
-        data = kept * 1.0 if presence else np.where(kept, counts.data, 0.0)
-        counts = sparse.csr_array((data, counts.indices, counts.indptr), counts.shape, copy=True)
-        counts.eliminate_zeros()
+    data = kept * 1.0 if presence else np.where(kept, counts.data, 0.0)
+    counts = sparse.csr_array((data, counts.indices, counts.indptr), counts.shape, copy=True)
+    counts.eliminate_zeros()
     return counts, tokens
 
 

@@ -7,7 +7,7 @@ import cython
 import numpy as np
 
 from .._errors import InvalidSample, quote
-from .arrays import Ints, close_gap, floats, ints, resized
+from .arrays import Floats, Ints, close_gap, floats, ints, resized
 from .clock import Clock
 from .values import checked_label_text, label_rank, label_text, native
 
@@ -30,6 +30,7 @@ class Classes:
         self.capacity = 2
         self.weights = floats(2)
         self.scores = floats(2)
+        self.scales: Floats = np.ones(2)
         self.row = floats(2)
         self.order = ints(0)
 
@@ -62,24 +63,34 @@ class Classes:
         indexes: dict[Any, int] = {}
         distinct: list[Any] = []
         for row in range(len(labels)):
-            try:
-                codes[row] = indexes[labels[row]]
-            except (KeyError, TypeError):
-                distinct.append(labels[row])
+            label = labels[row]
+            # Labels are mostly a few objects over and over, which are found sooner by identity.
+            code = -1
+            for early in range(min(len(distinct), 8)):
+                code = early if distinct[early] is label else code
+            if code < 0:
                 try:
-                    if self.find(labels[row]) < 0:
-                        self.check_new(distinct)
+                    code = self.code_of(label, indexes, distinct)
                 except InvalidSample as error:
                     raise InvalidSample(f"row {row}: {error}") from None
-                indexes[labels[row]] = len(distinct) - 1
-                codes[row] = len(distinct) - 1
+            codes[row] = code
         return distinct
+
+    def code_of(self, label: Any, indexes: dict[Any, int], distinct: list[Any]) -> int:
+        is_known = self.find(label) >= 0
+        if label not in indexes:
+            indexes[label] = len(distinct)
+            distinct.append(label)
+            if not is_known:
+                self.check_new(distinct)
+        return indexes[label]
 
     def add(self, label: Any) -> int:
         if self.size == self.capacity:
             self.capacity *= 2
             self.weights = resized(self.weights, self.capacity)
             self.scores = floats(self.capacity)
+            self.scales = np.ones(self.capacity)
             self.row = floats(self.capacity)
         label = native(label)
         rank = label_rank(label)
@@ -105,6 +116,9 @@ class Classes:
         close_gap(self.weights, slot)
         self.order = np.array([c - (c > slot) for c in self.order_list() if c != slot], "i4")
 
+    def label(self, slot: int) -> Any:
+        return self.labels[slot] if slot >= 0 else None
+
     def order_list(self) -> list[int]:
         return [self.order[i] for i in range(len(self.order))]
 
@@ -117,6 +131,14 @@ class Classes:
     def clear_scores(self) -> None:
         for c in range(self.size):
             self.scores[c] = 0.0
+            self.scales[c] = 1.0
+
+    def settle(self) -> None:
+        """Complete the scores: `scales` has the product of 2π·variance over the Gaussian fields scored."""
+        for c in range(self.size):
+            if self.scales[c] != 1:
+                self.scores[c] -= 0.5 * log(self.scales[c])
+                self.scales[c] = 1.0
 
     def score_prior(self) -> None:
         total = 0.0
@@ -124,23 +146,29 @@ class Classes:
             total += self.weights[c]
         for c in range(self.size):
             self.scores[c] = log(self.weights[c] / total)
+            self.scales[c] = 1.0
 
-    def normalise(self) -> int:
-        """Turn the scores into probabilities. Returns the best slot, or -1 if no class is known."""
+    def choose(self) -> int:
+        """The best slot, or -1 if no class is known. If every class is impossible, the prior decides."""
         best = -1
         top = -INFINITY
         for i in range(self.size):
             c = self.order[i]
             if not self.known(c) or self.scores[c] != self.scores[c]:
                 self.scores[c] = -INFINITY
-            elif self.scores[c] > top:
-                best = c
-                top = self.scores[c]
-        if best < 0:
-            if not self.known_slots():
-                return -1
+            best = c if self.scores[c] > top else best
+            top = max(top, self.scores[c])
+        if best < 0 and self.known_slots():
             self.score_prior()
-            return self.normalise()
+            return self.choose()
+        return best
+
+    def normalise(self) -> int:
+        """Turn the scores into probabilities. Returns what `choose` does."""
+        best = self.choose()
+        if best < 0:
+            return best
+        top = self.scores[best]
         total = 0.0
         for i in range(self.size):
             c = self.order[i]
@@ -149,6 +177,16 @@ class Classes:
         for c in range(self.size):
             self.scores[c] /= total
         return best
+
+    def finish_rows(self, rows: Floats, slots: Ints, as_probabilities: bool) -> None:
+        """Rewrite rows of scores in place, with these slots as their first columns."""
+        for i in range(len(rows)):
+            for c in range(self.size):
+                self.scores[c] = rows[i, c]
+            if as_probabilities:
+                self.normalise()
+            for c in range(len(slots)):
+                rows[i, c] = self.scores[slots[c]]
 
     def scores_by(self, keys: list[Any]) -> dict[Any, float]:
         result = {}

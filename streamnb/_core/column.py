@@ -22,7 +22,7 @@ class Column:
         raise NotImplementedError
 
     def score(self, number: float, item: Any) -> int:
-        """Add log P(observation | class) to the classes' scores. Returns 0 if it is no evidence."""
+        """Add log P(observation | class) to the scores, up to `Classes.settle`. Returns 0 if it is no evidence."""
         raise NotImplementedError
 
     def holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:

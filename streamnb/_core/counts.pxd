@@ -5,6 +5,7 @@ from streamnb._core.column cimport Column
 from streamnb._core.vocabulary cimport Vocabulary
 
 cdef double presence(double count, double samples, double alpha) noexcept
+@cython.locals(at=cython.longlong)
 cpdef add_rows(const long long[::1] starts, const int[::1] columns, const double[::1] counts,
                const int[::1] groups, const double[::1] weights, double[:, ::1] sums)
 

@@ -24,8 +24,10 @@ def presence(count: float, samples: float, alpha: float) -> float:
 def add_rows(starts: Ints, columns: Ints, counts: Floats, groups: Ints, weights: Floats, sums: Floats) -> None:
     """Add each weighted row of a CSR matrix to its group's row of `sums`."""
     for i in range(len(groups)):
+        group = groups[i]
+        weight = weights[i]
         for at in range(starts[i], starts[i + 1]):
-            sums[groups[i], columns[at]] += counts[at] * weights[i]
+            sums[group, columns[at]] += counts[at] * weight
 
 
 class Counts(Column):

@@ -18,12 +18,13 @@ cdef class Engine(Learner):
     cdef readonly dict ignored
     cdef public bint has_prior, bins_numbers, warned
     cdef public long long token_count, evicted_tokens, dropped_values
-    cdef Py_ssize_t max_tokens
+    cdef Py_ssize_t max_tokens, slot
     cdef double weight, moment
     cdef bint timed
 
     @cython.final
-    cdef Column column_of(self, Py_ssize_t i)
+    @cython.locals(field=Field)
+    cdef inline Column column_of(self, Py_ssize_t i)
     @cython.locals(slot=Py_ssize_t)
     cpdef Py_ssize_t class_slot(self, label) except -1
     cdef check(self, x, y, w, t)

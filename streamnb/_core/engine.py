@@ -55,6 +55,8 @@ class Engine(Learner):
         self.dropped_values = 0
         self.warned = False
         self.ignored: dict[tuple[Any, str], int] = {}  # (path, reason) → values
+        # Of the sample that was last checked; its class's slot may be -1 for "not known".
+        self.slot = -1
         self.weight = self.moment = 0.0
         self.timed = False
 
@@ -66,7 +68,8 @@ class Engine(Learner):
         role = self.sample.roles[i]
         if role == IGNORED:
             return None
-        return self.sample.field(i).numbers if role == NUMBER else self.sample.field(i).tokens
+        field: Field = self.sample.fields[i]
+        return field.numbers if role == NUMBER else field.tokens
 
     def has_room(self, field: Field) -> bool:
         return field.is_stored() or len(self.fields.stored) < self.settings.max_fields
@@ -110,14 +113,15 @@ class Engine(Learner):
         self.weight = weight_of(w)
         self.moment = self.clock.moment(t)
         self.timed = t is not None
-        if self.classes.find(y) < 0:
+        self.slot = self.classes.find(y)
+        if self.slot < 0:
             self.classes.check_new([y])
 
     def apply(self, y: Any) -> None:
         self.advance(self.moment, TIME if self.timed else SAMPLES)
         weight = self.weight * self.clock.gain(self.moment)
         if weight > self.clock.dust:
-            self.update(self.class_slot(y), weight)
+            self.update(self.slot if self.slot >= 0 else self.class_slot(y), weight)
             if self.token_count > self.max_tokens:
                 self.tidy()
 
@@ -171,6 +175,7 @@ class Engine(Learner):
         for column in self.columns():
             column.drop_class(slot)
         self.classes.remove(slot)
+        self.slot = -1
 
     def drop_empty_columns(self, field: Field) -> None:
         if field.numbers is not None and field.numbers.is_empty():
@@ -212,8 +217,10 @@ class Engine(Learner):
         self.score_prior()
         for i in range(self.sample.size):
             self.score_observation(i)
+        self.classes.settle()
 
     def take_scores(self) -> Array:
+        self.classes.settle()
         scores = np.array(self.classes.scores)[: self.classes.size]
         self.classes.clear_scores()
         return scores
@@ -255,7 +262,7 @@ class Engine(Learner):
         if self.moment > self.clock.now:
             raise InvalidSample(f"cannot unlearn: the time {quote(t)} is later than any that was learnt")
         weight = self.weight * self.clock.gain(self.moment)
-        slot = self.classes.find(y)
+        slot = self.slot
         if not self.clock.covers(self.classes.weights[slot] if slot >= 0 else 0.0, weight):
             raise InvalidSample(f"cannot unlearn: the class {quote(y)} has less weight than that")
         if slot >= 0 and weight > self.clock.dust:

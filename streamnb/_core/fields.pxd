@@ -19,13 +19,15 @@ cdef class Field:
 cdef class Fields:
     cdef readonly dict features
     cdef dict by_path
-    cdef list globs
+    cdef list globs, recent
     cdef readonly Field root
     cdef readonly dict stored
-    cdef Py_ssize_t routes, route_limit
+    cdef Py_ssize_t position, routes, route_limit
 
     cpdef Field at(self, path)
     @cython.locals(field=Field)
     cpdef Field child(self, Field parent, key)
+    @cython.locals(field=Field)
+    cdef Field look_up(self, Field parent, key)
     @cython.locals(field=Field)
     cpdef trim(self)

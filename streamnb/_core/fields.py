@@ -33,6 +33,7 @@ KINDS = {
 _TIME_WORDS = frozenset(["ts", "time", "timestamp", "date", "at", "created", "updated"])
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _SPARE_ROUTES = 20_000
+_RECENT_ENTRIES = 3 * 128  # key, parent and field
 
 
 class Field:
@@ -67,6 +68,8 @@ class Fields:
         self.root = Field(None, AUTOMATIC)
         self.stored: dict[Any, Field] = {}
         self.by_path: dict[Any, Field] = {}
+        self.recent: list[Any] = [None] * _RECENT_ENTRIES
+        self.position = 0
         self.routes = 0
         self.route_limit = _SPARE_ROUTES
 
@@ -88,6 +91,18 @@ class Fields:
         return self.by_path[path]
 
     def child(self, parent: Field, key: Any) -> Field:
+        """Samples tend to repeat the same key objects in the same order, which spares the dict lookup."""
+        at = self.position
+        self.position = at + 3 if at + 3 < len(self.recent) else 0
+        if self.recent[at] is not key or self.recent[at + 1] is not parent:
+            field = self.look_up(parent, key)
+            self.recent[at] = key
+            self.recent[at + 1] = parent
+            self.recent[at + 2] = field
+        field = self.recent[at + 2]
+        return field
+
+    def look_up(self, parent: Field, key: Any) -> Field:
         field = parent.children.get(key)
         if field is None:
             path = native(key) if parent is self.root else f"{parent.path}.{key}"
@@ -99,7 +114,9 @@ class Fields:
 
     def trim(self) -> None:
         """Call between samples: a stream of ever new keys must not fill the cache."""
+        self.position = 0
         if self.routes > self.route_limit:
+            self.recent = [None] * _RECENT_ENTRIES
             for field in [self.root, *self.by_path.values()]:
                 field.children.clear()
             self.by_path = dict(self.stored)

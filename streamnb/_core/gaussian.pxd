@@ -3,7 +3,7 @@ from libc.math cimport log
 
 from streamnb._core.column cimport Column
 
-cdef Py_ssize_t WEIGHT, MEAN, VARIANCE, BLUR
+cdef Py_ssize_t WEIGHT, MEAN, VARIANCE, BLUR, TILE
 cdef double TINY, TWO_PI
 
 cdef double joined_mean(double mean, double other, double keep, double share) noexcept
@@ -12,14 +12,17 @@ cdef double log_density(double delta, double log_peak, double curvature) noexcep
 
 cdef class Gaussian(Column):
     cdef double var_prior, var_smoothing, ddof
-    cdef double pooled_mean, pooled_variance, centre, log_peak, curvature
+    cdef double pooled_mean, pooled_variance, centre, spread
     cdef readonly double[:, ::1] moments
 
-    cdef void join(self, Py_ssize_t slot, double weight, double mean, double variance) noexcept
+    @cython.final
+    cdef inline void join(self, Py_ssize_t slot, double weight, double mean, double variance) noexcept
     cdef Py_ssize_t learn(self, double number, item, Py_ssize_t slot, double weight) except -1
     @cython.locals(heaviest=Py_ssize_t, c=Py_ssize_t, total=double, shift=double, blur=double, variance=double)
-    cdef bint pool(self) noexcept
-    cdef void shape(self, Py_ssize_t slot) noexcept
+    @cython.final
+    cdef inline bint pool(self) noexcept
+    @cython.final
+    cdef inline void shape(self, Py_ssize_t slot) noexcept
     cdef int score(self, double number, item) except -1
     cpdef bint holds(self, list observations, Py_ssize_t slot, double weight) except -1
     cpdef unlearn(self, double number, item, Py_ssize_t slot, double weight)
@@ -27,5 +30,6 @@ cdef class Gaussian(Column):
 
 cpdef learn_block(const double[:, ::1] rows, Py_ssize_t width, const int[::1] slots, const double[::1] weights,
                   double[:, :, ::1] moments)
-cpdef score_block(const double[:, ::1] columns, Py_ssize_t height, const double[:, :, ::1] shapes,
-                  double[:, ::1] scores)
+@cython.locals(column="double[::1]", sums="double[:, ::1]", tile=Py_ssize_t, start=Py_ssize_t, height=Py_ssize_t)
+cpdef bint score_block(const double[:, ::1] rows, const double[:, :, ::1] shapes, const double[::1] prior,
+                       double[:, ::1] scores) except -1

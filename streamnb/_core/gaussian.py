@@ -5,7 +5,7 @@ from typing import Any, Final
 import cython
 import numpy as np
 
-from .arrays import Array, Floats, Ints, close_gap, resized, size_of
+from .arrays import Array, Floats, Ints, close_gap, floats, resized, size_of
 from .classes import Classes
 from .column import Column
 from .state import MAX_STORED, GaussianState, pack, require, unpack
@@ -19,6 +19,7 @@ WEIGHT: Final = 0
 MEAN: Final = 1
 VARIANCE: Final = 2
 BLUR: Final = 3
+TILE: Final = 128
 TINY: Final = 1e-300
 TWO_PI: Final = 6.283185307179586
 
@@ -45,7 +46,7 @@ class Gaussian(Column):
         self.ddof = ddof
         self.moments: Floats = np.zeros((classes.capacity, 4))
         self.pooled_mean = self.pooled_variance = 0.0
-        self.centre = self.log_peak = self.curvature = 0.0
+        self.centre = self.spread = 0.0
 
     def join(self, slot: int, weight: float, mean: float, variance: float) -> None:
         """Add a group of samples. One sample has no variance; a negative weight removes it."""
@@ -53,10 +54,11 @@ class Gaussian(Column):
         total = held + weight
         keep = held / total
         share = weight / total
-        delta = mean - self.moments[slot, MEAN]
+        old_mean = self.moments[slot, MEAN]
+        old_variance = self.moments[slot, VARIANCE]
         self.moments[slot, WEIGHT] = total
-        self.moments[slot, MEAN] = joined_mean(self.moments[slot, MEAN], mean, keep, share)
-        self.moments[slot, VARIANCE] = joined_variance(self.moments[slot, VARIANCE], variance, delta, keep, share)
+        self.moments[slot, MEAN] = joined_mean(old_mean, mean, keep, share)
+        self.moments[slot, VARIANCE] = joined_variance(old_variance, variance, mean - old_mean, keep, share)
 
     def learn(self, number: float, item: Any, slot: int, weight: float) -> int:
         self.join(slot, weight, number, 0.0)
@@ -93,7 +95,7 @@ class Gaussian(Column):
         return variance > TINY and (blur == 0 or variance > blur / total)
 
     def shape(self, slot: int) -> None:
-        """Set `centre`, `log_peak` and `curvature` to one class's smoothed density. Call `pool` first."""
+        """Set `centre` and `spread` to one class's mean and smoothed variance. Call `pool` first."""
         weight = self.moments[slot, WEIGHT]
         variance = self.pooled_variance
         self.centre = self.pooled_mean
@@ -104,15 +106,21 @@ class Gaussian(Column):
             if degrees > 0:
                 own = self.moments[slot, VARIANCE] * (weight / degrees)
                 variance = max(own + variance * (prior / degrees + self.var_smoothing), TINY)
-        self.log_peak = -0.5 * log(TWO_PI * variance)
-        self.curvature = 0.5 / variance
+        self.spread = variance
 
     def score(self, number: float, item: Any) -> int:
         if not self.pool():
             return 0
         for c in range(self.classes.size):
             self.shape(c)
-            self.classes.scores[c] += log_density(number - self.centre, self.log_peak, self.curvature)
+            # The log peak is left to `Classes.settle`, which takes one logarithm for all fields.
+            scale = self.classes.scales[c] * (TWO_PI * self.spread)
+            log_peak = 0.0
+            if 1e-200 < scale < 1e200:
+                self.classes.scales[c] = scale
+            else:
+                log_peak = -0.5 * log(TWO_PI * self.spread)
+            self.classes.scores[c] += log_density(number - self.centre, log_peak, 0.5 / self.spread)
         return 1
 
     def holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
@@ -173,7 +181,7 @@ class Gaussian(Column):
         if self.pool():
             for c in range(self.classes.size):
                 self.shape(c)
-                shapes[:, c] = self.centre, self.log_peak, self.curvature
+                shapes[:, c] = self.centre, -0.5 * log(TWO_PI * self.spread), 0.5 / self.spread
         return shapes
 
 
@@ -200,14 +208,34 @@ def learn_block(rows: Floats, width: int, slots: Ints, weights: Floats, moments:
             moments[c, VARIANCE, j] = joined_variance(moments[c, VARIANCE, j], 0.0, value - mean, keep, share)
 
 
-def score_block(columns: Floats, height: int, shapes: Floats, scores: Floats) -> None:
-    """`Gaussian.score` for columns of `height` values, added to `scores[class, row]`."""
-    for j in range(len(columns)):
-        for c in range(len(scores)):
-            centre = shapes[j, 0, c]
-            log_peak = shapes[j, 1, c]
-            curvature = shapes[j, 2, c]
+def score_block(rows: Floats, shapes: Floats, prior: Floats, scores: Floats) -> bool:
+    """`Gaussian.score` for rows of values. `shapes` is indexed by column, parameter and class.
+
+    Returns whether all values are within the limit.
+    """
+    # A tile of rows is turned on its side, so that the inner loop is a vector in the fastest cache.
+    column = floats(TILE)
+    sums: Floats = np.zeros((len(prior), TILE))
+    for tile in range((len(rows) + TILE - 1) // TILE):
+        start = tile * TILE
+        height = min(TILE, len(rows) - start)
+        for c in range(len(prior)):
             for i in range(height):
-                value = columns[j, i]
-                term = log_density(value - centre, log_peak, curvature)
-                scores[c, i] += term if value == value else 0.0
+                sums[c, i] = prior[c]
+        for j in range(len(shapes)):
+            for i in range(height):
+                value = rows[start + i, j]
+                if abs(value) > 1e100:
+                    return False
+                column[i] = value
+            for c in range(len(prior)):
+                centre = shapes[j, 0, c]
+                log_peak = shapes[j, 1, c]
+                curvature = shapes[j, 2, c]
+                for i in range(height):
+                    term = log_density(column[i] - centre, log_peak, curvature)
+                    sums[c, i] += term if term == term else 0.0
+        for i in range(height):
+            for c in range(len(prior)):
+                scores[start + i, c] = sums[c, i]
+    return True

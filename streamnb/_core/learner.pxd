@@ -15,6 +15,7 @@ cdef class Learner:
     cdef score(self, x)
     cpdef unlearn(self, x, y, w, t)
     cpdef warn(self)
+    cpdef learn(self, x, y, w, t)
     cpdef predict(self, x)
     cpdef dict scores(self, x, bint as_probabilities)
     @cython.locals(i=Py_ssize_t)
@@ -23,4 +24,3 @@ cdef class Learner:
     cpdef learn_rows(self, rows, list labels, const double[::1] weights, list times)
     @cython.locals(i=Py_ssize_t)
     cpdef score_rows(self, rows, double[:, ::1] scores)
-    cpdef normalise_rows(self, double[:, ::1] scores)

@@ -78,8 +78,7 @@ class Learner:
         self.lock.acquire()
         try:
             self.score(x)
-            best = self.classes.normalise()
-            return self.classes.labels[best] if best >= 0 else None
+            return self.classes.label(self.classes.choose())
         finally:
             self.lock.release()
 
@@ -97,7 +96,8 @@ class Learner:
         """The prediction, and the probabilities under the labels' texts, ready for JSON."""
         self.lock.acquire()
         try:
-            return self.predict(x), self.classes.scores_by(self.classes.names)
+            self.score(x)
+            return self.classes.label(self.classes.normalise()), self.classes.scores_by(self.classes.names)
         finally:
             self.lock.release()
 
@@ -119,13 +119,5 @@ class Learner:
                 self.score(x)
             except InvalidSample as error:
                 raise InvalidSample(f"row {i}: {error}") from None
-            for c in range(self.classes.size):
-                scores[i, c] = self.classes.scores[c]
-
-    def normalise_rows(self, scores: Floats) -> None:
-        for i in range(len(scores)):
-            for c in range(self.classes.size):
-                self.classes.scores[c] = scores[i, c]
-            self.classes.normalise()
             for c in range(self.classes.size):
                 scores[i, c] = self.classes.scores[c]

@@ -5,8 +5,10 @@ from streamnb._core.fields cimport AUTOMATIC, BERNOULLI, CATEGORICAL, IGNORE, LO
 from streamnb._core.sample cimport IGNORED, NUMBER, TOKEN, Sample
 from streamnb._core.text cimport cut, fold, is_iso_moment, is_prose, words
 
-@cython.locals(number=double)
+@cython.locals(number=double, whole=long)
 cdef double number_of(name, value) except? -1e300
+@cython.locals(number=double)
+cdef double unusual_number_of(name, value) except? -1e300
 cpdef token_of(key)
 
 cdef class Reader:

@@ -24,6 +24,21 @@ RULES_VERSION = 1
 
 def number_of(name: Any, value: Any) -> float:
     """A number within the limits, or NaN if the value is missing."""
+    if type(value) is float:
+        number = value
+        if abs(number) <= 1e100:
+            return number
+    elif type(value) is int:
+        try:
+            whole = value
+            if abs(whole) <= 1e100:
+                return whole
+        except OverflowError:  # of the C integer
+            pass
+    return unusual_number_of(name, value)
+
+
+def unusual_number_of(name: Any, value: Any) -> float:
     if type(value) is not float and type(value) is not int:
         value = plain(value)
         if value is None:
@@ -42,6 +57,8 @@ def number_of(name: Any, value: Any) -> float:
 def token_of(key: Any) -> Any:
     if type(key) is str:
         return cut(key)
+    if type(key) is int:
+        return key
     return cut("".join(key)) if isinstance(key, str) else native(key)
 
 
@@ -55,7 +72,7 @@ class Reader:
     def read(self, x: Any) -> None:
         self.sample.size = 0
         self.fields.trim()
-        if type(x) is not dict and not isinstance(x, Mapping):
+        if not isinstance(x, dict) and not isinstance(x, Mapping):
             raise InvalidSample(f"a sample must be a dict, not {quote(x)}")
         self.read_mapping(x)
 

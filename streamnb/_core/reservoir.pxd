@@ -1,10 +1,12 @@
 cimport cython
 
+cdef unsigned long long FIRST_MIXER, SECOND_MIXER, ALL_BITS
+
 @cython.final
 cdef class Reservoir:
     cdef bint keeps_latest
     cdef public unsigned long long offered
-    cdef readonly Py_ssize_t size
+    cdef readonly Py_ssize_t size, limit
     cdef double[:, ::1] rows
     cdef int[::1] slots
     cdef double[::1] weights

@@ -7,6 +7,9 @@ import numpy as np
 from .arrays import Array, Floats, floats, ints, resized
 
 MAX_ROWS: Final = 4096
+FIRST_MIXER: Final = 0x9E3779B97F4A7C15
+SECOND_MIXER: Final = 0xBF58476D1CE4E5B9
+ALL_BITS: Final = 0xFFFFFFFFFFFFFFFF
 
 
 class Reservoir:
@@ -14,6 +17,7 @@ class Reservoir:
 
     def __init__(self, keeps_latest: bool) -> None:
         self.keeps_latest = keeps_latest
+        self.limit = MAX_ROWS
         self.offered = 0
         self.size = 0
         self.rows: Floats = np.zeros((0, 1))
@@ -23,18 +27,18 @@ class Reservoir:
     def offer(self, values: Floats, width: int, slot: int, weight: float) -> None:
         self.offered += 1
         row = self.size
-        if row < MAX_ROWS:
+        if row < self.limit:
             if row == len(self.slots):
-                self.reserve(min(2 * row + 16, MAX_ROWS))
+                self.reserve(min(2 * row + 16, self.limit))
             self.size += 1
         elif self.keeps_latest:
-            row = (self.offered - 1) % MAX_ROWS
+            row = (self.offered - 1) % self.limit
         else:
             # A hash of the position stands in for chance, so that equal streams give equal models.
-            mixed = (self.offered * 0x9E3779B97F4A7C15) & 0xFFFFFFFFFFFFFFFF
-            mixed = ((mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9) & 0xFFFFFFFFFFFFFFFF
+            mixed = (self.offered * FIRST_MIXER) & ALL_BITS
+            mixed = ((mixed ^ (mixed >> 30)) * SECOND_MIXER) & ALL_BITS
             row = (mixed >> 11) % self.offered
-            if row >= MAX_ROWS:
+            if row >= self.limit:
                 return
         for i in range(width):
             self.rows[row, i] = values[i]

@@ -12,4 +12,5 @@ cdef class Sample:
     cdef readonly double[::1] numbers
 
     cdef int add(self, Field field, int role, double number, item) except -1
+    cdef grow(self)
     cdef Field field(self, Py_ssize_t i)

@@ -22,17 +22,22 @@ class Sample:
 
     def add(self, field: Field, role: int, number: float, item: Any) -> int:
         i = self.size
-        if i == len(self.fields):
-            self.fields += [None] * i
-            self.items += [None] * i
-            self.roles = resized(self.roles, 2 * i)
-            self.numbers = resized(self.numbers, 2 * i)
-        self.fields[i] = field
-        self.items[i] = item
+        if i == len(self.roles):
+            self.grow()
+        if self.fields[i] is not field:
+            self.fields[i] = field
+        if self.items[i] is not item:
+            self.items[i] = item
         self.roles[i] = role
         self.numbers[i] = number
         self.size += 1
         return 0
+
+    def grow(self) -> None:
+        self.fields += [None] * self.size
+        self.items += [None] * self.size
+        self.roles = resized(self.roles, 2 * self.size)
+        self.numbers = resized(self.numbers, 2 * self.size)
 
     def field(self, i: int) -> Field:
         field: Field = self.fields[i]

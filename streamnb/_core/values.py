@@ -16,6 +16,7 @@ from .._errors import InvalidSample, quote
 MAX_MAGNITUDE = 1e100
 MAX_DEPTH = 32
 MAX_TEXT = 256
+_NUMPY_SCALARS = (np.number, np.bool_, np.character)
 
 
 def is_missing(value: Any) -> bool:
@@ -32,7 +33,7 @@ def is_missing(value: Any) -> bool:
 
 def native(value: Any) -> Any:
     """NumPy scalars as the Python values that they equal."""
-    return value.item() if isinstance(value, np.number | np.bool_ | np.character) else value
+    return value.item() if isinstance(value, _NUMPY_SCALARS) else value
 
 
 def plain(value: Any) -> Any:

@@ -3,6 +3,8 @@ cimport cython
 from streamnb._core.classes cimport Classes
 from streamnb._core.clock cimport Clock
 
+cdef unsigned long long GOLDEN_RATIO, LOW_HALF
+
 @cython.locals(code=cython.ulonglong)
 cdef unsigned int scatter(token) except? 0
 

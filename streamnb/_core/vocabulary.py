@@ -5,7 +5,7 @@ tokens, each the head of a chain of cells. Cell 0 ends a chain.
 """
 
 import sys
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 
@@ -13,11 +13,15 @@ from .arrays import Array, Floats, Ints, close_gap, floats, ints, resized, size_
 from .classes import Classes
 from .state import Keys, TokenState, pack, require, require_distinct, unpack
 
+# Declared in the .pxd file: as literals they would be Python integers, and as slow.
+GOLDEN_RATIO: Final = 0x9E3779B97F4A7C15
+LOW_HALF: Final = 0xFFFFFFFF
+
 
 def scatter(token: Any) -> int:
     """32 well-mixed bits: Python hashes integers to themselves, which would pile up in the table."""
     code = hash(token)
-    return (code * 0x9E3779B97F4A7C15 >> 32) & 0xFFFFFFFF
+    return (code * GOLDEN_RATIO >> 32) & LOW_HALF
 
 
 class Vocabulary:
