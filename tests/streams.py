@@ -41,6 +41,8 @@ INPUTS = {
     streamnb.BernoulliNB: counts,
     streamnb.CategoricalNB: categories,
 }
+NETWORKS = [streamnb.TAN, streamnb.BAN, streamnb.GBN]
+KINDS = [*INPUTS, *NETWORKS, streamnb.BayesEnsemble]
 each_naive_model = pytest.mark.parametrize("kind", INPUTS, ids=lambda kind: kind.__name__)
 
 

@@ -92,7 +92,9 @@ class Gaussian(Column):
                 delta = self.moments[c, MEAN] - origin - shift
                 variance += weight / total * (self.moments[c, VARIANCE] + delta * delta)
         self.pooled_variance = variance
-        return variance > TINY and (blur == 0 or variance > blur / total)
+        # Samples that have all but faded leave a spread below the rounding of the mean, which is none.
+        faded = self.clock.floor * origin * origin
+        return variance > TINY + faded and (blur == 0 or variance > blur / total)
 
     def shape(self, slot: int) -> None:
         """Set `centre` and `spread` to one class's mean and smoothed variance. Call `pool` first."""

@@ -14,7 +14,7 @@ from streamnb.consumers import Consumer
 from streamnb.consumers.kafka import ports
 from streamnb.consumers.state_dir import StateDir
 from streamnb.consumers.state_topic import whole_model
-from tests.processes import Process, wait_until
+from tools.processes import Process, wait_until
 from tests.streams import assert_same, probes, stream, taught
 
 PARTITIONS = 4

@@ -12,7 +12,7 @@ from river import datasets
 
 import streamnb
 from tests.broker.cluster import assert_equal_models, labelled, offline
-from tests.processes import wait_until
+from tools.processes import wait_until
 from tests.streams import assert_same, taught
 from tools.broker import PASSWORD, USER, free_port
 

@@ -17,7 +17,7 @@ from streamnb.consumers.kafka import kafka_python, ports
 from streamnb.consumers.outbox import Outbox
 from streamnb.consumers.state_dir import StateDir
 from tests.broker.cluster import labelled
-from tests.processes import wait_until
+from tools.processes import wait_until
 
 ADAPTERS = {"kafka-python": kafka_python, "confluent": confluent_port}
 

@@ -8,7 +8,7 @@ import pytest
 import streamnb
 from streamnb.consumers import ConsumerError
 from tests.broker.cluster import labelled
-from tests.processes import wait_until
+from tools.processes import wait_until
 
 START = int(time.time() - 86_400) * 1000
 

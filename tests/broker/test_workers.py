@@ -9,7 +9,7 @@ import pytest
 import streamnb
 from streamnb.consumers import ConsumerError, state_topic
 from tests.broker.cluster import assert_equal_models, labelled, offline
-from tests.processes import wait_until
+from tools.processes import wait_until
 from tests.streams import taught
 
 

@@ -5,7 +5,7 @@ import pytest
 from river import checks, datasets, drift, ensemble, evaluate, feature_extraction, metrics, preprocessing
 
 import streamnb
-from tests.streams import INPUTS
+from tests.streams import KINDS
 
 DOCUMENTS = [
     ("win cash now", "spam"),
@@ -15,7 +15,7 @@ DOCUMENTS = [
 ]
 
 
-@pytest.mark.parametrize("kind", INPUTS)
+@pytest.mark.parametrize("kind", KINDS)
 def test_check_estimator(kind):
     assert not kind()._unit_test_skips()
     checks.check_estimator(kind())

@@ -19,10 +19,9 @@ from streamnb import CategoricalNB, NaiveBayes, SnapshotError
 from streamnb._envelope import seal, unseal
 from streamnb._snapshot import MAGIC
 from streamnb._summary import summarise
-from tests.streams import INPUTS, probes, stream, taught
+from tests.streams import KINDS, probes, stream, taught
 
 SAVED = Path(__file__).parent / "saved"
-KINDS = list(INPUTS)
 FEATURES = {"amount": "histogram", "text": "bernoulli"}
 
 

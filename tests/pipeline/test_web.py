@@ -19,7 +19,7 @@ from streamnb.consumers.schema import Schema
 from streamnb.consumers.step import Step
 from streamnb.consumers.web.serving import serving
 from tests.conftest import unavailable
-from tests.processes import Process
+from tools.processes import Process
 from tools.broker import free_port
 
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -8,7 +8,7 @@ import time
 
 import httpx
 
-from tools.broker import free_port
+from .broker import free_port
 
 
 def wait_until(condition, seconds=60):
@@ -20,9 +20,10 @@ def wait_until(condition, seconds=60):
 
 
 class Process(subprocess.Popen):
-    """Killed when its `with` block ends. With `http`, it serves on a free port."""
+    """Killed when its `with` block ends, and with `echo` its output is then printed. With `http`, it serves on a free port."""
 
-    def __init__(self, folder, *arguments, http=False, env=None):
+    def __init__(self, folder, *arguments, http=False, env=None, echo=True):
+        self._echo = echo
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self.client = httpx.Client(base_url=self.url, trust_env=False, verify=False) if http else None
@@ -61,4 +62,5 @@ class Process(subprocess.Popen):
     def __exit__(self, *error):
         self.kill()
         self.wait()
-        print(self.output[-3000:])
+        if self._echo or any(error):
+            print(self.output[-3000:])

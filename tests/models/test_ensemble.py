@@ -1,0 +1,90 @@
+"""The ensemble is calibrated, and honest about what it has seen."""
+
+import math
+import random
+
+import pytest
+from river import datasets
+
+import streamnb
+from streamnb import BayesEnsemble, InvalidSample, NaiveBayes
+from tests.streams import stream, taught
+
+
+def echoes(size):
+    """One weak signal, ten times over: naive Bayes counts it ten times."""
+    rng = random.Random(0)
+    for _ in range(size):
+        y = rng.random() < 0.5
+        yield dict.fromkeys("abcdefghij", rng.gauss(y, 1)), y
+
+
+def accuracy_and_log_loss(model, samples):
+    hits, losses = [], []
+    for x, y in samples:
+        hits.append(model.predict_one(x) == y)
+        losses.append(-math.log(max(model.predict_proba_one(x).get(y, 0.5), 1e-15)))
+        model.learn_one(x, y)
+    return sum(hits) / len(hits), sum(losses) / len(losses)
+
+
+def test_one_naive_member_is_a_calibrated_naive_bayes():
+    naive, calibrated = (taught(model, echoes(20_000)) for model in (NaiveBayes(), BayesEnsemble([NaiveBayes()])))
+    for value in (0, 0.5, 1):
+        truth = 1 / (1 + math.exp(0.5 - value))
+        assert calibrated.predict_proba_one(dict.fromkeys("abcdefghij", value))[True] == pytest.approx(truth, abs=0.05)
+    assert naive.predict_proba_one(dict.fromkeys("abcdefghij", 1))[True] > 0.98
+
+
+def test_a_sample_is_scored_before_it_is_learnt():
+    # Scored afterwards, its own token would always look like the perfect predictor.
+    rng = random.Random(0)
+    samples = [({"token": f"t{i // 2}"}, rng.random() < 0.5) for i in range(6000)]
+    model = taught(BayesEnsemble([NaiveBayes()]), samples)
+    assert all(abs(model.predict_proba_one(x)[y] - 0.5) < 0.1 for x, y in samples[:50])
+
+
+def test_predicting_is_not_needed_for_learning():
+    samples = stream(NaiveBayes, 200)
+    asked = BayesEnsemble()
+    accuracy_and_log_loss(asked, samples)
+    assert asked.to_bytes() == taught(BayesEnsemble(), samples).to_bytes()
+
+
+@pytest.mark.parametrize(("data", "least"), [(datasets.Bananas, 0.85), (datasets.ImageSegments, 0.93)])
+def test_the_defaults_beat_naive_bayes_on_real_data(data, least):
+    accuracy, loss = accuracy_and_log_loss(BayesEnsemble(), data())
+    assert accuracy > least
+    assert loss < accuracy_and_log_loss(NaiveBayes(), data())[1] / 2
+
+
+def test_most_alarms_about_a_rare_class_are_true():
+    rng = random.Random(0)
+    model, alarms = BayesEnsemble(), []
+    for _ in range(20_000):
+        y = rng.random() < 0.01
+        x = {name: rng.lognormvariate(3 + shift * y, 1) for name, shift in [("a", 2), ("b", 1.5), ("c", -1)]}
+        alarms += [y] * bool(model.predict_one(x))
+        model.learn_one(x, y)
+    assert sum(alarms) > max(len(alarms) / 2, 30)
+
+
+def test_a_sample_that_one_member_refuses_reaches_none():
+    model = taught(BayesEnsemble([NaiveBayes(), streamnb.GaussianNB()]), [({"v": 1}, "a")])
+    before = model.to_bytes()
+    with pytest.raises(InvalidSample, match="expected a number"):
+        model.learn_one({"v": "text"}, "b")
+    assert model.to_bytes() == before
+
+
+def test_own_members_are_saved_and_cloned():
+    model = taught(BayesEnsemble([NaiveBayes(alpha=3), streamnb.TAN()]), stream(NaiveBayes, 50))
+    loaded = streamnb.from_bytes(model.to_bytes())
+    assert (loaded.models[0].alpha, loaded.models[1].structure) == (3, model.models[1].structure)
+    assert [member.classes_ for member in model.clone().models] == [[], []]
+
+
+@pytest.mark.parametrize("members", [[], [object()], [BayesEnsemble()], [NaiveBayes()] * 2])
+def test_wrong_members_are_refused(members):
+    with pytest.raises(ValueError, match="model"):
+        BayesEnsemble(members)
