@@ -47,7 +47,8 @@ class Topics(contextlib.ExitStack):
         arguments = ["consume", "--bootstrap-servers", self.servers, "--topic", self.input, "--client", client]
         arguments += ["--output-topic", self.output, *state, *options]
         started = [
-            self.enter_context(Process(self._folder, *arguments, http=True, echo=False)) for _ in range(workers or 1)
+            self.enter_context(Process(self._folder, *arguments, http=True, echo=False))
+            for _ in range(workers or 1)
         ]
         for process in started:
             wait_until(lambda process=process: self._share_of(process) == self.partitions // len(started))
@@ -164,7 +165,8 @@ def shard_rows(servers):
             topics.send_at_once(values[:partitions])
             time.sleep(15)
             written, resident = (
-                metric(worker, name) / 1e6 for name in ("streamnb_checkpoint_bytes", "process_resident_memory_bytes")
+                metric(worker, name) / 1e6
+                for name in ("streamnb_checkpoint_bytes", "process_resident_memory_bytes")
             )
         seconds = merge_seconds(documents, partitions)
         yield f"{tokens:,}", partitions, f"{written:.1f}", f"{resident:.0f}", f"{seconds:.2f}"

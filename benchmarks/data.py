@@ -73,7 +73,12 @@ def rare_fraud(rng):
 
 
 def stress_sets():
-    makers = {"36 classes": many_classes, "60 fields": sixty_fields, "Mostly zeros": mostly_zeros, "1% fraud": rare_fraud}
+    makers = {
+        "36 classes": many_classes,
+        "60 fields": sixty_fields,
+        "Mostly zeros": mostly_zeros,
+        "1% fraud": rare_fraud,
+    }
     return {name: make(np.random.default_rng(0)) for name, make in makers.items()}
 
 

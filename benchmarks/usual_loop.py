@@ -9,7 +9,10 @@ from river import naive_bayes
 
 def main(servers, topic, output_topic):
     consumer = kafka.KafkaConsumer(
-        bootstrap_servers=servers, auto_offset_reset="earliest", isolation_level="read_committed", max_poll_records=5000
+        bootstrap_servers=servers,
+        auto_offset_reset="earliest",
+        isolation_level="read_committed",
+        max_poll_records=5000,
     )
     consumer.assign([kafka.TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)])
     producer = kafka.KafkaProducer(bootstrap_servers=servers, linger_ms=10, batch_size=256 << 10)

@@ -18,7 +18,7 @@ from .step import Outcome
 
 log = logging.getLogger("streamnb")
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.5
 PROBE_SECONDS = 1.0
 STOP_SECONDS = 10.0
 

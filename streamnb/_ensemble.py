@@ -53,7 +53,8 @@ class BayesEnsemble(Model, kind="ensemble"):
         require_number("learning_rate", rate, 0, 1000)
         settings = Settings(**shared)
         if models is None:
-            recent = NaiveBayes(**shared | {"half_life": _SHORT_MEMORY})
+            forgetful: dict[str, Any] = shared | {"half_life": _SHORT_MEMORY}
+            recent = NaiveBayes(**forgetful)
             models = [NaiveBayes(**shared), recent, BAN(**shared, max_parents=0), TAN(**shared), BAN(**shared)]
         else:
             recent = None
@@ -95,7 +96,9 @@ class BayesEnsemble(Model, kind="ensemble"):
 
     def _summary_extras(self) -> dict[str, Any]:
         names = [_name(model) for model in self.__dict__["_members"]]
-        return {"members": [{"name": n, "weight": w} for n, w in zip(names, self._core.mean_weights(), strict=True)]}
+        return {
+            "members": [{"name": n, "weight": w} for n, w in zip(names, self._core.mean_weights(), strict=True)]
+        }
 
 
 def _check_members(models: Any, settings: Settings) -> None:
@@ -103,7 +106,9 @@ def _check_members(models: Any, settings: Settings) -> None:
         raise ValueError(f"models must be a list of at least one streamnb model, not {quote(models)}")
     for model in models:
         if not isinstance(getattr(model, "_core", None), Engine):
-            raise ValueError(f"a member must be a streamnb model other than an ensemble, not {type(model).__name__}")
+            raise ValueError(
+                f"a member must be a streamnb model other than an ensemble, not {type(model).__name__}"
+            )
     if len({id(model) for model in models}) < len(models):
         raise ValueError("the same model is a member twice")
     if settings.features or settings.half_life:

@@ -20,7 +20,7 @@ def wait_until(condition, seconds=60):
 
 
 class Process(subprocess.Popen):
-    """Killed when its `with` block ends, and with `echo` its output is then printed. With `http`, it serves on a free port."""
+    """Killed when its `with` block ends; `echo` then prints its output. With `http`, it serves on a free port."""
 
     def __init__(self, folder, *arguments, http=False, env=None, echo=True):
         self._echo = echo

@@ -18,6 +18,8 @@ def main() -> None:
     from .app import app
 
     gc.freeze()
+    # Most objects of a polled batch are then gone before a collection. More would make pauses long.
+    gc.set_threshold(40_000, 10, 10)
     gc.enable()
     try:
         app(prog_name="streamnb")

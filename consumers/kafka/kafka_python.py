@@ -144,7 +144,7 @@ class Client:
             isolation_level="read_committed",
             partition_assignment_strategy=[RangePartitionAssignor],  # keeps events and labels together
             max_poll_records=ports.MAX_POLL_RECORDS,
-            fetch_max_wait_ms=250,
+            fetch_max_wait_ms=500,
             metadata_max_age_ms=10_000,
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(1000, session_ms // 3),

@@ -110,11 +110,7 @@ class Architect:
         rows, slots, weights = self.reservoir.contents()
         if not weights.any():
             return []
-        columns = [
-            np.where(np.isnan(values), -1, np.searchsorted(node.edges, values) if node.is_numeric else values)
-            for node in nodes
-            for values in [rows[:, node.column.node]]
-        ]
+        columns = [_states_of(node, rows[:, node.column.node]) for node in nodes]
         states = np.array([np.unique(column, return_inverse=True)[1] for column in [*columns, slots]])
         # Scaled to the number of equal samples that would carry as much information.
         shares = weights / weights.sum()
@@ -198,6 +194,11 @@ class Architect:
         for node in self.graph.nodes:
             found.setdefault(node.path, names(self.parents.get(node, [None] if general else [])))
         return found
+
+
+def _states_of(node: Node, values: Array) -> Array:
+    states = np.searchsorted(np.asarray(node.edges), values) if node.is_numeric else values
+    return np.where(np.isnan(values), -1, states)
 
 
 def _in_order(family: list[Node]) -> tuple[Node, ...]:

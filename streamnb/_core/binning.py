@@ -35,7 +35,11 @@ def best_edges(histogram: Histogram, bins: int) -> Array:
         for cell, (share, following) in enumerate(zip(shares.tolist(), shares[1:].tolist(), strict=False)):
             filled += share
             # The margin keeps rounding from deciding between equal shares.
-            if heavy[cell] or (heavy[cell + 1] and filled > target / 4) or filled + following / 2 > target * 1.000001:
+            if (
+                heavy[cell]
+                or (heavy[cell + 1] and filled > target / 4)
+                or filled + following / 2 > target * 1.000001
+            ):
                 ends.append(cell)
                 filled = 0.0
     below, above = highs[ends[: bins - 1]], lows[1:][ends[: bins - 1]]

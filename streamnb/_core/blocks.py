@@ -54,7 +54,8 @@ def score(engine: Learner, names: list[Any], matrix: Any, scores: Array) -> bool
     silent = np.zeros((3, len(prior)))
     shapes = np.array([silent if f.numbers is None else _gaussian(f.numbers).shapes() for f in fields])
     return all(
-        score_block(np.ascontiguousarray(matrix[rows], float), shapes, prior, scores[rows]) for rows in _blocks(matrix)
+        score_block(np.ascontiguousarray(matrix[rows], float), shapes, prior, scores[rows])
+        for rows in _blocks(matrix)
     )
 
 

@@ -95,11 +95,10 @@ class Fields:
         at = self.position
         self.position = at + 3 if at + 3 < len(self.recent) else 0
         if self.recent[at] is not key or self.recent[at + 1] is not parent:
-            field = self.look_up(parent, key)
-            self.recent[at] = key
+            self.recent[at + 2] = self.look_up(parent, key)
             self.recent[at + 1] = parent
-            self.recent[at + 2] = field
-        field = self.recent[at + 2]
+            self.recent[at] = key
+        field: Field = self.recent[at + 2]
         return field
 
     def look_up(self, parent: Field, key: Any) -> Field:

@@ -83,7 +83,9 @@ def _column_at(network: Network, state: NetworkState, place: Place) -> tuple[Any
     require(place[0] < len(state.naive.names.items), "a node has no field")
     path = state.naive.names.items[place[0]]
     field = network.fields.stored.get(path)
-    return path, field and (field.numbers if place[1] else field.tokens)
+    if field is None:
+        return path, None
+    return path, field.numbers if place[1] else field.tokens
 
 
 def _retire(network: Network, state: NetworkState) -> None:
@@ -161,7 +163,8 @@ def merge(network: Network, state: NetworkState) -> None:
         raise ValueError(f"networks that hold different fields cannot merge past {MAX_NODES} nodes")
     transfer.absorb(network, state.naive)
     _retire(network, state)
-    observed, sources = [], []
+    observed = []
+    sources: list[int] = []
     width = 0
     for saved in state.nodes:
         path, column = _column_at(network, state, saved.place)
@@ -191,7 +194,7 @@ def _add_moved(target: Array, targets: list[int], source: Array, sources: list[i
 def drop_unused_categories(network: Network) -> None:
     """For a tree over categories, which remembers no rows."""
     pairs = np.asarray(network.graph.pairs)
-    used = np.diagonal(pairs, axis1=1, axis2=2).any(axis=0)
+    used = np.diagonal(pairs, axis1=1, axis2=2).sum(axis=0) > 0
     for node in network.graph.nodes:
         kept = [category for category, index in node.categories.items() if used[node.offset + index]]
         if 0 < len(kept) < node.size():

@@ -37,7 +37,9 @@ def information(pairs: Array, offsets: list[int], unit: float) -> tuple[Array, A
         counts = stored / unit
         rows, columns, both = blocks(counts, 1), blocks(counts, 0), blocks(counts, 0, 1)
         gain += blocks(_plogp(counts), 0, 1) - blocks(_plogp(rows), 0) - blocks(_plogp(columns), 1) + _plogp(both)
-        freedom += np.maximum(blocks(np.minimum(rows, 1), 0) - 1, 0) * np.maximum(blocks(np.minimum(columns, 1), 1) - 1, 0)
+        freedom += np.maximum(blocks(np.minimum(rows, 1), 0) - 1, 0) * np.maximum(
+            blocks(np.minimum(columns, 1), 1) - 1, 0
+        )
         totals += both
     between = np.triu((gain - freedom / 2) / np.where(totals > 0, totals, 1), 1)
     singles = np.diagonal(pairs, axis1=1, axis2=2) / unit

@@ -14,8 +14,8 @@ from streamnb.consumers import Consumer
 from streamnb.consumers.kafka import ports
 from streamnb.consumers.state_dir import StateDir
 from streamnb.consumers.state_topic import whole_model
-from tools.processes import Process, wait_until
 from tests.streams import assert_same, probes, stream, taught
+from tools.processes import Process, wait_until
 
 PARTITIONS = 4
 

@@ -12,9 +12,9 @@ from river import datasets
 
 import streamnb
 from tests.broker.cluster import assert_equal_models, labelled, offline
-from tools.processes import wait_until
 from tests.streams import assert_same, taught
 from tools.broker import PASSWORD, USER, free_port
+from tools.processes import wait_until
 
 
 def test_shuttle_from_file_to_exported_model(job, cli, tmp_path):

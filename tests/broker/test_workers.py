@@ -9,8 +9,8 @@ import pytest
 import streamnb
 from streamnb.consumers import ConsumerError, state_topic
 from tests.broker.cluster import assert_equal_models, labelled, offline
-from tools.processes import wait_until
 from tests.streams import taught
+from tools.processes import wait_until
 
 
 @pytest.fixture

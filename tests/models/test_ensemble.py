@@ -32,7 +32,9 @@ def test_one_naive_member_is_a_calibrated_naive_bayes():
     naive, calibrated = (taught(model, echoes(20_000)) for model in (NaiveBayes(), BayesEnsemble([NaiveBayes()])))
     for value in (0, 0.5, 1):
         truth = 1 / (1 + math.exp(0.5 - value))
-        assert calibrated.predict_proba_one(dict.fromkeys("abcdefghij", value))[True] == pytest.approx(truth, abs=0.05)
+        assert calibrated.predict_proba_one(dict.fromkeys("abcdefghij", value))[True] == pytest.approx(
+            truth, abs=0.05
+        )
     assert naive.predict_proba_one(dict.fromkeys("abcdefghij", 1))[True] > 0.98
 
 

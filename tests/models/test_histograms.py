@@ -25,7 +25,9 @@ def density(v, mean, sigma):
     return math.exp(-((v - mean) ** 2) / (2 * sigma**2)) / sigma
 
 
-@pytest.mark.parametrize("order", [list, lambda s: sorted(s, key=lambda sample: sample[0]["v"])], ids=["", "rising"])
+@pytest.mark.parametrize(
+    "order", [list, lambda s: sorted(s, key=lambda sample: sample[0]["v"])], ids=["", "rising"]
+)
 def test_probabilities_approach_the_true_ones(order):
     model = taught(histogram(), order(two_humps(20_000)))
     for v in (-4, -2, -1.6, 0, 2, 2.3, 5):

@@ -76,7 +76,10 @@ def test_label_time_and_id_are_no_features(cli):
     fields = ["--label", "outcome.y", "--time-field", "when", "--id-field", "n"]
     assert "line 3: the time must be" in cli("learn", "data", *fields, "--half-life", "1h", "--save", "m").stderr
     summary = json.loads(cli("inspect", "m", "--json").stdout)
-    assert ([field["name"] for field in summary["fields"]], summary["classes"]) == (["v"], {"a": pytest.approx(1.5)})
+    assert ([field["name"] for field in summary["fields"]], summary["classes"]) == (
+        ["v"],
+        {"a": pytest.approx(1.5)},
+    )
     assert json.loads(cli("predict", "m", "data", *fields).stdout.splitlines()[2])["event_id"] == 2
 
 

@@ -65,7 +65,11 @@ class Driver:
 def story(rng):
     events = [(i, f"k{i % 70}", {"v": rng.random(), "word": f"w{i}"}) for i in range(150)]
     bodies = [{"label": "a"}, {"label": "b"}, {"label": None}, None]
-    labels = [(i + rng.randint(-12, 14), key, rng.choice(bodies)) for i, key, _ in events for _ in range(rng.randint(0, 3))]
+    labels = [
+        (i + rng.randint(-12, 14), key, rng.choice(bodies))
+        for i, key, _ in events
+        for _ in range(rng.randint(0, 3))
+    ]
     return events, [*sorted(labels, key=lambda label: label[0]), (1000, "last", {"label": "a"})]
 
 
@@ -94,12 +98,25 @@ def test_past_the_memory_bound_nothing_is_learnt_twice(seed):
 
 def test_what_is_counted_and_which_prediction_is_scored():
     events = [(0, None, {"v": 0, "label": "a"}), *((1, key, {"v": 1}) for key in "wxyz")]
-    labels = [(2, "w", {"label": "b"}), (2, "w", {"label": "b"}), (3, "x", {"label": "b"}), (4, "x", {"label": "a"})]
+    labels = [
+        (2, "w", {"label": "b"}),
+        (2, "w", {"label": "b"}),
+        (3, "x", {"label": "b"}),
+        (4, "x", {"label": "a"}),
+    ]
     labels += [(5, "y", {"label": "b"}), (6, "y", None), (7, "stray", {"label": "b"}), (8, None, {"label": "b"})]
     labels += [(9, "z", {"wrong": "b"}), (99, "last", {"label": "b"})]
     driver = Driver(events, labels).finish()
     report = driver.monitor.report()
-    counted = {"joined": 3, "corrected": 1, "withdrawn": 1, "defaulted": 0, "expired": 2, "unmatched": 1, "evicted": 0}
+    counted = {
+        "joined": 3,
+        "corrected": 1,
+        "withdrawn": 1,
+        "defaulted": 0,
+        "expired": 2,
+        "unmatched": 1,
+        "evicted": 0,
+    }
     assert (report["late_labels"], report["rejected_by_cause"]) == (counted, {"bad_label": 1, "bad_id": 1})
     assert (report["scored"], report["accuracy"]) == (3, 0)
     expected = taught(streamnb.NaiveBayes(), [({"v": 0}, "a"), ({"v": 1}, "b"), ({"v": 1}, "a")])

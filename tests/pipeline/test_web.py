@@ -19,8 +19,8 @@ from streamnb.consumers.schema import Schema
 from streamnb.consumers.step import Step
 from streamnb.consumers.web.serving import serving
 from tests.conftest import unavailable
-from tools.processes import Process
 from tools.broker import free_port
+from tools.processes import Process
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -39,7 +39,10 @@ def monitor():
 @contextlib.contextmanager
 def served(monitor):
     port = free_port()
-    with serving(monitor, str(port), False), httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as http:
+    with (
+        serving(monitor, str(port), False),
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as http,
+    ):
         yield http
 
 
@@ -83,7 +86,9 @@ def test_probes_status_and_metrics(http, monitor):
     monitor.health.ready = True
     assert http.get("/readyz").status_code == 200
     text = http.get("/metrics").text
-    samples = {(s.name, *s.labels.values()): s.value for f in text_string_to_metric_families(text) for s in f.samples}
+    samples = {
+        (s.name, *s.labels.values()): s.value for f in text_string_to_metric_families(text) for s in f.samples
+    }
     assert samples["streamnb_events_total",] == 1001
     assert samples["streamnb_rejected_total", "not_an_object"] == 1
     assert samples["streamnb_recent_accuracy",] == http.get("/status").json()["recent"]["accuracy"] == 998 / 999
@@ -95,13 +100,20 @@ def test_with_a_token_only_the_probes_are_open(monitor, monkeypatch):
     with served(monitor) as http:
         assert http.get("/healthz").status_code == 200
         for method, path in [("POST", "/predict"), *(("GET", p) for p in ("/", "/page.js", "/status", "/metrics"))]:
-            attempts = [{}, {"auth": ("", "wrong")}, {"auth": ("", "sesame")}, {"headers": {"Authorization": "Bearer sesame"}}]
+            attempts = [
+                {},
+                {"auth": ("", "wrong")},
+                {"auth": ("", "sesame")},
+                {"headers": {"Authorization": "Bearer sesame"}},
+            ]
             assert [http.request(method, path, json={}, **a).status_code for a in attempts] == [401, 401, 200, 200]
 
 
 @pytest.fixture
 def page():
-    chromium = os.environ.get("STREAMNB_TEST_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    chromium = (
+        os.environ.get("STREAMNB_TEST_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    )
     if not chromium:
         unavailable("the page tests need Chromium on the PATH or in STREAMNB_TEST_CHROMIUM")
     with sync_playwright() as playwright:
@@ -109,7 +121,9 @@ def page():
         expect.set_options(timeout=30_000)
         errors = []
         page.on("pageerror", lambda error: errors.append(error))
-        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or errors.append(request.url))
+        page.on(
+            "request", lambda request: request.url.startswith("http://127.0.0.1:") or errors.append(request.url)
+        )
         yield page
         assert not errors
 
