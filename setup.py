@@ -8,7 +8,9 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 # No fused multiply-add and no fast-math, so that every platform learns the same statistics.
-GCC_FLAGS = ["-O3", "-funroll-loops", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+GCC_FLAGS = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+if "-O0" not in os.environ.get("CFLAGS", ""):
+    GCC_FLAGS += ["-O3", "-funroll-loops", "-g0"]
 # Naming libm binds its current `log`, not the slower one kept for old programs.
 BUILD = {} if sys.platform == "win32" else {"extra_compile_args": GCC_FLAGS, "libraries": ["m"]}
 CYTHON_RUNTIME = "streamnb._core._runtime"

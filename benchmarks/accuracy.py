@@ -1,6 +1,5 @@
 """Test-then-train accuracy and log loss with default settings, beside river's models."""
 
-import functools
 import math
 import time
 from typing import NamedTuple
@@ -14,9 +13,19 @@ from . import data, plots
 from .measure import table
 
 FOREST, ENSEMBLE = "river `ARFClassifier`", "`BayesEnsemble`"
+ADULT_CATEGORIES = [
+    "workclass",
+    "education",
+    "marital-status",
+    "occupation",
+    "relationship",
+    "race",
+    "sex",
+    "native-country",
+]
 MODELS = {
     "river `GaussianNB` (numbers only)": lambda: compose.SelectType(int, float) | naive_bayes.GaussianNB(),
-    FOREST: functools.partial(forest.ARFClassifier, seed=0),
+    FOREST: lambda: forest.ARFClassifier(nominal_attributes=ADULT_CATEGORIES, seed=0),
     "`NaiveBayes`": streamnb.NaiveBayes,
     "`TAN`": streamnb.TAN,
     "`BAN`": streamnb.BAN,

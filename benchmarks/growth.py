@@ -46,7 +46,9 @@ def vocabulary_rows():
         return lambda: predict_then_learn(taught(kind(), known + documents[: size // 10]), documents)
 
     for name in ("MultinomialNB", "BernoulliNB", "ComplementNB"):
-        ours = race(*(work(getattr(streamnb, name), vocabulary, 20_000) for vocabulary in (1000, 100_000)))
+        ours = race(
+            *(work(getattr(streamnb, name), vocabulary, 20_000) for vocabulary in (1000, 100_000)), rounds=15
+        )
         peer = race(*(work(getattr(naive_bayes, name), vocabulary, 20) for vocabulary in (1000, 100_000)), rounds=2)
         micros = (f"{seconds / 20_000 * 1e6:.1f}" for seconds in ours)
         yield f"`{name}`", *micros, f"{ours[1] / ours[0]:.1f}×", f"{peer[1] / peer[0]:.0f}×"

@@ -96,3 +96,11 @@ def test_token_probability_views():
     assert taught(streamnb.BernoulliNB(), samples).p_feature_given_class("x", "b") == 1 / 3
     assert taught(streamnb.BernoulliNB(1, 1.5), samples).p_feature_given_class("y", "a") == 1 / 3
     assert taught(streamnb.CategoricalNB(), samples).p_feature_given_class("y", 2, "b") == 2 / 3
+
+
+@pytest.mark.parametrize("distance", [1e3, 1e6, 1e12])
+def test_the_precision_left_after_unlearning_an_outlier(distance):
+    values = np.random.default_rng(0).normal(size=100)
+    model = taught(streamnb.GaussianNB(), [({"v": v}, "a") for v in [*values[:50], distance, *values[50:]]])
+    model.unlearn_one({"v": distance}, "a")
+    assert model.gaussians["a"]["v"].sigma ** 2 == pytest.approx(values.var(), rel=min(2e-16 * distance**2, 1))
