@@ -2,6 +2,8 @@
 
 import collections
 import logging
+import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,6 +22,9 @@ _WATCHED_EVENTS = 300
 _WATCHED_FIELDS = 1000
 _TELLTALE_RISES = 50
 _TELLTALE_INFORMATION = 0.97
+_TELLTALE_TEXTS = 20
+# With a fraction, so not a code or an id: "12.50", "$1,299.00", "3,5 kg".
+_NUMBER_AS_TEXT = re.compile(r"\W{0,3}\d{1,3}(,?\d{3}){0,4}[.,]\d{1,17} ?\D{0,4}")
 
 
 class Advisor:
@@ -33,6 +38,7 @@ class Advisor:
         self._latest: dict[tuple[Partition, str], float] = {}
         self._rises: collections.Counter[str] = collections.Counter()
         self._fell: set[str] = set()
+        self._numeric_texts: dict[str, set[str]] = {}
 
     def watch(self, batch: Batch) -> None:
         """Follow the numbers in each partition's first events: only within a partition is there an order."""
@@ -43,13 +49,23 @@ class Advisor:
                 event = self._step.open((record[0], record[1], value, record[3]))[0]
             except Rejected:
                 continue
-            for path, number in _numbers(event):
-                if path in self._rises or len(self._rises) < _WATCHED_FIELDS:
-                    previous = self._latest.get((batch.partition, path), number)
-                    self._latest[batch.partition, path] = number
-                    self._rises[path] += number > previous
-                    if number < previous:
-                        self._fell.add(path)
+            for path, leaf in _leaves(event):
+                if type(leaf) in (int, float):
+                    self._follow(batch.partition, path, leaf)
+                elif (
+                    type(leaf) is str
+                    and _NUMBER_AS_TEXT.fullmatch(leaf)
+                    and len(self._numeric_texts) < _WATCHED_FIELDS
+                ):
+                    self._numeric_texts.setdefault(path, set()).add(leaf)
+
+    def _follow(self, partition: Partition, path: str, number: float) -> None:
+        if path in self._rises or len(self._rises) < _WATCHED_FIELDS:
+            previous = self._latest.get((partition, path), number)
+            self._latest[partition, path] = number
+            self._rises[path] += number > previous
+            if number < previous:
+                self._fell.add(path)
 
     def review(self, events: int, learned: int, force: bool = False) -> None:
         if learned:
@@ -74,6 +90,19 @@ class Advisor:
                 ("no_label", ""),
                 f"no label in the first {events} events, so nothing is learnt; is it at {label}?",
             )
+        for one, other in _look_alikes(summary["classes"]):
+            yield (
+                ("look_alike", other),
+                f"the labels {quote(one)} and {quote(other)} look alike, but are two classes",
+            )
+        for field in summary["fields"]:
+            name = field["name"]
+            if len(self._numeric_texts.get(name, ())) >= _TELLTALE_TEXTS and "distinct" in field:
+                remedy = f"send plain numbers, or if it has no unit use --feature {quote(name + '=gaussian')}"
+                yield (
+                    ("numeric_text", name),
+                    f"the field {quote(name)} has numbers as text, which are tokens; {remedy}",
+                )
         if learned < 200:
             return
         if len(summary["classes"]) == 1:
@@ -96,9 +125,18 @@ def _copied(event: Event, depth: int = 0) -> Event:
     return {k: _copied(v, depth + 1) if type(v) is dict and depth < 32 else v for k, v in event.items()}
 
 
-def _numbers(event: Event, prefix: str = "") -> Iterator[tuple[str, float]]:
+def _leaves(event: Event, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in event.items():
-        if type(value) in (int, float):
+        if type(value) is not dict:
             yield f"{prefix}{key}", value
-        elif type(value) is dict and len(prefix) < 100:
-            yield from _numbers(value, f"{prefix}{key}.")
+        elif len(prefix) < 100:
+            yield from _leaves(value, f"{prefix}{key}.")
+
+
+def _look_alikes(labels: list[str]) -> Iterator[tuple[str, str]]:
+    """Labels compare exactly, so "Spam" is a class of its own. Single letters may well be meant so."""
+    first: dict[str, str] = {}
+    for label in labels:
+        plain = unicodedata.normalize("NFKC", label).casefold().strip().rstrip(".")
+        if len(plain) > 1 and first.setdefault(plain, label) != label:
+            yield first[plain], label
