@@ -18,6 +18,8 @@ Search = Literal["tree", "k-dependence", "general"]
 MAX_CATEGORIES = 32
 MAX_PAIR_CELLS = 1 << 24
 MAX_WIDE_CELLS = 1 << 23
+# With fewer, a score finds no arc worth its table and nothing would be predicted, so the network stays naive.
+MIN_ROWS_A_CLASS = 50
 CLASS = "<class>"
 # `Column.node` is a node's index, or one of these.
 NOT_A_NODE_YET, NAIVE_ONLY = -1, -2
@@ -108,13 +110,14 @@ class Architect:
 
     def _search_by_score(self, nodes: list[Node]) -> structure.Parents:
         rows, slots, weights = self.reservoir.contents()
-        if not weights.any():
+        shares = weights / (weights.sum() or 1)
+        # The number of equal samples that would carry as much information.
+        samples = 1 / (shares @ shares) if shares.any() else 0
+        if samples < MIN_ROWS_A_CLASS * max(self.graph.classes.size, 1):
             return []
         columns = [_states_of(node, rows[:, node.column.node]) for node in nodes]
         states = np.array([np.unique(column, return_inverse=True)[1] for column in [*columns, slots]])
-        # Scaled to the number of equal samples that would carry as much information.
-        shares = weights / weights.sum()
-        return structure.ScoreSearch(states, shares / (shares @ shares), self.max_parents).best()
+        return structure.ScoreSearch(states, shares * samples, self.max_parents).best()
 
     def _rebin(self) -> None:
         graph, reservoir = self.graph, self.reservoir

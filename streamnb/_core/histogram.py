@@ -150,7 +150,7 @@ class Histogram(Column):
         return wanted - missing
 
     def score(self, number: float, item: Any) -> int:
-        """The chance in each class of the value's neighbourhood: its cell and about 2√n samples around."""
+        """The chance in each class of the value's neighbourhood: its cell and √(2·n·classes) samples around."""
         total = self.total()
         if total <= self.clock.floor or self.size < 2:
             return 0
@@ -159,7 +159,7 @@ class Histogram(Column):
         own = self.masses[cell] if inside else 0.0
         for c in range(self.classes.size):
             self.classes.row[c] = self.counts[cell, c] if inside else 0.0
-        side = max(sqrt(total) * sqrt(self.clock.unit) - own / 2, 0.0)
+        side = max(sqrt(total) * sqrt(self.clock.unit * self.classes.size / 2.0) - own / 2, 0.0)
         window = own + self.gather(cell - 1, -1, side) + self.gather(cell + inside, 1, side)
         if window == 0:
             return 0

@@ -139,6 +139,18 @@ def test_forgetting_in_record_time_and_a_time_from_the_future(job):
     assert dict(job.exported().class_counts) == pytest.approx({"a": 1.75, "b": 1}, rel=0.02)
 
 
+@pytest.mark.parametrize("client", ["kafka-python"])
+@pytest.mark.parametrize("kind", ["tan", "ban", "gbn", "ensemble"])
+def test_networks_and_the_ensemble_go_on_after_a_restart(job, cli, kind):
+    events = labelled(400)
+    for part in (events[:150], events[150:]):
+        job.send([(event, {"partition": 0}) for event in part])
+        cli(*job.flags(model=kind, until_end=True))
+    found = job.exported()
+    samples = [({name: event[name] for name in event if name != "label"}, event["label"]) for event in events]
+    assert (found._kind, found.to_bytes()) == (kind, taught(found.clone(), samples).to_bytes())
+
+
 def test_either_client_resumes_the_others_state(job):
     events = labelled(90)
     for start, client in [(0, job.client), (30, "confluent"), (60, "kafka-python")]:

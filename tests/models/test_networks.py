@@ -121,6 +121,15 @@ def test_numbers_that_only_matter_together(kind, scale, offset):
     assert sum(model.predict_one(x) == y for x, y in samples[:500]) > 440
 
 
+@each_network
+def test_many_classes_with_few_samples_each(kind):
+    rng = random.Random(0)
+    centres = [[rng.gauss(0, 2) for _ in range(12)] for _ in range(150)]
+    samples = [({"v": [rng.gauss(v, 1) for v in centres[i % 150]]}, i % 150) for i in range(3200)]
+    model = taught(kind(), samples[200:])
+    assert sum(model.predict_one(x) == y for x, y in samples[:200]) > 150
+
+
 def test_a_missing_or_unknown_parent_leaves_the_naive_term():
     samples = draw(TREE, 3000)
     network, naive = taught(TAN(), samples), taught(streamnb.NaiveBayes(), samples)

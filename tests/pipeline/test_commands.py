@@ -41,7 +41,7 @@ def test_the_report_agrees_with_scikit_learn(cli):
     assert report["log_loss"] == pytest.approx(sum(-math.log(max(p, 1e-15)) for p in chances) / 299)
     assert report["majority_baseline"] == max(map(truth.count, "pqr")) / 299
     assert report["repeat_baseline"] == pytest.approx(metrics.accuracy_score(truth, labels[:-1]))
-    precision, recall, *_ = metrics.precision_recall_fscore_support(truth, predicted, labels=["q"])
+    precision, recall, *_ = metrics.precision_recall_fscore_support(truth, predicted, labels=["q"], average=None)
     assert (report["classes"]["q"]["precision"], report["classes"]["q"]["recall"]) == (precision[0], recall[0])
 
 
@@ -53,7 +53,9 @@ def test_every_model_learns_predicts_explains_and_is_inspected(cli, kind):
     assert (last["prediction"], list(last["probabilities"])) == (1, ["0", "1"])
     assert "c" in last["explanation"]["evidence"]
     assert json.loads(cli("inspect", "m", "--json").stdout)["classes"] == {"0": 100, "1": 100}
-    assert f"{kind} model" in cli("inspect", "m").stdout
+    shown = cli("inspect", "m").stdout
+    assert f"{kind} model" in shown
+    assert ("── c" in shown) == (kind in ("tan", "ban", "gbn"))
 
 
 def test_load_merge_and_several_files_agree(cli):
