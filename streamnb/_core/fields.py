@@ -105,7 +105,9 @@ class Fields:
         field = parent.children.get(key)
         if field is None:
             path = native(key) if parent is self.root else f"{parent.path}.{key}"
-            field = self.at(cut("".join(path)) if isinstance(path, str) else path)
+            if isinstance(path, str):
+                path = cut(path if type(path) is str else "".join(path))
+            field = self.at(path)
             self.routes += 1
             if not isinstance(key, str) or len(key) <= len(field.path):
                 parent.children[key] = field

@@ -1,13 +1,24 @@
 cimport cython
-from libc.math cimport NAN, copysign, log1p
+from cpython.exc cimport PyErr_Clear, PyErr_Occurred
+from libc.math cimport INFINITY, NAN, copysign, log1p
 
 from streamnb._core.fields cimport AUTOMATIC, BERNOULLI, CATEGORICAL, IGNORE, LOGNORMAL, MULTINOMIAL, Field, Fields
 from streamnb._core.sample cimport IGNORED, NUMBER, TOKEN, Sample
 from streamnb._core.text cimport cut, fold, is_iso_moment, is_prose, words
 
-@cython.locals(number=double, whole=long)
-cdef double number_of(name, value) except? -1e300
+cdef extern from "Python.h":
+    double PyLong_AsDouble(object) noexcept
+
+# `float`, but infinite where that overflows, which spares each value a `try`.
+cdef inline double int_as_float(value) noexcept:
+    cdef double number = PyLong_AsDouble(value)
+    if number == -1 and PyErr_Occurred():
+        PyErr_Clear()
+        return INFINITY
+    return number
+
 @cython.locals(number=double)
+cdef double number_of(name, value) except? -1e300
 cdef double unusual_number_of(name, value) except? -1e300
 cpdef token_of(key)
 
@@ -16,6 +27,7 @@ cdef class Reader:
     cdef readonly Sample sample
 
     cdef read(self, x)
+    @cython.locals(previous=Field)
     cdef read_mapping(self, x)
     cdef read_category(self, Field field, value)
     cdef read_counts(self, Field field, counts, bint named)

@@ -18,6 +18,8 @@ if not cython.compiled:
     from .sample import IGNORED, NUMBER, TOKEN
     from .text import cut, fold, is_iso_moment, is_prose, words
 
+    int_as_float = float
+
 # Snapshots record this. Raise it with any change to how a value becomes an observation.
 RULES_VERSION = 1
 
@@ -26,32 +28,22 @@ def number_of(name: Any, value: Any) -> float:
     """A number within the limits, or NaN if the value is missing."""
     if type(value) is float:
         number = value
-        if abs(number) <= 1e100:
-            return number
     elif type(value) is int:
-        try:
-            whole = value
-            if abs(whole) <= 1e100:
-                return whole
-        except OverflowError:  # of the C integer
-            pass
-    return unusual_number_of(name, value)
-
-
-def unusual_number_of(name: Any, value: Any) -> float:
-    if type(value) is not float and type(value) is not int:
-        value = plain(value)
-        if value is None:
-            return NAN
-        if not isinstance(value, int | float):
-            raise refusal(name, f"expected a number, got {quote(value)}")
-    try:
-        number = float(value)
-    except OverflowError:
-        number = 1e300
+        number = int_as_float(value)
+    else:
+        return unusual_number_of(name, value)
     if abs(number) > 1e100:
         raise refusal(name, f"{quote(value)} is infinite or beyond ±1e100")
     return number
+
+
+def unusual_number_of(name: Any, value: Any) -> float:
+    value = plain(value)
+    if value is None:
+        return NAN
+    if not isinstance(value, int | float):
+        raise refusal(name, f"expected a number, got {quote(value)}")
+    return number_of(name, int(value) if type(value) is bool else value)
 
 
 def token_of(key: Any) -> Any:
@@ -77,10 +69,18 @@ class Reader:
         self.read_mapping(x)
 
     def read_mapping(self, x: Any) -> None:
+        sample = self.sample
         for key, value in x.items():
             number = number_of(key, value)
-            if number == number:
-                self.sample.add(self.fields.child(self.fields.root, key), NUMBER, number, None)
+            if number != number:
+                continue
+            previous = sample.fields[sample.size]
+            if previous is not None and previous.path is key and previous.numbers is not None:
+                # The sample before left this very field in place, so only the number is new.
+                sample.numbers[sample.size] = number
+                sample.size += 1
+            else:
+                sample.add(self.fields.child(self.fields.root, key), NUMBER, number, None)
 
     def read_category(self, field: Field, value: Any) -> None:
         if type(value) is not int and type(value) is not bool:

@@ -22,8 +22,8 @@ class Sample:
 
     def add(self, field: Field, role: int, number: float, item: Any) -> int:
         i = self.size
-        if i == len(self.roles):
-            self.grow()
+        if i + 1 == len(self.roles):
+            self.grow()  # early, so that position `size` can always be read
         if self.fields[i] is not field:
             self.fields[i] = field
         if self.items[i] is not item:
@@ -34,10 +34,11 @@ class Sample:
         return 0
 
     def grow(self) -> None:
-        self.fields += [None] * self.size
-        self.items += [None] * self.size
-        self.roles = resized(self.roles, 2 * self.size)
-        self.numbers = resized(self.numbers, 2 * self.size)
+        room = len(self.fields)
+        self.fields += [None] * room
+        self.items += [None] * room
+        self.roles = resized(self.roles, 2 * room)
+        self.numbers = resized(self.numbers, 2 * room)
 
     def field(self, i: int) -> Field:
         field: Field = self.fields[i]
