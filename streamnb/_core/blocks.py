@@ -9,7 +9,7 @@ from .bernoulli import Bernoulli
 from .counts import Counts, add_rows
 from .engine import Engine
 from .fields import KINDS, Field
-from .gaussian import Gaussian, learn_block, score_block
+from .gaussian import Gaussian, learn_block, learn_full_block, score_block
 from .learner import Learner
 from .reader import CountReader, EventReader, PresenceReader, Reader, token_of
 from .values import MAX_MAGNITUDE
@@ -26,15 +26,20 @@ def learn(engine: Learner, names: list[Any], matrix: Any, labels: list[Any], cod
     if isinstance(engine.reader, CountReader):
         return _learn_counts(engine, engine.reader, names, matrix, labels, codes, weights)
     fields = _gaussian_fields(engine, names, matrix)
-    if fields is None or not all(_within_limits(matrix[rows]) for rows in _blocks(matrix)):
+    if fields is None:
+        return False
+    full = all(_is_full(matrix[rows]) for rows in _blocks(matrix))
+    if not (full or _within_limits(matrix)):
         return False
     if len(engine.fields.stored) + sum(not field.is_stored() for field in fields) > engine.settings.max_fields:
         return False
     slots = _count_classes(engine, labels, codes, weights)
     columns = [np.asarray(_gaussian(engine.number_column(field)).moments) for field in fields]
     moments = np.stack(columns, axis=-1)
+    weights_so_far = moments[:, 0]
+    kernel = learn_full_block if full and (weights_so_far == weights_so_far[:, :1]).all() else learn_block
     for rows in _blocks(matrix):
-        learn_block(np.ascontiguousarray(matrix[rows], float), len(fields), slots[rows], weights[rows], moments)
+        kernel(np.ascontiguousarray(matrix[rows], float), len(fields), slots[rows], weights[rows], moments)
     for j, field in enumerate(fields):
         columns[j][:] = moments[:, :, j]
         engine.drop_empty_columns(field)
@@ -67,6 +72,11 @@ def _gaussian(column: object) -> Gaussian:
 def _blocks(matrix: Array) -> list[slice]:
     step = max(_BLOCK_VALUES // matrix.shape[1], 16)
     return [slice(start, start + step) for start in range(0, len(matrix), step)]
+
+
+def _is_full(values: Array) -> bool:
+    """Within the limits, and with no NaN."""
+    return bool(values.min().item() >= -MAX_MAGNITUDE and values.max().item() <= MAX_MAGNITUDE)
 
 
 def _within_limits(values: Array, low: float = -MAX_MAGNITUDE) -> bool:

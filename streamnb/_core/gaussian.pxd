@@ -30,6 +30,8 @@ cdef class Gaussian(Column):
 
 cpdef learn_block(const double[:, ::1] rows, Py_ssize_t width, const int[::1] slots, const double[::1] weights,
                   double[:, :, ::1] moments)
+cpdef learn_full_block(const double[:, ::1] rows, Py_ssize_t width, const int[::1] slots,
+                       const double[::1] weights, double[:, :, ::1] moments)
 @cython.locals(column="double[::1]", sums="double[:, ::1]", tile=Py_ssize_t, start=Py_ssize_t, height=Py_ssize_t)
 cpdef bint score_block(const double[:, ::1] rows, const double[:, :, ::1] shapes, const double[::1] prior,
                        double[:, ::1] scores) except -1

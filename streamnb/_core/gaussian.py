@@ -192,8 +192,6 @@ def learn_block(rows: Floats, width: int, slots: Ints, weights: Floats, moments:
     for i in range(len(slots)):
         c = slots[i]
         weight = weights[i]
-        if weight == 0:
-            continue
         # Free of branches, so that the compiler vectorises it: a missing value joins with no weight.
         for j in range(width):
             given = rows[i, j]
@@ -205,6 +203,21 @@ def learn_block(rows: Floats, width: int, slots: Ints, weights: Floats, moments:
             divisor = total if total > 0 else 1.0
             keep = held / divisor
             share = added / divisor
+            moments[c, WEIGHT, j] = total
+            moments[c, MEAN, j] = joined_mean(mean, value, keep, share)
+            moments[c, VARIANCE, j] = joined_variance(moments[c, VARIANCE, j], 0.0, value - mean, keep, share)
+
+
+def learn_full_block(rows: Floats, width: int, slots: Ints, weights: Floats, moments: Floats) -> None:
+    """`learn_block` where no value is or ever was missing, so that a row's columns share their divisions."""
+    for i in range(len(slots)):
+        c = slots[i]
+        total = moments[c, WEIGHT, 0] + weights[i]
+        keep = moments[c, WEIGHT, 0] / total
+        share = weights[i] / total
+        for j in range(width):
+            value = rows[i, j]
+            mean = moments[c, MEAN, j]
             moments[c, WEIGHT, j] = total
             moments[c, MEAN, j] = joined_mean(mean, value, keep, share)
             moments[c, VARIANCE, j] = joined_variance(moments[c, VARIANCE, j], 0.0, value - mean, keep, share)

@@ -45,6 +45,15 @@ def test_a_batch_equals_the_loop(kind, holder, half_life):
     assert list(batched.predict_many(table)) == [looped.predict_one(x) for x in rows]
 
 
+def test_full_batches_before_and_after_one_with_gaps_are_the_loop_to_the_bit():
+    batched, looped = GaussianNB(), GaussianNB()
+    full = np.nan_to_num(X) + 0.1
+    for table in (full, full, X, full):
+        batched.learn_many(table, Y, W)
+        taught(looped, zip(map(dict, map(enumerate, table.tolist())), Y, W, strict=True))
+        assert batched.to_bytes() == looped.to_bytes()
+
+
 def test_frames_give_frames_of_their_library():
     data = {"text": ["win cash", "see you"], "shop_id": [1, 2], "user": [{"age": 3}, {"age": 40}]}
     model = NaiveBayes()
