@@ -1,26 +1,21 @@
 """Naive Bayes that learns from a stream."""
 
-from ._classic import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes
-from ._ensemble import BayesEnsemble
-from ._errors import InvalidSample, SnapshotError
-from ._explanation import Explanation
-from ._model import from_bytes, load
-from ._networks import BAN, GBN, TAN
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-__all__ = [
-    "BAN",
-    "GBN",
-    "TAN",
-    "BayesEnsemble",
-    "BernoulliNB",
-    "CategoricalNB",
-    "ComplementNB",
-    "Explanation",
-    "GaussianNB",
-    "InvalidSample",
-    "MultinomialNB",
-    "NaiveBayes",
-    "SnapshotError",
-    "from_bytes",
-    "load",
-]
+if _TYPE_CHECKING:
+    from ._public import *  # noqa: F403
+else:
+    # NumPy and river are imported on first use, so that `streamnb --help` answers at once.
+
+    def __getattr__(name: str) -> object:
+        if name == "__all__" or not name.startswith("_"):
+            public = _import_module("._public", __name__)
+            globals().update({name: getattr(public, name) for name in [*public.__all__, "__all__"]})
+        if name not in globals():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        __getattr__("__all__")
+        return sorted(globals())

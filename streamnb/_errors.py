@@ -1,4 +1,4 @@
-"""The errors that users catch."""
+"""The errors that users catch, and their text made safe for a message."""
 
 import reprlib
 
@@ -24,3 +24,9 @@ def quote(value: object) -> str:
     if isinstance(value, int) and value.bit_length() > 256:
         return f"an integer of {value.bit_length()} bits"
     return _quoter.repr(value)
+
+
+def printable(value: object) -> str:
+    """Users' text for a terminal or log: control characters are escaped."""
+    text = str(value)
+    return text if text.isprintable() else repr(text)[1:-1]

@@ -10,6 +10,7 @@ import numpy as np
 from ._core.arrays import Array
 from ._core.learner import Learner
 from ._core.values import label_text
+from ._errors import printable
 
 _TOKENS_KEPT = 10
 _ROWS_SHOWN = 20
@@ -51,12 +52,6 @@ class Explanation:
         return "\n".join(
             "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in rows
         )
-
-
-def printable(value: Any) -> str:
-    """Users' text for a terminal or log: control characters are escaped."""
-    text = str(value)
-    return text if text.isprintable() else repr(text)[1:-1]
 
 
 def explain(core: Learner, x: Any) -> Explanation:

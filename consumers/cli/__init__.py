@@ -5,18 +5,17 @@ import os
 import sys
 from typing import NoReturn
 
-from streamnb import SnapshotError
-from streamnb._explanation import printable
+from streamnb._errors import SnapshotError, printable
 
 from ..errors import ConsumerError, UsageError
+from .app import build_app
 from .logs import log
 
 
 def main() -> None:
     # Modules live as long as the process, so searching them for garbage only slows the start and the exit.
     gc.disable()
-    from .app import app
-
+    app = build_app(sys.argv[1:])
     gc.freeze()
     # Most objects of a polled batch are then gone before a collection. More would make pauses long.
     gc.set_threshold(40_000, 10, 10)

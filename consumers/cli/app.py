@@ -1,12 +1,27 @@
 """The commands, put together."""
 
+import importlib
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
-from . import file_commands, kafka_commands, logs
+from . import logs
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+# Each is the function of that name in its module.
+COMMANDS = {
+    "demo": ("file_commands", "Run the daemon's pipeline on a real data set, with no broker."),
+    "learn": ("file_commands", "Predict, then learn, each row of some files, and report how well that went."),
+    "predict": (
+        "file_commands",
+        "Print one JSON line for each row: its prediction, or why it has none.",
+    ),
+    "produce": ("kafka_commands", "Send a file's rows to a topic as JSON events."),
+    "consume": ("kafka_commands", "Predict and learn each event of a topic, exactly once."),
+    "export": ("kafka_commands", "Save the whole model as of the latest checkpoints. The daemon may be running."),
+    "inspect": ("file_commands", "Show what a model has learnt."),
+    "merge": ("file_commands", "Make one model from several of the same kind and settings."),
+}
 
 
 def _print_version(wanted: bool) -> None:
@@ -17,7 +32,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _start(
     version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
 ) -> None:
@@ -25,14 +39,11 @@ def _start(
     logs.set_up()
 
 
-for command in (
-    file_commands.demo,
-    file_commands.learn,
-    file_commands.predict,
-    kafka_commands.produce,
-    kafka_commands.consume,
-    kafka_commands.export,
-    file_commands.inspect,
-    file_commands.merge,
-):
-    app.command()(command)
+def build_app(arguments: Iterable[str]) -> typer.Typer:
+    """If the arguments name no command, the commands are only listed, and their slow imports are spared."""
+    app = typer.Typer(callback=_start, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    runs_one = not COMMANDS.keys().isdisjoint(arguments)
+    for name, (module, summary) in COMMANDS.items():
+        function = getattr(importlib.import_module(f".{module}", __package__), name) if runs_one else lambda: None
+        app.command(name, help=summary)(function)
+    return app

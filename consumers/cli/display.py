@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
-from streamnb._explanation import printable
+from streamnb._errors import printable
 from streamnb._model import Model
 
 from ..monitor import Monitor

@@ -61,7 +61,6 @@ def demo(
     http_no_token: p.HttpNoToken = False,
     as_json: p.Json = False,
 ) -> None:
-    """Run the daemon's pipeline on a real data set, with no broker."""
     monitor = Monitor(Step(build_model(model, None, None, None, None), Schema(), event_decoder()))
     monitor.restored = monitor.health.ready = True
     stopping = threading.Event()
@@ -98,7 +97,6 @@ def learn(
     missing: p.Missing = None,
     config: p.Config = None,
 ) -> None:
-    """Predict, then learn, each row of some files, and report how well that went."""
     check_destination(save)
     schema = Schema(label, time_field, id_field)
     step = Step(build_model(model, feature, param, half_life, load), schema, as_event)
@@ -133,7 +131,6 @@ def predict(
     encoding: p.Encoding = None,
     missing: p.Missing = None,
 ) -> None:
-    """Print one JSON line for each row. A bad row's line has an error in place of a prediction."""
     schema = Schema(label, time_field, id_field)
     step = Step(load_model(model_file), schema, as_event)
     form = FileFormat(delimiter, decimal, encoding, missing, schema.paths, _field_names(step.model))
@@ -159,7 +156,6 @@ def predict(
 
 
 def inspect(model_file: ModelFile, as_json: p.Json = False) -> None:
-    """Show what a model has learnt."""
     summary = summarise(load_model(model_file)) | {"file_bytes": model_file.stat().st_size}
     if as_json:
         print(encode(summary).decode())
@@ -168,7 +164,6 @@ def inspect(model_file: ModelFile, as_json: p.Json = False) -> None:
 
 
 def merge(model_files: Annotated[list[Path], typer.Argument(help="Saved models.")], save: p.Save) -> None:
-    """Make one model from several of the same kind and settings."""
     check_destination(save)
     whole = load_model(model_files[0])
     for path in model_files[1:]:

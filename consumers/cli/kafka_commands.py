@@ -64,7 +64,6 @@ def produce(
     missing: p.Missing = None,
     config: p.Config = None,
 ) -> None:
-    """Send a file's rows to a topic as JSON events."""
     check_topic_name(topic)
     required = {key_field: "--key-field"} if key_field else {}
     batches = read_batches(
@@ -151,7 +150,6 @@ def consume(
     as_json: p.Json = False,
     config: p.Config = None,
 ) -> None:
-    """Predict and learn each event of a topic, exactly once."""
     same_name = {name: value for name, value in locals().items() if name in Options.__dataclass_fields__}
     logs.set_up(log_format, client_logs)
     parsed = {
@@ -184,7 +182,6 @@ def export(
     client_setting: p.ClientSettings = None,
     config: p.Config = None,
 ) -> None:
-    """Save the whole model as of the latest checkpoints. The daemon may be running."""
     check_destination(save)
     if state_dir and not state_topic:
         shard = StateDir(state_dir).load()

@@ -5,7 +5,7 @@ import json
 import logging
 import sys
 
-from streamnb._explanation import printable
+from streamnb._errors import printable
 
 from ..errors import UsageError
 

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-import streamnb
+from streamnb import load as load_file
 from streamnb._errors import quote
 from streamnb._model import Model
 
@@ -26,7 +26,7 @@ def literal(text: str) -> Any:
 
 def load_model(path: Path) -> Model:
     try:
-        return streamnb.load(path)
+        return load_file(path)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
 

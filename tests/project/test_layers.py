@@ -1,6 +1,8 @@
 """Imports run one way."""
 
 import ast
+import subprocess
+import sys
 
 import pytest
 
@@ -40,3 +42,10 @@ def test_who_imports(folder, name, allowed):
 def test_benchmarks_use_the_public_interface():
     used = {name for file in (ROOT / "benchmarks").glob("*.py") for name in imports(file)}
     assert {name for name in used if name.startswith("streamnb")} == {"streamnb"}
+
+
+def test_the_list_of_commands_needs_no_model():
+    command = [sys.executable, "-X", "importtime", "-m", "streamnb.consumers", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "consume" in done.stdout
+    assert "typer" in done.stderr and "numpy" not in done.stderr

@@ -8,7 +8,8 @@ import pytest
 import typer
 
 import streamnb
-from streamnb.consumers.cli.app import app
+from streamnb import _classic
+from streamnb.consumers.cli.app import COMMANDS, build_app
 from tests.manual import PAGES, ROOT, blocks, run_shell
 
 
@@ -20,7 +21,7 @@ def test_python_examples(page, tmp_path, monkeypatch):
 
 
 def test_the_docstring_example():
-    results = doctest.testmod(streamnb._classic)
+    results = doctest.testmod(_classic)
     assert results.attempted and not results.failed
 
 
@@ -44,6 +45,6 @@ def test_links_lead_somewhere(page):
 
 def test_every_public_name_and_option_is_in_the_manual():
     text = "".join(page.read_text("utf-8") for page in PAGES)
-    commands = typer.main.get_command(app).commands.values()
+    commands = typer.main.get_command(build_app(COMMANDS)).commands.values()
     flags = {flag for command in commands for option in command.params for flag in option.opts if flag[0] == "-"}
     assert [name for name in [*streamnb.__all__, *streamnb.consumers.__all__, *flags] if name not in text] == []
