@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 
 .PHONY: demo test lint kafka bench build
+.NOTPARALLEL:
 
 demo: build
 	$(BIN)/streamnb demo
@@ -21,16 +22,18 @@ kafka: $(VENV)/.base
 bench: $(VENV)/.bench build
 	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ARGS)
 
-# A stale compiled module would shadow its edited source.
-build: $(VENV)/.base
-	$(BIN)/python setup.py -q build_ext --inplace
+build: $(VENV)/.base $(VENV)/.built
 
-$(VENV)/.base: pyproject.toml
+# A stale compiled module would shadow its edited source.
+$(VENV)/.built: setup.py $(wildcard streamnb/_core/*.py streamnb/_core/*.pxd)
+	$(BIN)/python setup.py -q build_ext --inplace
+	touch $@
+
+# Installing compiles too, so each of these also stands for the base and the build.
+$(VENV)/.dev: EXTRA := [dev]
+$(VENV)/.bench: EXTRA := [bench]
+$(VENV)/.base $(VENV)/.dev $(VENV)/.bench: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q "setuptools>=77" "Cython>=3.3,<3.4"
-	$(BIN)/pip install -q --no-build-isolation -e .
-	touch $@
-
-$(VENV)/.dev $(VENV)/.bench: $(VENV)/.base
-	$(BIN)/pip install -q --no-build-isolation -e ".[$(subst .,,$(@F))]"
-	touch $@
+	$(BIN)/pip install -q --no-build-isolation -e ".$(EXTRA)"
+	touch $@ $(VENV)/.base $(VENV)/.built
