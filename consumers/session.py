@@ -81,6 +81,8 @@ class Session:
         dirty = {number: runner for number, runner in self._runners.items() if runner.dirty}
         if dirty:
             self._outbox.flush()
+            # A client may have read on into a new topic of the same name since the last probe.
+            self._refuse_re_created(self._look_up_topics())
             sizes = 0
             for number, runner in dirty.items():
                 data = runner.to_bytes()
@@ -174,8 +176,7 @@ class Session:
         except Interruption as error:
             self._note_reachable(False, error)
         else:
-            if any(topic.id != self._topics[name].id for name, topic in topics.items()):
-                raise Interruption("a topic was re-created")
+            self._refuse_re_created(topics)
             self._topics, self._ends = topics, ends
             self._note_reachable(True, None)
             for runner in self._runners.values():
@@ -187,6 +188,10 @@ class Session:
             self._health.beat()
         self._monitor.lag = lag
         self._monitor.mark()
+
+    def _refuse_re_created(self, topics: dict[str, ports.Topic]) -> None:
+        if any(topic.id != self._topics[name].id for name, topic in topics.items()):
+            raise Interruption("a topic was re-created")
 
     def _note_reachable(self, reachable: bool, error: Interruption | None) -> None:
         if reachable != self._reachable:

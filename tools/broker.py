@@ -46,9 +46,15 @@ def free_port() -> int:
 
 
 class Broker:
-    """One KRaft node. With `secure`, `secure_address` takes SASL PLAIN over TLS, signed by `certificate`."""
+    """One KRaft node. With `secure`, `secure_address` takes SASL PLAIN over TLS, signed by `certificate`.
 
-    def __init__(self, port: int | None = None, secure: bool = False, partitions: int = 1) -> None:
+    `short_lived` turns off Java's optimising compiler, which costs more than it saves in a few minutes.
+    """
+
+    def __init__(
+        self, port: int | None = None, secure: bool = False, partitions: int = 1, short_lived: bool = False
+    ) -> None:
+        self._jit = ["-XX:TieredStopAtLevel=1"] if short_lived else []
         self._classpath = str(jars() / "*")
         self._folder = Path(tempfile.mkdtemp(prefix="streamnb-kafka-"))
         self._process: subprocess.Popen[bytes] | None = None
@@ -102,8 +108,8 @@ class Broker:
         }
 
     def _java(self, *arguments: object) -> list[str]:
-        quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
-        return ["java", "-Xmx512m", "-XX:+UseSerialGC", quiet, "-cp", self._classpath, *map(str, arguments)]
+        options = ["-XX:+UseSerialGC", *self._jit, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
+        return ["java", "-Xmx512m", *options, "-cp", self._classpath, *map(str, arguments)]
 
     def start(self) -> None:
         """Also starts it again after `kill`, with its data and ports."""

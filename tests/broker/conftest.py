@@ -14,7 +14,7 @@ from tools.broker import Broker, MissingTools
 def broker():
     """A broker that tests may kill and restart."""
     try:
-        local = Broker(secure=True)
+        local = Broker(secure=True, short_lived=True)
     except MissingTools as error:
         unavailable(str(error))
     with local:

@@ -6,6 +6,7 @@ import random
 import resource
 import signal
 import time
+import unittest.mock
 
 import confluent_kafka as confluent
 import pytest
@@ -15,6 +16,7 @@ from streamnb.consumers import ConsumerError
 from streamnb.consumers.kafka import confluent as confluent_port
 from streamnb.consumers.kafka import kafka_python, ports
 from streamnb.consumers.outbox import Outbox
+from streamnb.consumers.session import Session
 from streamnb.consumers.state_dir import StateDir
 from tests.broker.cluster import labelled
 from tools.processes import wait_until
@@ -202,6 +204,24 @@ def test_a_topic_re_created_under_a_running_daemon_stops_it(job):
     daemon.send_signal(signal.SIGCONT)
     assert "re-created" in daemon.ends_with(1)
     job.assert_learnt(events)
+
+
+def test_records_of_a_re_created_topic_never_reach_a_checkpoint(job):
+    """The topic is swapped between a poll and the checkpoint, with no probe in between."""
+    job.send([(event, {"partition": 0}) for event in labelled(8)])
+    swapped = []
+
+    def decode_and_swap_the_topic(data):
+        if not swapped:
+            swapped.append(job.admin.delete_topics([job.topic])[job.topic].result())
+            job.create(job.topic)
+            consumer.stop()
+        return streamnb.consumers.decoding.parse_json(data)
+
+    consumer = job.consumer(decoder=decode_and_swap_the_topic, checkpoint_interval="1h")
+    with unittest.mock.patch.object(Session, "_probe"):
+        assert consumer.run()["events"] > 0
+    assert not job.exported().classes_
 
 
 def test_a_stalled_daemon_fails_its_health_check_and_exits(job):
