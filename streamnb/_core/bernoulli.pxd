@@ -19,6 +19,7 @@ cdef class Bernoulli(Counts):
     @cython.locals(cell=Py_ssize_t, k=Py_ssize_t)
     cdef catch_up(self, Py_ssize_t slot)
     cdef Py_ssize_t learn(self, double number, item, Py_ssize_t slot, double weight) except -1
+    cdef int prefetch(self, item, int step) except -1
     cdef int score(self, double number, item) except -1
     cdef void score_row(self, double number, item, double total) noexcept
     cdef int score_token(self, token) except -1

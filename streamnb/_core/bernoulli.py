@@ -99,6 +99,11 @@ class Bernoulli(Counts):
                 self.tally(slot, cell, self.vocabulary.counts[cell], 1.0)
         return len(self.vocabulary.tokens) - size
 
+    def prefetch(self, item: Any, step: int) -> int:
+        for token in item:
+            self.vocabulary.prefetch(token, step)
+        return 0
+
     def score(self, number: float, item: Any) -> int:
         if self.vocabulary.known == 0:
             return 0

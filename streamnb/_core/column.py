@@ -21,6 +21,10 @@ class Column:
         """Returns how many tokens that added."""
         raise NotImplementedError
 
+    def prefetch(self, item: Any, step: int) -> int:
+        """Start loading the item's statistics into the CPU's cache."""
+        return 0
+
     def score(self, number: float, item: Any) -> int:
         """Add log P(observation | class) to the scores, up to `Classes.settle`. Returns 0 if it is no evidence."""
         raise NotImplementedError

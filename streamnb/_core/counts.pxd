@@ -14,6 +14,7 @@ cdef class Counts(Column):
     cdef readonly Vocabulary vocabulary
 
     cdef Py_ssize_t learn(self, double number, item, Py_ssize_t slot, double weight) except -1
+    cdef int prefetch(self, item, int step) except -1
     cdef int score(self, double number, item) except -1
     cdef void score_row(self, double number, item, double total) noexcept
     cdef double laplace(self, double count, double total) noexcept

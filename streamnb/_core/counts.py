@@ -45,6 +45,9 @@ class Counts(Column):
         self.vocabulary.add(self.vocabulary.admit(item), slot, number * weight)
         return len(self.vocabulary.tokens) - before
 
+    def prefetch(self, item: Any, step: int) -> int:
+        return self.vocabulary.prefetch(item, step)
+
     def score(self, number: float, item: Any) -> int:
         total = self.vocabulary.spread(item)
         if total == 0:

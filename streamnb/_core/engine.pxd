@@ -9,6 +9,8 @@ from streamnb._core.learner cimport Learner, weight_of
 from streamnb._core.reader cimport Reader
 from streamnb._core.sample cimport IGNORED, NUMBER, TOKEN, Sample
 
+cdef long long CACHED_TOKENS
+
 cdef class Engine(Learner):
     cdef readonly Clock clock
     cdef readonly object settings, counts
@@ -37,6 +39,8 @@ cdef class Engine(Learner):
     cdef prepare(self)
     cpdef score_prior(self)
     cdef int score_observation(self, Py_ssize_t i) except -1
+    @cython.locals(step=int, column=Column)
+    cdef prefetch(self)
     cdef score(self, x)
     cpdef dict presence_terms(self, Bernoulli column, list present)
     @cython.locals(slot=Py_ssize_t)

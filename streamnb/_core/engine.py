@@ -3,7 +3,7 @@
 import datetime
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
 
 import cython
 import numpy as np
@@ -32,6 +32,7 @@ if not cython.compiled:
     from .learner import weight_of
     from .sample import IGNORED, NUMBER, TOKEN
 
+CACHED_TOKENS: Final = 16_384  # about as many as stay in a core's own cache
 MAX_IGNORED_NAMES = 200
 ABSENT_TOKENS = "(absent tokens)"
 
@@ -211,8 +212,18 @@ class Engine(Learner):
         column = self.column_of(i)
         return 0 if column is None else column.score(self.sample.numbers[i], self.sample.items[i])
 
+    def prefetch(self) -> None:
+        """A look-up is a chain of cache misses. Taking all tokens a step at a time lets their misses overlap."""
+        for step in range(4):
+            for i in range(self.sample.size):
+                column = self.column_of(i)
+                if column is not None:
+                    column.prefetch(self.sample.items[i], step)
+
     def score(self, x: Any) -> None:
         self.reader.read(x)
+        if self.token_count > CACHED_TOKENS:
+            self.prefetch()
         self.prepare()
         self.score_prior()
         for i in range(self.sample.size):

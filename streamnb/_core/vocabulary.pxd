@@ -3,6 +3,22 @@ cimport cython
 from streamnb._core.classes cimport Classes
 from streamnb._core.clock cimport Clock
 
+cdef extern from *:
+    """
+    #ifdef __GNUC__
+    #define streamnb_hint(address) __builtin_prefetch(address)
+    #else
+    #define streamnb_hint(address) ((void)0)
+    #endif
+    #define streamnb_hint_entry(list, i) streamnb_hint(&((PyListObject *)(list))->ob_item[i])
+    /* A string's characters often lie in the cache line after its header. */
+    #define streamnb_hint_object(list, i) \\
+        (streamnb_hint(PyList_GET_ITEM(list, i)), streamnb_hint((char *)PyList_GET_ITEM(list, i) + 56))
+    """
+    void hint "streamnb_hint"(const void *address) noexcept
+    void hint_entry "streamnb_hint_entry"(list items, Py_ssize_t i) noexcept
+    void hint_object "streamnb_hint_object"(list items, Py_ssize_t i) noexcept
+
 cdef unsigned long long GOLDEN_RATIO, LOW_HALF
 
 @cython.locals(code=cython.ulonglong)
@@ -25,6 +41,8 @@ cdef class Vocabulary:
 
     cdef Py_ssize_t probe(self, token, unsigned int code) except -1
     cpdef Py_ssize_t find(self, token) except -2
+    @cython.locals(position=Py_ssize_t, index=Py_ssize_t, cell=Py_ssize_t)
+    cdef int prefetch(self, token, int step) except -1
     cdef Py_ssize_t admit(self, token) except -1
     @cython.locals(size=Py_ssize_t, position=Py_ssize_t)
     cdef rebuild_table(self)

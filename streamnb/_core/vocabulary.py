@@ -7,11 +7,17 @@ tokens, each the head of a chain of cells. Cell 0 ends a chain.
 import sys
 from typing import Any, Final
 
+import cython
 import numpy as np
 
 from .arrays import Array, Floats, Ints, close_gap, floats, ints, resized, size_of
 from .classes import Classes
 from .state import Keys, TokenState, pack, require, require_distinct, unpack
+
+if not cython.compiled:
+    # Compiled, each asks the CPU to load some memory, and does not wait for it.
+    hint: Any = lambda *place: None  # noqa: E731 (Cython would take a `def` for the declared function)
+    hint_entry = hint_object = hint
 
 # Declared in the .pxd file: as literals they would be Python integers, and as slow.
 GOLDEN_RATIO: Final = 0x9E3779B97F4A7C15
@@ -57,6 +63,30 @@ class Vocabulary:
 
     def find(self, token: Any) -> int:
         return self.table[self.probe(token, scatter(token))] - 1
+
+    def prefetch(self, token: Any, step: int) -> int:
+        """Start loading what a look-up will read. Steps 0 to 3 each follow the links that the one before loaded."""
+        position = scatter(token) & (len(self.table) - 1)
+        if step == 0:
+            hint(cython.address(self.table[position]))
+            return 0
+        index = self.table[position] - 1
+        if index < 0:
+            return 0
+        if step == 1:
+            hint(cython.address(self.codes[index]))
+            hint(cython.address(self.heads[index]))
+            hint_entry(self.tokens, index)
+            return 0
+        cell = self.heads[index]
+        if step == 2:
+            hint_object(self.tokens, index)
+        else:
+            cell = self.links[cell]
+        hint(cython.address(self.owners[cell]))
+        hint(cython.address(self.links[cell]))
+        hint(cython.address(self.counts[cell]))
+        return 0
 
     def admit(self, token: Any) -> int:
         """The token's index, new if need be."""

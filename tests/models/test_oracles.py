@@ -37,6 +37,17 @@ def test_agrees_with_scikit_learn(name, arguments, X):
     np.testing.assert_allclose(model.joint_log_likelihood_many(X), expected, rtol=1e-10)
 
 
+@pytest.mark.parametrize("name", ["MultinomialNB", "ComplementNB", "BernoulliNB"])
+def test_a_vocabulary_large_enough_to_prefetch_agrees_too(name):
+    X, y = np.random.default_rng(1).poisson(0.2, (30, 20_000)), Y[:30]
+    X[0] += 1
+    rows = [{f"w{i}": count for i, count in enumerate(row) if count} for row in X.tolist()]
+    model = taught(getattr(streamnb, name)(), zip(rows, y, strict=True))
+    expected = getattr(sk, name)().fit(X, y).predict_joint_log_proba(X)
+    found = [list(model.joint_log_likelihood(x | {"unseen": 1}).values()) for x in rows]
+    np.testing.assert_allclose(found, expected, rtol=1e-10)
+
+
 def test_gaussian_views_match_two_passes():
     model = taught(
         streamnb.GaussianNB(ddof=1), [({"v": v + 1e6}, y) for v, y in zip(NUMBERS[:, 0], Y, strict=True)]
