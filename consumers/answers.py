@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import msgspec
-from msgspec import UNSET
 
 from streamnb import Explanation
 from streamnb._core.values import label_text
@@ -22,20 +21,11 @@ def answer_of(guess: Guess, event_id: Any, with_id: bool) -> dict[str, Any]:
     return answer
 
 
-class _Prediction(msgspec.Struct, gc=False):
-    """An answer with its record's position. A struct, as it is built and encoded in less time than a dict."""
-
-    id: str
-    prediction: Any
-    probabilities: dict[str, float]
-    event_id: Any
-
-
 def prediction_records(partition: Partition, outcome: Outcome, with_id: bool) -> list[Message]:
     prefix = f"{partition}/"
     return [
-        (record[1], encode(_Prediction(f"{prefix}{record[0]}", label, chances, event_id if with_id else UNSET)))
-        for record, (label, chances), event_id in outcome.answers
+        (record[1], encode({"id": f"{prefix}{record[0]}", **answer_of(guess, event_id, with_id)}))
+        for record, guess, event_id in outcome.answers
     ]
 
 
