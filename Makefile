@@ -25,7 +25,7 @@ bench: $(VENV)/.bench build
 build: $(VENV)/.base $(VENV)/.built
 
 # A stale compiled module would shadow its edited source.
-$(VENV)/.built: setup.py $(wildcard streamnb/_core/*.py streamnb/_core/*.pxd)
+$(VENV)/.built: setup.py $(shell find streamnb/_core -name '*.py' -o -name '*.pxd')
 	$(BIN)/python setup.py -q build_ext --inplace
 	touch $@
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from Cython.Build import cythonize
-from setuptools import Extension, setup
+from setuptools import Extension, find_packages, setup
 
 # No fused multiply-add and no fast-math, so that every platform learns the same statistics.
 GCC_FLAGS = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
@@ -16,12 +16,16 @@ BUILD = {} if sys.platform == "win32" else {"extra_compile_args": GCC_FLAGS, "li
 CYTHON_RUNTIME = "streamnb._core._runtime"
 
 modules = [
-    Extension(f"streamnb._core.{pxd.stem}", [pxd.with_suffix(".py").as_posix()], **BUILD)
-    for pxd in sorted(Path("streamnb/_core").glob("*.pxd"))
+    Extension(".".join(pxd.with_suffix("").parts), [pxd.with_suffix(".py").as_posix()], **BUILD)
+    for pxd in sorted(Path("streamnb/_core").rglob("*.pxd"))
 ]
 modules.append(Extension(CYTHON_RUNTIME, ["streamnb/_core/_runtime.c"], **BUILD))
 
 setup(
+    packages=[
+        *find_packages(include=["streamnb*"]),
+        *(f"streamnb.{name}" for name in find_packages(include=["consumers*"])),
+    ],
     ext_modules=cythonize(
         modules,
         shared_utility_qualified_name=CYTHON_RUNTIME,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import ConsumerError
 
 if TYPE_CHECKING:
-    from .consumer import Consumer
+    from .daemon.consumer import Consumer
 
 __all__ = ["Consumer", "ConsumerError"]
 
@@ -13,7 +13,7 @@ __all__ = ["Consumer", "ConsumerError"]
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that the command line starts quickly.
     if name == "Consumer":
-        from .consumer import Consumer
+        from .daemon.consumer import Consumer
 
         return Consumer
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,11 +1,11 @@
 """The public names. Importing this also registers every kind of model."""
 
-from ._classic import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes
-from ._ensemble import BayesEnsemble
 from ._errors import InvalidSample, SnapshotError
-from ._explanation import Explanation
-from ._model import from_bytes, load
-from ._networks import BAN, GBN, TAN
+from ._models.base import from_bytes, load
+from ._models.classic import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes
+from ._models.ensemble import BayesEnsemble
+from ._models.networks import BAN, GBN, TAN
+from ._reports.explanation import Explanation
 
 __all__ = [
     "BAN",

@@ -13,9 +13,9 @@ from rich.text import Text
 from rich.tree import Tree
 
 from streamnb._errors import printable
-from streamnb._model import Model
+from streamnb._models.base import Model
 
-from ..monitor import Monitor
+from ..monitoring.monitor import Monitor
 
 _ROWS_SHOWN = 30
 

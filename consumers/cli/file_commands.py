@@ -9,25 +9,25 @@ from typing import Annotated
 
 import typer
 
-from streamnb._model import Model
-from streamnb._summary import summarise
+from streamnb._models.base import Model
+from streamnb._reports.summary import summarise
 
-from ..answers import answer_of, encode, explanation_of
-from ..consumer import stopped_by_signals
-from ..decoding import as_event, event_decoder
-from ..demo import replay
+from ..daemon.consumer import stopped_by_signals
 from ..errors import UsageError
+from ..events.answers import answer_of, encode, explanation_of
+from ..events.decoding import as_event, event_decoder
+from ..events.reserved_fields import ReservedFields
 from ..files.format import FileFormat
 from ..files.rows import read_batches
-from ..monitor import Monitor
+from ..monitoring.monitor import Monitor
+from ..pipeline.step import Outcome, Step
 from ..records import Batch, Reject
-from ..schema import Schema
-from ..step import Outcome, Step
 from ..web.serving import serving
 from . import display
 from . import parameters as p
 from .logs import log
 from .models import build_model, check_destination, load_model
+from .replay import replay
 
 File = Annotated[
     str, typer.Argument(help="CSV, TSV, JSON Lines or a JSON array, gzipped or not; - for standard input.")
@@ -61,7 +61,7 @@ def demo(
     http_no_token: p.HttpNoToken = False,
     as_json: p.Json = False,
 ) -> None:
-    monitor = Monitor(Step(build_model(model, None, None, None, None), Schema(), event_decoder()))
+    monitor = Monitor(Step(build_model(model, None, None, None, None), ReservedFields(), event_decoder()))
     monitor.restored = monitor.health.ready = True
     stopping = threading.Event()
     with stopped_by_signals(stopping), ExitStack() as stack:
@@ -98,7 +98,7 @@ def learn(
     config: p.Config = None,
 ) -> None:
     check_destination(save)
-    schema = Schema(label, time_field, id_field)
+    schema = ReservedFields(label, time_field, id_field)
     step = Step(build_model(model, feature, param, half_life, load), schema, as_event)
     if step.timed and not time_field:
         raise UsageError("the half-life is a duration, so the rows need a time: name it with --time-field")
@@ -131,7 +131,7 @@ def predict(
     encoding: p.Encoding = None,
     missing: p.Missing = None,
 ) -> None:
-    schema = Schema(label, time_field, id_field)
+    schema = ReservedFields(label, time_field, id_field)
     step = Step(load_model(model_file), schema, as_event)
     form = FileFormat(delimiter, decimal, encoding, missing, schema.paths, _field_names(step.model))
     rows = rejected = 0

@@ -4,22 +4,22 @@ import contextlib
 import os
 from typing import Annotated
 
-from streamnb._core.values import label_text
+from streamnb._core.reading.values import label_text
 
-from ..answers import encode
-from ..consumer import Consumer
-from ..decoding import MAX_RECORD_BYTES, as_event, import_decoder
+from ..daemon.consumer import Consumer
+from ..daemon.options import Options, check_topic_name
+from ..daemon.outbox import MAX_UNACKNOWLEDGED, Target, open_sink
 from ..errors import ConsumerError, Rejected, UsageError
+from ..events.answers import encode
+from ..events.decoding import MAX_RECORD_BYTES, as_event, import_decoder
+from ..events.reserved_fields import peek
 from ..files.format import FileFormat
 from ..files.rows import read_batches
 from ..kafka import ports
-from ..options import Options, check_topic_name
-from ..outbox import MAX_UNACKNOWLEDGED, Target, open_sink
+from ..pipeline.step import Outcome
 from ..records import Batch, Message
-from ..schema import peek
-from ..state_dir import StateDir
-from ..state_topic import whole_model
-from ..step import Outcome
+from ..state.state_dir import StateDir
+from ..state.state_topic import whole_model
 from . import display, logs
 from . import parameters as p
 from .file_commands import File, log_rejects

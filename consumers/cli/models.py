@@ -9,10 +9,10 @@ from typing import Any
 
 from streamnb import load as load_file
 from streamnb._errors import quote
-from streamnb._model import Model
+from streamnb._models.base import Model
 
+from ..daemon.options import seconds
 from ..errors import UsageError
-from ..options import seconds
 from .parameters import assignments
 
 

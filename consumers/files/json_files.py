@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..decoding import MAX_RECORD_BYTES, parse_json
 from ..errors import Rejected, UsageError
-from ..schema import has_path
+from ..events.decoding import MAX_RECORD_BYTES, parse_json
+from ..events.reserved_fields import has_path
 from .format import FileFormat
 from .text import Text
 

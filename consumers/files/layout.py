@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from streamnb._errors import quote
 
-from ..decoding import MAX_RECORD_BYTES
 from ..errors import UsageError
+from ..events.decoding import MAX_RECORD_BYTES
 from .cells import readings
 
 _DELIMITERS = ",;\t|"

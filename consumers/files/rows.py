@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..decoding import parse_json
 from ..errors import Rejected, UsageError
+from ..events.decoding import parse_json
 from ..records import Batch, Partition
 from .format import FileFormat
 from .json_files import read_json

@@ -7,8 +7,8 @@ from typing import Any
 
 from streamnb._errors import quote
 
-from ..decoding import MAX_RECORD_BYTES
 from ..errors import Rejected, UsageError
+from ..events.decoding import MAX_RECORD_BYTES
 from .cells import MISSING, Ambiguous, Column
 from .format import FileFormat
 from .layout import Layout, Row, filled_width, find_layout, split_rows

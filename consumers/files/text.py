@@ -10,8 +10,8 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, Any
 
-from ..decoding import MAX_RECORD_BYTES
 from ..errors import Rejected, UsageError
+from ..events.decoding import MAX_RECORD_BYTES
 
 _BOMS = [
     (codecs.BOM_UTF32_LE, "utf-32"),

@@ -16,13 +16,13 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from streamnb import InvalidSample
-from streamnb._summary import summarise
+from streamnb._reports.summary import summarise
 
-from ..answers import answer_of, encode, explanation_of
-from ..decoding import MAX_RECORD_BYTES, as_event, parse_json
 from ..errors import Rejected
-from ..monitor import Monitor
-from ..step import Step
+from ..events.answers import answer_of, encode, explanation_of
+from ..events.decoding import MAX_RECORD_BYTES, as_event, parse_json
+from ..monitoring.monitor import Monitor
+from ..pipeline.step import Step
 from .metrics import registry_for
 
 MAX_EVENTS = 1000

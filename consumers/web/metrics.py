@@ -7,7 +7,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from ..errors import CAUSES
-from ..monitor import Monitor
+from ..monitoring.monitor import Monitor
 
 _GAUGES = {
     "lag": "Records not yet read",

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from streamnb._errors import quote
 
 from ..errors import ConsumerError, UsageError
-from ..monitor import Monitor
+from ..monitoring.monitor import Monitor
 
 log = logging.getLogger("streamnb")
 

@@ -12,8 +12,8 @@ from confluent_kafka.admin import AdminClient, NewTopic
 import streamnb
 from streamnb.consumers import Consumer
 from streamnb.consumers.kafka import ports
-from streamnb.consumers.state_dir import StateDir
-from streamnb.consumers.state_topic import whole_model
+from streamnb.consumers.state.state_dir import StateDir
+from streamnb.consumers.state.state_topic import whole_model
 from tests.streams import assert_same, probes, stream, taught
 from tools.processes import Process, wait_until
 

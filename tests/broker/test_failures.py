@@ -13,11 +13,11 @@ import pytest
 
 import streamnb
 from streamnb.consumers import ConsumerError
+from streamnb.consumers.daemon.outbox import Outbox
+from streamnb.consumers.daemon.session import Session
 from streamnb.consumers.kafka import confluent as confluent_port
 from streamnb.consumers.kafka import kafka_python, ports
-from streamnb.consumers.outbox import Outbox
-from streamnb.consumers.session import Session
-from streamnb.consumers.state_dir import StateDir
+from streamnb.consumers.state.state_dir import StateDir
 from tests.broker.cluster import labelled
 from tools.processes import wait_until
 
@@ -97,7 +97,7 @@ def test_sends_that_time_out_take_it_back_to_the_checkpoint(local_job, broker, m
     def decode_then_lose_the_broker(data):
         if not killed:
             killed.append(broker.kill())
-        return streamnb.consumers.decoding.parse_json(data)
+        return streamnb.consumers.events.decoding.parse_json(data)
 
     with job.running(decoder=decode_then_lose_the_broker) as consumer:
         try:
@@ -216,7 +216,7 @@ def test_records_of_a_re_created_topic_never_reach_a_checkpoint(job):
             swapped.append(job.admin.delete_topics([job.topic])[job.topic].result())
             job.create(job.topic)
             consumer.stop()
-        return streamnb.consumers.decoding.parse_json(data)
+        return streamnb.consumers.events.decoding.parse_json(data)
 
     consumer = job.consumer(decoder=decode_and_swap_the_topic, checkpoint_interval="1h")
     with unittest.mock.patch.object(Session, "_probe"):

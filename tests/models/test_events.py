@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from streamnb import GaussianNB, InvalidSample, NaiveBayes
-from streamnb._summary import summarise
+from streamnb._reports.summary import summarise
 from tests.streams import each_naive_model, stream, taught
 
 

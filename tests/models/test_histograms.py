@@ -6,7 +6,7 @@ import random
 import pytest
 
 from streamnb import NaiveBayes
-from streamnb._summary import summarise
+from streamnb._reports.summary import summarise
 from tests.streams import assert_same, taught
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import streamnb
 from streamnb import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes
-from streamnb._summary import summarise
+from streamnb._reports.summary import summarise
 from tests.streams import taught
 
 token_models = pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 import streamnb
 from streamnb import BAN, GBN, TAN, InvalidSample
-from streamnb._summary import summarise
+from streamnb._reports.summary import summarise
 from tests.streams import NETWORKS, assert_same, probes, stream, taught
 
 CLASS = "<class>"

@@ -16,9 +16,9 @@ import pytest
 
 import streamnb
 from streamnb import CategoricalNB, NaiveBayes, SnapshotError
-from streamnb._envelope import seal, unseal
-from streamnb._snapshot import MAGIC
-from streamnb._summary import summarise
+from streamnb._reports.summary import summarise
+from streamnb._storage.envelope import seal, unseal
+from streamnb._storage.snapshot import MAGIC
 from tests.streams import KINDS, probes, stream, taught
 
 SAVED = Path(__file__).parent / "saved"

@@ -7,13 +7,13 @@ import random
 import pytest
 
 import streamnb
-from streamnb.consumers.decoding import event_decoder
-from streamnb.consumers.monitor import Monitor
-from streamnb.consumers.options import Options
+from streamnb.consumers.daemon.options import Options
+from streamnb.consumers.events.decoding import event_decoder
+from streamnb.consumers.monitoring.monitor import Monitor
+from streamnb.consumers.pipeline.live_shard import Runner
+from streamnb.consumers.pipeline.step import Step
 from streamnb.consumers.records import Batch, Partition
-from streamnb.consumers.runner import Runner
-from streamnb.consumers.shard import Shard
-from streamnb.consumers.step import Step
+from streamnb.consumers.state.shard import Shard
 from tests.streams import assert_same, taught
 
 EVENTS, LABELS = Partition("events", 0), Partition("labels", 0)

@@ -26,7 +26,7 @@ def test_the_sdist_installs_compiled(tmp_path):
     python(source, "-c", "from setuptools import build_meta; build_meta.build_sdist('..')", CFLAGS="-O0")
     (sdist,) = tmp_path.glob("*.tar.gz")
     python(tmp_path, "-m", "pip", "install", "--no-build-isolation", "--no-deps", "-t", site, sdist, CFLAGS="-O0")
-    where = "import streamnb._core.engine as a, streamnb.consumers as b; print(a.__file__); print(b.__file__)"
+    where = "import streamnb._core.naive.engine as a, streamnb.consumers as b; print(a.__file__); print(b.__file__)"
     engine, consumers = python(tmp_path, "-c", where, PYTHONPATH=site).splitlines()
     assert engine.startswith(str(site)) and consumers.startswith(str(site)) and not engine.endswith(".py")
     assert (site / "streamnb/py.typed").exists() and (site / "streamnb/consumers/web/page.js").exists()

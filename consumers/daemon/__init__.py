@@ -1,0 +1,1 @@
+"""The loop around the pipeline: connections, ownership and checkpoints."""

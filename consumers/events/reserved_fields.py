@@ -1,0 +1,99 @@
+"""The fields of an event that are not features: its label, time and id."""
+
+import dataclasses
+import datetime
+import time
+from typing import Any
+
+from streamnb._core.reading.values import as_seconds, is_missing, native
+from streamnb._errors import quote
+
+from ..errors import Rejected
+from .decoding import Event
+
+MAX_ID_LENGTH = 1024
+# One timestamp from next year would fade all that a forgetting model knows.
+CLOCK_SKEW_SECONDS = 300
+
+
+def take(event: Event, path: str) -> Any:
+    """Remove and return the value at a dotted path; None if there is none."""
+    if path in event:
+        return event.pop(path)
+    head, dot, rest = path.partition(".")
+    inner = event.get(head) if dot else None
+    if not isinstance(inner, dict):
+        return None
+    value = take(inner, rest)
+    if not inner:
+        del event[head]  # models of flat events would refuse the empty object
+    return value
+
+
+def peek(event: Event, path: str) -> Any:
+    holder, key = _locate(event, path)
+    return holder.get(key)
+
+
+def has_path(event: Event, path: str) -> bool:
+    """True even if the value is null."""
+    holder, key = _locate(event, path)
+    return key in holder
+
+
+def _locate(event: Event, path: str) -> tuple[Event, str]:
+    """The object that would hold the path, and its key there. A flat key with dots counts too."""
+    head, dot, rest = path.partition(".")
+    inner = event.get(head) if dot and path not in event else None
+    return _locate(inner, rest) if isinstance(inner, dict) else (event, path)
+
+
+@dataclasses.dataclass(frozen=True)
+class ReservedFields:
+    label: str = "label"
+    time_field: str | None = None
+    id_field: str | None = None
+
+    @property
+    def paths(self) -> list[str]:
+        return [path for path in (self.label, self.time_field, self.id_field) if path]
+
+    def strip(self, event: Event) -> Any:
+        """Leave only the features. Returns the id."""
+        take(event, self.label)
+        if self.time_field:
+            take(event, self.time_field)
+        return self.take_id(event)
+
+    def take_label(self, event: Event) -> Any:
+        label = take(event, self.label)
+        if type(label) is int or type(label) is bool or label is None:
+            return label
+        if isinstance(label, list | dict):
+            raise Rejected("bad_label", f"the label must be a string, number or bool, not {quote(label)}")
+        return None if is_missing(label) else native(label)
+
+    def take_id(self, event: Event) -> Any:
+        event_id = take(event, self.id_field) if self.id_field else None
+        if event_id is None or isinstance(event_id, int | float):
+            return event_id
+        if isinstance(event_id, list | dict) or len(str(event_id)) > MAX_ID_LENGTH:
+            raise Rejected("bad_id", f"the id must be a number or a short string, not {quote(event_id)}")
+        return str(event_id)
+
+
+def seconds_of(value: Any) -> float:
+    """An ISO 8601 text, or a Unix time; one from 1e11 up is in milli-, micro- or nanoseconds."""
+    try:
+        moment = datetime.datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
+        seconds = as_seconds(moment)
+    except ValueError:
+        raise Rejected("bad_time", f"the time must be ISO 8601 or a Unix time, not {quote(value)}") from None
+    while isinstance(value, int | float) and abs(seconds) >= 1e11:
+        seconds /= 1000
+    return seconds
+
+
+def not_in_future(seconds: float) -> float:
+    now = time.time()
+    return seconds if seconds <= now + CLOCK_SKEW_SECONDS else now

@@ -1,0 +1,1 @@
+"""Scores, health and warnings. It observes, and steers nothing."""

@@ -1,0 +1,1 @@
+"""Predicting, joining labels and teaching. Nothing here knows of Kafka."""

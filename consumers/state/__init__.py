@@ -1,0 +1,1 @@
+"""Shards, and the two stores that keep them."""

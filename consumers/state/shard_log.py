@@ -1,0 +1,91 @@
+"""The layout of shards in a compacted topic, and which one counts. No I/O.
+
+claim/P                     its offset is the epoch of partition P's next owner
+chunk/P/EPOCH/GENERATION/I  a piece of a shard
+manifest/P/EPOCH/GENERATION written after its chunks: their number and hash
+
+Compaction keeps each key's last write, so fresh keys stop a stalled owner from replacing a newer shard.
+"""
+
+import hashlib
+import re
+
+import msgspec
+
+from streamnb._errors import quote
+
+from ..errors import ConsumerError
+from ..records import Message
+
+Version = tuple[int, int]  # epoch, generation
+
+_KEY = re.compile(rb"claim/\d+|(chunk|manifest)/(\d+)/(\d+)/(\d+)(/\d+)?")
+
+
+class Manifest(msgspec.Struct):
+    chunks: int
+    sha256: str
+
+
+def claim_record(number: int) -> Message:
+    return b"claim/%d" % number, b"claimed"
+
+
+def shard_records(number: int, version: Version, data: bytes, chunk_bytes: int) -> tuple[list[Message], Message]:
+    starts = range(0, len(data), chunk_bytes)
+    chunks: list[Message] = [
+        (b"chunk/%d/%d/%d/%d" % (number, *version, i), data[at : at + chunk_bytes]) for i, at in enumerate(starts)
+    ]
+    manifest = Manifest(len(chunks), hashlib.sha256(data).hexdigest())
+    return chunks, (b"manifest/%d/%d/%d" % (number, *version), msgspec.json.encode(manifest))
+
+
+class ShardLog:
+    """`latest` has each partition's highest complete version and its bytes."""
+
+    def __init__(self) -> None:
+        self.latest: dict[int, tuple[Version, bytes]] = {}
+        self._keys: dict[int, dict[bytes, Version]] = {}
+        self._chunks: dict[bytes, bytes] = {}
+
+    def read(self, key: bytes | None, value: bytes | None) -> None:
+        match = _KEY.fullmatch(key or b"")
+        if key is None or match is None:
+            raise ConsumerError(f"the state topic holds a record that is not streamnb's, with the key {quote(key)}")
+        if match[1] is None:
+            return
+        number, version = int(match[2]), (int(match[3]), int(match[4]))
+        keys = self._keys.setdefault(number, {})
+        if value is None:
+            keys.pop(key, None)
+            self._chunks.pop(key, None)
+            return
+        keys[key] = version
+        if version <= self.version(number):
+            return
+        if match[1] == b"chunk":
+            self._chunks[key] = value
+        elif (data := self._assemble(number, version, value)) is not None:
+            self.latest[number] = version, data
+            for old in self.keys_below(number, (version[0], version[1] + 1)):
+                self._chunks.pop(old, None)
+
+    def _assemble(self, number: int, version: Version, text: bytes) -> bytes | None:
+        try:
+            manifest = msgspec.json.decode(text, type=Manifest)
+        except msgspec.MsgspecError:
+            return None
+        count = min(manifest.chunks, len(self._chunks))
+        data = b"".join(self._chunks.get(b"chunk/%d/%d/%d/%d" % (number, *version, i), b"") for i in range(count))
+        return data if hashlib.sha256(data).hexdigest() == manifest.sha256 else None
+
+    def version(self, number: int) -> Version:
+        return self.latest[number][0] if number in self.latest else (-1, -1)
+
+    def keys_below(self, number: int, version: Version) -> list[bytes]:
+        return [key for key, own in self._keys.get(number, {}).items() if own < version]
+
+    def broken(self) -> list[int]:
+        """Partitions that have a manifest but no complete shard. That is never the same as having none."""
+        announced = [n for n, keys in self._keys.items() if any(key.startswith(b"manifest") for key in keys)]
+        return [number for number in announced if number not in self.latest]

@@ -1,0 +1,1 @@
+"""Frames, arrays and sparse matrices, in and out."""

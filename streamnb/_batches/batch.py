@@ -1,0 +1,101 @@
+"""The batch methods: checked whole, then learnt or scored by blocks where possible, else row by row."""
+
+import datetime
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._core import blocks
+from .._core.arrays import Array
+from .._core.learner import Learner, weight_of
+from .._core.reading.reader import CountReader, PresenceReader
+from .._core.reading.values import MAX_MAGNITUDE
+from .._errors import InvalidSample
+from .tables import Table, table_of
+
+
+def learn(core: Learner, X: Any, y: Any, w: Any, t: Any) -> None:
+    table = table_of(X)
+    labels = _per_row(y, table.size, "y")
+    weights = _weights(w, table.size)
+    times = None if t is None else _per_row(t, table.size, "t", shared=True)
+    if not table.size:
+        return
+    with core.lock:
+        codes = np.empty(table.size, "i4")
+        distinct = core.classes.encode(labels.tolist() if isinstance(labels, np.ndarray) else labels, codes)
+        by_blocks = table.matrix is not None and table.names and weights.all()
+        if not (by_blocks and blocks.learn(core, table.names, table.matrix, distinct, codes, weights)):
+            moments = [None] * table.size if times is None else list(times)
+            if len({moment is None for moment in moments}) > 1:
+                raise InvalidSample(f"row {moments.index(None)}: the time t is missing")
+            row_labels = [distinct[code] for code in codes.tolist()]
+            core.check_rows(_rows(core, table), row_labels, weights, moments)
+            core.learn_rows(_rows(core, table), row_labels, weights, moments)
+    core.warn()
+
+
+def scores(core: Learner, X: Any, as_probabilities: bool) -> Any:
+    table = table_of(X)
+    return table.scores(*_score(core, table, as_probabilities))
+
+
+def predict(core: Learner, X: Any) -> Any:
+    table = table_of(X)
+    probabilities, labels = _score(core, table, as_probabilities=True)
+    if not labels:
+        return table.labels(np.full(table.size, None))
+    uniform = len(set(map(type, labels))) == 1 and type(labels[0]) in (bool, int, float, str)
+    choices = np.array(labels) if uniform else np.fromiter(labels, object)
+    return table.labels(choices[probabilities.argmax(axis=1)])
+
+
+def _score(core: Learner, table: Table, as_probabilities: bool) -> tuple[Array, list[Any]]:
+    with core.lock:
+        classes = core.classes
+        result = np.empty((table.size, classes.size))
+        by_blocks = table.matrix is not None and table.names and result.size
+        if not (by_blocks and blocks.score(core, table.names, table.matrix, result)):
+            core.score_rows(_rows(core, table), result)
+        slots = classes.known_slots()
+        classes.finish_rows(result, np.array(slots, "i4"), as_probabilities)
+        return np.ascontiguousarray(result[:, : len(slots)]), [classes.labels[slot] for slot in slots]
+
+
+def _rows(core: Learner, table: Table) -> Iterator[Any]:
+    reader = getattr(core, "reader", None)
+    zero_is_present = isinstance(reader, PresenceReader) and reader.threshold < 0
+    return table.rows(skip_zeros=isinstance(reader, CountReader) and not zero_is_present)
+
+
+def _per_row(values: Any, size: int, name: str, shared: bool = False) -> Array | list[Any]:
+    """One value for each row. With `shared`, a single value stands for all."""
+    if shared and (np.isscalar(values) or isinstance(values, datetime.date)):
+        return [values] * size
+    if hasattr(values, "to_list"):
+        values = values.to_list()
+    try:
+        column = values if isinstance(values, np.ndarray) else list(values)
+    except TypeError:
+        raise InvalidSample(f"{name} must be a sequence with one value for each row") from None
+    if getattr(column, "ndim", 1) != 1 or len(column) != size:
+        raise InvalidSample(f"{name} must have one value for each of the {size} rows")
+    return column
+
+
+def _weights(w: Any, size: int) -> Array:
+    if w is None:
+        return np.ones(size)
+    given = _per_row(w, size, "w", shared=True)
+    if isinstance(given, np.ndarray) and given.dtype.kind in "biuf":
+        weights = np.ascontiguousarray(given, float)
+        if ((weights >= 0) & (weights <= MAX_MAGNITUDE)).all():
+            return weights
+    weights = np.empty(size)
+    for row, weight in enumerate(given):
+        try:
+            weights[row] = weight_of(weight)
+        except InvalidSample as error:
+            raise InvalidSample(f"row {row}: {error}") from None
+    return weights

@@ -1,0 +1,1 @@
+"""The event models: one field's statistics in every class."""

@@ -1,0 +1,37 @@
+cimport cython
+from libc.math cimport log
+
+from streamnb._core.columns.column cimport Column
+
+cdef Py_ssize_t WEIGHT, MEAN, VARIANCE, BLUR, TILE
+cdef double TINY, TWO_PI
+
+cdef double joined_mean(double mean, double other, double keep, double share) noexcept
+cdef double joined_variance(double variance, double other, double delta, double keep, double share) noexcept
+cdef double log_density(double delta, double log_peak, double curvature) noexcept
+
+cdef class Gaussian(Column):
+    cdef double var_prior, var_smoothing, ddof
+    cdef double pooled_mean, pooled_variance, centre, spread
+    cdef readonly double[:, ::1] moments
+
+    @cython.final
+    cdef inline void join(self, Py_ssize_t slot, double weight, double mean, double variance) noexcept
+    cdef Py_ssize_t learn(self, double number, item, Py_ssize_t slot, double weight) except -1
+    @cython.locals(heaviest=Py_ssize_t, c=Py_ssize_t, total=double, shift=double, blur=double, variance=double)
+    @cython.final
+    cdef inline bint pool(self) noexcept
+    @cython.final
+    cdef inline void shape(self, Py_ssize_t slot) noexcept
+    cdef int score(self, double number, item) except -1
+    cpdef bint holds(self, list observations, Py_ssize_t slot, double weight) except -1
+    cpdef unlearn(self, double number, item, Py_ssize_t slot, double weight)
+    cpdef rescale(self, double factor)
+
+cpdef learn_block(const double[:, ::1] rows, Py_ssize_t width, const int[::1] slots, const double[::1] weights,
+                  double[:, :, ::1] moments)
+cpdef learn_full_block(const double[:, ::1] rows, Py_ssize_t width, const int[::1] slots,
+                       const double[::1] weights, double[:, :, ::1] moments)
+@cython.locals(column="double[::1]", sums="double[:, ::1]", tile=Py_ssize_t, start=Py_ssize_t, height=Py_ssize_t)
+cpdef bint score_block(const double[:, ::1] rows, const double[:, :, ::1] shapes, const double[::1] prior,
+                       double[:, ::1] scores) except -1

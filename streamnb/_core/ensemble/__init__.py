@@ -1,0 +1,1 @@
+"""Terms that are weighted by their log loss."""

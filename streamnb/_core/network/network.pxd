@@ -1,0 +1,27 @@
+cimport cython
+from libc.math cimport NAN
+
+from streamnb._core.columns.column cimport Column
+from streamnb._core.naive.engine cimport Engine
+from streamnb._core.reading.fields cimport AUTOMATIC, CATEGORICAL
+from streamnb._core.network.graph cimport Graph
+from streamnb._core.network.reservoir cimport Reservoir
+from streamnb._core.reading.sample cimport NUMBER
+
+cdef int NOT_A_NODE_YET, NAIVE_ONLY, PARENT, UNRELATED
+
+cdef class Network(Engine):
+    cdef readonly Graph graph
+    cdef readonly Reservoir reservoir
+    cdef readonly object architect
+    cdef public bint keeps_rows
+    cdef public long long seen, next_review
+
+    @cython.locals(fits=bint, graph=Graph)
+    cdef bint encode(self) except -1
+    cdef make_room(self)
+    cdef update(self, Py_ssize_t slot, double weight)
+    cdef prepare(self)
+    cdef int score_observation(self, Py_ssize_t i) except -1
+    cpdef unlearn(self, x, y, w, t)
+    cpdef subtract(self, Py_ssize_t slot, double weight)

@@ -1,0 +1,1 @@
+"""From a user's dict to a checked sample."""

@@ -1,0 +1,33 @@
+cimport cython
+
+from streamnb._core.columns.column cimport Column
+from streamnb._core.reading.text cimport cut
+
+cdef int AUTOMATIC, GAUSSIAN, LOGNORMAL, HISTOGRAM, CATEGORICAL, MULTINOMIAL, BERNOULLI, IGNORE
+
+@cython.final
+cdef class Field:
+    cdef readonly object path
+    cdef readonly int kind
+    cdef readonly bint names_id, names_time
+    cdef dict children
+    cdef public Column numbers, tokens
+
+    cpdef bint is_stored(self) noexcept
+
+@cython.final
+cdef class Fields:
+    cdef readonly dict features
+    cdef dict by_path
+    cdef list globs, recent
+    cdef readonly Field root
+    cdef readonly dict stored
+    cdef Py_ssize_t position, routes, route_limit
+
+    cpdef Field at(self, path)
+    @cython.locals(field=Field)
+    cpdef Field child(self, Field parent, key)
+    @cython.locals(field=Field)
+    cdef Field look_up(self, Field parent, key)
+    @cython.locals(field=Field)
+    cpdef trim(self)

@@ -1,0 +1,125 @@
+"""Field names: from keys to dotted paths, and what the settings and the name say about each."""
+
+import fnmatch
+import re
+from typing import Any, Final
+
+import cython
+
+from ..columns.column import Column
+from .values import native
+
+if not cython.compiled:
+    from .text import cut
+
+AUTOMATIC: Final = 0
+GAUSSIAN: Final = 1
+LOGNORMAL: Final = 2
+HISTOGRAM: Final = 3
+CATEGORICAL: Final = 4
+MULTINOMIAL: Final = 5
+BERNOULLI: Final = 6
+IGNORE: Final = 7
+KINDS = {
+    "gaussian": GAUSSIAN,
+    "lognormal": LOGNORMAL,
+    "histogram": HISTOGRAM,
+    "categorical": CATEGORICAL,
+    "multinomial": MULTINOMIAL,
+    "bernoulli": BERNOULLI,
+    "ignore": IGNORE,
+}
+
+_TIME_WORDS = frozenset(["ts", "time", "timestamp", "date", "at", "created", "updated"])
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
+_SPARE_ROUTES = 20_000
+_RECENT_ENTRIES = 3 * 128  # key, parent and field
+
+
+class Field:
+    """A path. It has statistics while `numbers` or `tokens` is set."""
+
+    def __init__(self, path: Any, kind: int) -> None:
+        self.path = path
+        self.kind = kind
+        words = _WORD.findall(path) if isinstance(path, str) else []
+        last_word = words.pop().lower() if words else ""
+        self.names_id = last_word == "id"
+        self.names_time = last_word in _TIME_WORDS
+        self.children: dict[Any, Field] = {}
+        self.numbers: Column | None = None
+        self.tokens: Column | None = None
+
+    def is_stored(self) -> bool:
+        return self.numbers is not None or self.tokens is not None
+
+    def columns(self) -> list[Column]:
+        return [column for column in (self.numbers, self.tokens) if column is not None]
+
+
+class Fields:
+    """`stored` has the fields with statistics. The rest is a bounded cache that saves building paths."""
+
+    def __init__(self, features: dict[Any, str]) -> None:
+        self.features = features
+        # The longest glob wins, so that equal settings mean the same in any order.
+        globs = sorted([(-len(glob), glob) for glob in features if isinstance(glob, str)])
+        self.globs = [glob for _, glob in globs]
+        self.root = Field(None, AUTOMATIC)
+        self.stored: dict[Any, Field] = {}
+        self.by_path: dict[Any, Field] = {}
+        self.recent: list[Any] = [None] * _RECENT_ENTRIES
+        self.position = 0
+        self.routes = 0
+        self.route_limit = _SPARE_ROUTES
+
+    def kind_of(self, path: Any) -> int:
+        """What `features` says of this path, or else of the nearest path above it."""
+        if not self.features:
+            return AUTOMATIC
+        if path in self.features:
+            return KINDS[self.features[path]]
+        name = str(path)
+        for glob in self.globs:
+            if glob == name or fnmatch.fnmatchcase(name, glob):
+                return KINDS[self.features[glob]]
+        return self.kind_of(name.rpartition(".")[0]) if "." in name else AUTOMATIC
+
+    def at(self, path: Any) -> Field:
+        if path not in self.by_path:
+            self.by_path[path] = Field(path, self.kind_of(path))
+        return self.by_path[path]
+
+    def child(self, parent: Field, key: Any) -> Field:
+        """Samples tend to repeat the same key objects in the same order, which spares the dict lookup."""
+        at = self.position
+        self.position = at + 3 if at + 3 < len(self.recent) else 0
+        if self.recent[at] is not key or self.recent[at + 1] is not parent:
+            self.recent[at + 2] = self.look_up(parent, key)
+            self.recent[at + 1] = parent
+            self.recent[at] = key
+        field: Field = self.recent[at + 2]
+        return field
+
+    def look_up(self, parent: Field, key: Any) -> Field:
+        field = parent.children.get(key)
+        if field is None:
+            path = native(key) if parent is self.root else f"{parent.path}.{key}"
+            if isinstance(path, str):
+                path = cut(path if type(path) is str else "".join(path))
+            field = self.at(path)
+            self.routes += 1
+            if not isinstance(key, str) or len(key) <= len(field.path):
+                parent.children[key] = field
+        return field
+
+    def trim(self) -> None:
+        """Call between samples: a stream of ever new keys must not fill the cache."""
+        self.position = 0
+        if self.routes > self.route_limit:
+            self.recent = [None] * _RECENT_ENTRIES
+            for field in [self.root, *self.by_path.values()]:
+                field.children.clear()
+            self.by_path = dict(self.stored)
+            self.routes = 0
+            self.route_limit = _SPARE_ROUTES + 2 * len(self.stored)

@@ -1,0 +1,277 @@
+"""The walk from a user's dict to a checked sample. Nothing here touches statistics."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import cython
+
+from ..._errors import InvalidSample, quote
+from .fields import Field, Fields
+from .sample import Sample
+from .values import MAX_DEPTH, is_missing, is_moment, native, plain, refusal
+
+if not cython.compiled:
+    from math import copysign, log1p
+    from math import nan as NAN
+
+    from .fields import AUTOMATIC, BERNOULLI, CATEGORICAL, IGNORE, LOGNORMAL, MULTINOMIAL
+    from .sample import IGNORED, NUMBER, TOKEN
+    from .text import cut, fold, is_iso_moment, is_prose, words
+
+    int_as_float = float
+
+# Snapshots record this. Raise it with any change to how a value becomes an observation.
+RULES_VERSION = 1
+
+
+def number_of(name: Any, value: Any) -> float:
+    """A number within the limits, or NaN if the value is missing."""
+    if type(value) is float:
+        number = value
+    elif type(value) is int:
+        number = int_as_float(value)
+    else:
+        return unusual_number_of(name, value)
+    if abs(number) > 1e100:
+        raise refusal(name, f"{quote(value)} is infinite or beyond ±1e100")
+    return number
+
+
+def unusual_number_of(name: Any, value: Any) -> float:
+    value = plain(value)
+    if value is None:
+        return NAN
+    if not isinstance(value, int | float):
+        raise refusal(name, f"expected a number, got {quote(value)}")
+    return number_of(name, int(value) if type(value) is bool else value)
+
+
+def token_of(key: Any) -> Any:
+    if type(key) is str:
+        return cut(key)
+    if type(key) is int:
+        return key
+    return cut("".join(key)) if isinstance(key, str) else native(key)
+
+
+class Reader:
+    """Reads `field → number`. Subclasses read the other kinds of input."""
+
+    def __init__(self, fields: Fields) -> None:
+        self.fields = fields
+        self.sample = Sample()
+
+    def read(self, x: Any) -> None:
+        self.sample.size = 0
+        self.fields.trim()
+        if not isinstance(x, dict) and not isinstance(x, Mapping):
+            raise InvalidSample(f"a sample must be a dict, not {quote(x)}")
+        self.read_mapping(x)
+
+    def read_mapping(self, x: Any) -> None:
+        sample = self.sample
+        for key, value in x.items():
+            number = number_of(key, value)
+            if number != number:
+                continue
+            previous = sample.fields[sample.size]
+            if previous is not None and previous.path is key and previous.numbers is not None:
+                # The sample before left this very field in place, so only the number is new.
+                sample.numbers[sample.size] = number
+                sample.size += 1
+            else:
+                sample.add(self.fields.child(self.fields.root, key), NUMBER, number, None)
+
+    def read_category(self, field: Field, value: Any) -> None:
+        if type(value) is not int and type(value) is not bool:
+            if type(value) is str:
+                if not value or value.isspace():
+                    return
+            elif is_missing(value):
+                return
+            value = token_of(value)
+            if type(value) is float:
+                number_of(field.path, value)
+            try:
+                hash(value)
+            except TypeError:
+                raise refusal(field.path, f"a category must be hashable, not {quote(value)}") from None
+        self.sample.add(field, TOKEN, 1.0, value)
+
+    def read_counts(self, field: Field, counts: Any, named: bool) -> None:
+        for key, value in counts.items():
+            name = f"{field.path}.{key}" if named else key
+            count = number_of(name, value)
+            if count < 0:
+                raise refusal(name, f"the count {quote(value)} is negative")
+            if count > 0:
+                self.sample.add(field, TOKEN, count, token_of(key))
+
+
+class CategoryReader(Reader):
+    def read_mapping(self, x: Any) -> None:
+        for key, value in x.items():
+            self.read_category(self.fields.child(self.fields.root, key), value)
+
+
+class CountReader(Reader):
+    """The whole sample is one field, `bag`."""
+
+    def __init__(self, fields: Fields) -> None:
+        Reader.__init__(self, fields)
+        self.bag = fields.at("tokens")
+
+    def read_mapping(self, x: Any) -> None:
+        self.read_counts(self.bag, x, False)
+
+
+class PresenceReader(CountReader):
+    def __init__(self, fields: Fields, threshold: float) -> None:
+        CountReader.__init__(self, fields)
+        self.threshold = threshold
+
+    def read_mapping(self, x: Any) -> None:
+        present = {token_of(key): None for key, value in x.items() if number_of(key, value) > self.threshold}
+        self.sample.add(self.bag, TOKEN, 1.0, list(present))
+
+
+class EventReader(Reader):
+    """Reads any JSON-like event by the rules in docs/events.md."""
+
+    def __init__(self, fields: Fields) -> None:
+        Reader.__init__(self, fields)
+        self.has_bernoulli = "bernoulli" in fields.features.values()
+        self.last_text = ""
+        self.last_words: list[str] = []
+
+    def read_mapping(self, x: Any) -> None:
+        self.read_members(self.fields.root, x, 1)
+        if self.has_bernoulli:
+            self.gather_presence()
+
+    def read_members(self, parent: Field, members: Any, depth: int) -> None:
+        for key, value in members.items():
+            self.read_value(self.fields.child(parent, key), value, depth)
+
+    def read_value(self, field: Field, value: Any, depth: int) -> None:
+        if value is None:
+            return
+        if field.kind == IGNORE and not isinstance(value, Mapping):
+            self.sample.add(field, IGNORED, 0.0, "features")
+        elif field.kind == CATEGORICAL and not isinstance(value, Mapping):
+            self.read_category(field, tuple(value) if isinstance(value, list) else value)
+        elif type(value) is float or type(value) is int:
+            self.read_number(field, value)
+        elif type(value) is str:
+            self.read_text(field, value.strip())
+        elif type(value) is bool:
+            if field.kind == AUTOMATIC:
+                self.sample.add(field, TOKEN, 1.0, value)
+            else:
+                self.read_number(field, value)
+        elif type(value) is dict or type(value) is list:
+            self.read_nested(field, value, depth + 1)
+        elif is_moment(value):
+            self.sample.add(field, IGNORED, 0.0, "time")
+        else:
+            simple = plain(value)
+            if simple is value:
+                raise refusal(field.path, f"a value of type {type(value).__name__} is not JSON-like")
+            self.read_value(field, simple, depth)
+
+    def read_number(self, field: Field, value: Any) -> None:
+        number = number_of(field.path, value)
+        if number != number:
+            return
+        if field.kind == AUTOMATIC:
+            if field.names_time and number >= 1e9:
+                self.sample.add(field, IGNORED, 0.0, "time")
+                return
+            if field.names_id and number % 1 == 0:
+                # As text, because JSON writers send large ids as strings and frames turn them into floats.
+                self.sample.add(field, TOKEN, 1.0, str(int(value)))
+                return
+        elif field.kind == LOGNORMAL:
+            number = copysign(log1p(abs(number)), number)
+        elif self.counts_tokens(field):
+            raise refusal(field.path, f"expected text, a list of tokens or counts, got {quote(value)}")
+        self.sample.add(field, NUMBER, number, None)
+
+    def counts_tokens(self, field: Field) -> bool:
+        return field.kind == MULTINOMIAL or field.kind == BERNOULLI
+
+    def read_text(self, field: Field, text: str) -> None:
+        if not text:
+            return
+        if field.kind == AUTOMATIC:
+            if is_iso_moment(text):
+                self.sample.add(field, IGNORED, 0.0, "time")
+            elif is_prose(text):
+                self.read_words(field, text)
+            else:
+                self.sample.add(field, TOKEN, 1.0, cut(fold(text)))
+        elif self.counts_tokens(field):
+            self.read_words(field, text)
+        else:
+            try:
+                number = float(text)
+            except ValueError:
+                raise refusal(field.path, f"expected a number, got {quote(text)}") from None
+            self.read_number(field, number)
+
+    def read_words(self, field: Field, text: str) -> None:
+        # An event is usually predicted and then learnt, so its text comes twice in a row.
+        if text != self.last_text:
+            self.last_words = words(fold(text))
+            self.last_text = text
+        self.note_presence(field)
+        for word in self.last_words:
+            self.sample.add(field, TOKEN, 1.0, word)
+
+    def read_nested(self, field: Field, value: Any, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise refusal(field.path, f"nesting deeper than {MAX_DEPTH}")
+        self.note_presence(field)
+        if type(value) is list:
+            for position in range(len(value)):
+                self.read_item(field, position, value[position], depth)
+        elif self.counts_tokens(field):
+            self.read_counts(field, value, True)
+        else:
+            self.read_members(field, value, depth)
+
+    def read_item(self, field: Field, position: int, item: Any, depth: int) -> None:
+        if type(item) is not str:
+            item = plain(item)
+        if type(item) is str and (field.kind == AUTOMATIC or self.counts_tokens(field)):
+            token = fold(item.strip())
+            if token:
+                self.sample.add(field, TOKEN, 1.0, cut(token))
+        elif type(item) is dict:
+            self.read_nested(field, item, depth + 1)
+        elif self.counts_tokens(field):
+            self.read_category(field, item)
+        elif item is not None:
+            self.read_value(self.fields.child(field, position), item, depth)
+
+    def note_presence(self, field: Field) -> None:
+        """A Bernoulli field with no tokens, unlike a missing one, says that all are absent."""
+        if field.kind == BERNOULLI:
+            self.sample.add(field, TOKEN, 0.0, None)
+
+    def gather_presence(self) -> None:
+        """Replace each Bernoulli field's tokens by one observation: the list of them."""
+        sample = self.sample
+        present: dict[Field, dict[Any, None]] = {}
+        size = sample.size
+        sample.size = 0
+        for i in range(size):
+            field = sample.field(i)
+            if field.kind == BERNOULLI and sample.roles[i] == TOKEN:
+                tokens = present.setdefault(field, {})
+                if sample.numbers[i] > 0:
+                    tokens[sample.items[i]] = None
+            else:
+                sample.add(field, sample.roles[i], sample.numbers[i], sample.items[i])
+        for field, tokens in present.items():
+            sample.add(field, TOKEN, 1.0, list(tokens))

@@ -1,0 +1,45 @@
+"""A sample that has been read and checked: a flat list of observations."""
+
+from typing import Any, Final
+
+from ..arrays import floats, ints, resized
+from .fields import Field
+
+NUMBER: Final = 0
+TOKEN: Final = 1
+IGNORED: Final = 2
+
+
+class Sample:
+    """Reused from sample to sample. An observation's number and item are what its column takes."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.fields: list[Any] = [None] * 16
+        self.items: list[Any] = [None] * 16
+        self.roles = ints(16)
+        self.numbers = floats(16)
+
+    def add(self, field: Field, role: int, number: float, item: Any) -> int:
+        i = self.size
+        if i + 1 == len(self.roles):
+            self.grow()  # early, so that position `size` can always be read
+        if self.fields[i] is not field:
+            self.fields[i] = field
+        if self.items[i] is not item:
+            self.items[i] = item
+        self.roles[i] = role
+        self.numbers[i] = number
+        self.size += 1
+        return 0
+
+    def grow(self) -> None:
+        room = len(self.fields)
+        self.fields += [None] * room
+        self.items += [None] * room
+        self.roles = resized(self.roles, 2 * room)
+        self.numbers = resized(self.numbers, 2 * room)
+
+    def field(self, i: int) -> Field:
+        field: Field = self.fields[i]
+        return field

@@ -1,0 +1,1 @@
+"""The public models: river's interface around a core."""

@@ -1,0 +1,229 @@
+"""The public face of every model: river's interface around a compiled core."""
+
+import functools
+import inspect
+import os
+import types
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from river import base
+
+from .._batches import batch as _batch
+from .._core.learner import Learner
+from .._core.per_sample import PerSample
+from .._core.settings import LIMITS, SCORING, differences
+from .._core.state import require
+from .._errors import SnapshotError, quote
+from .._reports.explanation import Explanation, explain
+from .._storage import snapshot as _snapshot
+from .._storage.envelope import write_atomically
+
+
+class Model(PerSample, base.MiniBatchClassifier):
+    """Base of all streamnb models. One thread may learn while others predict and save."""
+
+    _kinds: ClassVar[dict[str, type["Model"]]] = {}
+    _kind: ClassVar[str]
+
+    def __init_subclass__(cls, kind: str = "", **keywords: Any) -> None:
+        """`kind` names a model in files and on the command line. Users' subclasses save as their parent."""
+        super().__init_subclass__(**keywords)
+        if kind:
+            cls._kind = kind
+            Model._kinds[kind] = cls
+
+    def _start(self, given: dict[str, Any]) -> None:
+        """Takes the constructor's `locals()`."""
+        arguments = {name: given[name] for name in _argument_names(self._kinds[self._kind])}
+        if isinstance(arguments.get("features"), Mapping):
+            arguments["features"] = dict(arguments["features"])
+        self.__dict__.update(arguments, _core=self._new_core(arguments))
+
+    def _new_core(self, arguments: dict[str, Any]) -> Learner:
+        raise NotImplementedError
+
+    def _arguments(self) -> dict[str, Any]:
+        return {name: self.__dict__[name] for name in _argument_names(self._kinds[self._kind])}
+
+    def unlearn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0, t: Any = None) -> None:
+        """Undo `learn_one` with the same arguments."""
+        with self._core.lock:
+            self._core.unlearn(x, y, w, t)
+
+    def joint_log_likelihood(self, x: Mapping[Any, Any]) -> dict[Any, float]:
+        """log P(c) + Σ log P(field | c) for each class c."""
+        return self._core.scores(x, False)
+
+    def explain_one(self, x: Mapping[Any, Any]) -> Explanation:
+        """The terms of `joint_log_likelihood`, field by field."""
+        return explain(self._core, x)
+
+    def debug_one(self, x: Mapping[Any, Any], **kwargs: Any) -> str:
+        """`explain_one` as a table."""
+        return str(self.explain_one(x))
+
+    def learn_many(self, X: Any, y: Any, w: Any = None, t: Any = None) -> None:
+        """`learn_one` for each row of a frame, array or sparse matrix; for none if any is invalid."""
+        _batch.learn(self._core, X, y, w, t)
+
+    def predict_many(self, X: Any) -> Any:
+        return _batch.predict(self._core, X)
+
+    def predict_proba_many(self, X: Any) -> Any:
+        return _batch.scores(self._core, X, as_probabilities=True)
+
+    def joint_log_likelihood_many(self, X: Any) -> Any:
+        return _batch.scores(self._core, X, as_probabilities=False)
+
+    @property
+    def class_counts(self) -> Mapping[Any, float]:
+        """Each class's weight now."""
+        with self._core.lock:
+            classes = self._core.classes
+            counts = {classes.labels[c]: classes.weights[c] / classes.clock.unit for c in classes.known_slots()}
+        return types.MappingProxyType(_Counts(counts))
+
+    @property
+    def classes_(self) -> list[Any]:
+        """The labels, sorted: the order of array columns, and of ties."""
+        return list(self.class_counts)
+
+    def p_class(self, c: Any) -> float:
+        counts = self.class_counts
+        return counts[c] / sum(counts.values()) if counts else 0.0
+
+    def merge(self, other: Self) -> None:
+        """Learn all that another model of the same kind and settings has learnt."""
+        if not isinstance(other, Model) or other._kind != self._kind:
+            raise ValueError(f"cannot merge different kinds of model: {self} and {type(other).__name__}")
+        if changed := self._differences(other):
+            raise ValueError(f"cannot merge models with different settings: {'; '.join(changed)}")
+        state = other._state()
+        with self._core.lock:
+            self._core.merge(state)
+        self._core.warn()
+
+    def to_bytes(self) -> bytes:
+        return _snapshot.encode(self._recipe(), self._state())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write `to_bytes()` to a file, atomically."""
+        write_atomically(Path(path), self.to_bytes())
+
+    def _state(self) -> Any:
+        core = self._core  # a consumer may swap it meanwhile
+        with core.lock:
+            return core.state()
+
+    def _recipe(self) -> _snapshot.Recipe:
+        return _snapshot.Recipe.of(self._kind, self._arguments(), None)
+
+    def _differences(self, other: "Model", lossless_allowed: bool = False) -> list[str]:
+        return differences(self._arguments(), other._arguments(), lossless_allowed)
+
+    def _empty(self, **changes: Any) -> "Model":
+        return self._kinds[self._kind](**self._arguments() | changes)
+
+    def _with_settings_of(self, other: "Model") -> "Model":
+        """A copy with other arguments, provided that what was learnt stays valid under them."""
+        if other._kind != self._kind:
+            raise ValueError(f"the model is {self._kind!r} in one and {other._kind!r} in the other")
+        if changed := self._differences(other, lossless_allowed=True):
+            raise ValueError("; ".join(changed))
+        copy = other._empty()
+        copy._core.restore(self._state())
+        return copy
+
+    def _why_inexact(self) -> str | None:
+        """Why `merge` and `unlearn_one` may be refused for some streams; None if they never are."""
+        binned = "histogram" in (self._arguments().get("features") or {}).values()
+        return "histogram fields depend on the order of their values" if binned else None
+
+    def _clocks(self) -> list[Any]:
+        """The clocks that a sample's `t` goes to."""
+        return [self._core.classes.clock]
+
+    def _summary_extras(self) -> dict[str, Any]:
+        return {}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Without this, `model.alpha = 2` would be accepted and have no effect.
+        if "_core" not in self.__dict__ or name not in self._arguments():
+            super().__setattr__(name, value)
+            return
+        changed = self._empty(**{name: value})
+        with self._core.lock:
+            try:
+                changed = self._with_settings_of(changed) if self._core.classes.size else changed
+            except ValueError as error:
+                raise ValueError(f"cannot change {name} once the model has learnt") from error
+            self.__dict__.update(changed.__dict__)
+
+    def __getstate__(self) -> tuple[bytes, list[Any], dict[str, Any]]:
+        foreign: list[Any] = []
+        own = {"_core", "_members", *self._arguments()}
+        extra = {name: value for name, value in self.__dict__.items() if name not in own}
+        return _snapshot.encode(self._recipe(), self._state(), foreign), foreign, extra
+
+    def __setstate__(self, state: tuple[bytes, list[Any], dict[str, Any]]) -> None:
+        data, foreign, extra = state
+        self.__dict__.update(_rebuild(_snapshot.decode(data, foreign)).__dict__, **extra)
+
+    def clone(self, new_params: dict[str, Any] | None = None, include_attributes: bool = False) -> Self:
+        clone = super().clone(new_params)
+        if include_attributes:
+            clone.__dict__.update(self._with_settings_of(clone).__dict__)
+        return clone
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return set(self._arguments()) & (SCORING | LIMITS)
+
+    @property
+    def _raw_memory_usage(self) -> int:
+        with self._core.lock:
+            return self._core.memory()
+
+
+class _Counts(dict[Any, float]):
+    """Like river's Counter, gives 0 for a class that it does not have."""
+
+    def __missing__(self, label: Any) -> float:
+        return 0.0
+
+
+@functools.cache
+def _argument_names(kind: type[Model]) -> list[str]:
+    return list(inspect.signature(kind).parameters)
+
+
+def _build(recipe: _snapshot.Recipe) -> Model:
+    require(recipe.kind in Model._kinds, f"unknown kind of model {quote(recipe.kind)}")
+    members = {} if recipe.models is None else {"models": [_build(member) for member in recipe.models]}
+    return Model._kinds[recipe.kind](**recipe.arguments(), **members)
+
+
+def _rebuild(snapshot: _snapshot.Snapshot) -> Model:
+    with _snapshot.distrusted():
+        model = _build(snapshot.recipe)
+        model._core.restore(snapshot.state)
+    return model
+
+
+def from_bytes(data: bytes) -> Model:
+    """The model that `to_bytes` wrote. Raises `SnapshotError` if the data is not that."""
+    return _rebuild(_snapshot.decode(data))
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """The model that `save` wrote. Raises `SnapshotError` if the file is not that."""
+    try:
+        return from_bytes(Path(path).read_bytes())
+    except SnapshotError as error:
+        raise SnapshotError(f"{os.fspath(path)}: {error}") from None

@@ -1,0 +1,1 @@
+"""What a model has learnt, and why it answered as it did."""

@@ -1,0 +1,149 @@
+"""What a model has learnt, as plain data for `streamnb inspect` and the live page."""
+
+import datetime
+import math
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Array
+from .._core.columns.bernoulli import Bernoulli
+from .._core.columns.counts import Counts
+from .._core.columns.gaussian import Gaussian
+from .._core.columns.histogram import Histogram
+from .._core.naive.engine import Engine
+from .._core.reading.fields import KINDS, Field
+from .._core.reading.values import label_text
+from .._models.base import Model
+
+_TELLING_TOKENS = 10
+_KIND_NAMES = {code: name for name, code in KINDS.items()}
+_REASONS = {
+    "time": "a point in time",
+    "features": "set to ignore",
+    "max_fields": "past max_fields",
+}
+
+
+def summarise(model: Model) -> dict[str, Any]:
+    """Fields come most telling first: by `information`, about the share of the label that each explains."""
+    core = model._core
+    with core.lock:
+        engine = core.main_engine()
+        fields = [entry for field in engine.fields.stored.values() for entry in _describe(engine, field)]
+        return {
+            "model": model._kind,
+            "settings": {name: _plain_setting(value) for name, value in model._arguments().items()},
+            "classes": {label_text(label): weight for label, weight in model.class_counts.items()},
+            "fields": sorted(fields, key=lambda entry: -entry["information"]),
+            "ignored": [
+                {"name": label_text(path), "reason": _REASONS[reason], "values": count}
+                for (path, reason), count in engine.ignored.items()
+            ],
+            "tokens": engine.token_count,
+            "evicted_tokens": engine.evicted_tokens,
+            "dropped_values": engine.dropped_values,
+            "memory_bytes": core.memory(),
+            **model._summary_extras(),
+        }
+
+
+def _plain_setting(value: Any) -> Any:
+    if isinstance(value, datetime.timedelta):
+        return f"{value.total_seconds():g}s"
+    if isinstance(value, dict):
+        return {label_text(path): kind for path, kind in value.items()}
+    if isinstance(value, list | tuple):
+        return [str(member) for member in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _describe(engine: Engine, field: Field) -> list[dict[str, Any]]:
+    slots = engine.classes.known_slots()
+    names = [label_text(engine.classes.labels[slot]) for slot in slots]
+    entries = []
+    for column in field.columns() if slots else []:
+        with np.errstate(all="ignore"):
+            if isinstance(column, Counts):
+                entry = _tokens(column, slots, names)
+            elif isinstance(column, Histogram):
+                entry = _histogram(column, slots, names)
+            else:
+                assert isinstance(column, Gaussian)
+                entry = _gaussian(column, slots, names)
+        if field.kind:
+            entry["kind"] = _KIND_NAMES[field.kind]
+        entries.append({"name": label_text(field.path), **entry})
+    return entries
+
+
+def _share(part: float, whole: float) -> float:
+    ratio = float(part / whole) if whole > 0 else 0.0
+    return min(max(ratio, 0.0), 1.0) if math.isfinite(ratio) else 0.0
+
+
+def _gaussian(column: Gaussian, slots: list[int], names: list[str]) -> dict[str, Any]:
+    weights, means, variances, _ = np.asarray(column.moments)[slots].T
+    shares = weights / (weights.sum() or 1)
+    offsets = means - means[weights.argmax()]
+    between = shares @ (offsets - shares @ offsets) ** 2
+    return {
+        "kind": "gaussian",
+        "information": _share(between, between + shares @ variances),
+        "by_class": {
+            name: {"weight": weight / column.clock.unit, "mean": mean, "sd": math.sqrt(variance)}
+            for name, weight, mean, variance in zip(
+                names, weights.tolist(), means.tolist(), variances.tolist(), strict=True
+            )
+            if weight
+        },
+    }
+
+
+def _explained(values: Array, classes: Array, counts: Array, unit: float) -> tuple[float, Array]:
+    """Mutual information over the label's entropy, and each (value, class) cell's part of it.
+
+    Less what chance alone would give, and without values seen once: else an id would explain all.
+    """
+    by_value, by_class, total = np.bincount(values, counts), np.bincount(classes, counts), counts.sum()
+    parts = np.nan_to_num(counts / total * np.log(counts / by_value[values] * (total / by_class[classes])))
+    shares = by_class[by_class > 0] / total
+    repeated = by_value > unit
+    chance = max(repeated.sum() - 1, 0) * (len(shares) - 1) / (2 * total / unit)
+    return _share(parts[repeated[values]].sum() - chance, -shares @ np.log(shares)), parts
+
+
+def _histogram(column: Histogram, slots: list[int], names: list[str]) -> dict[str, Any]:
+    lows, _, counts = column.cells()
+    cells, classes = np.nonzero(counts)
+    by_class = {}
+    for name, slot in zip(names, slots, strict=True):
+        if weight := counts[:, slot].sum():
+            median = lows[np.searchsorted(counts[:, slot].cumsum(), weight / 2)]
+            by_class[name] = {"weight": float(weight / column.clock.unit), "median": float(median)}
+    information = _explained(cells, classes, counts[cells, classes], column.clock.unit)[0] if len(cells) else 0.0
+    return {"kind": "histogram", "information": information, "by_class": by_class}
+
+
+def _tokens(column: Counts, slots: list[int], names: list[str]) -> dict[str, Any]:
+    vocabulary, unit = column.vocabulary, column.clock.unit
+    lengths, cells = vocabulary.chained_cells()
+    tokens = np.repeat(np.arange(len(lengths)), lengths)
+    classes, counts = np.asarray(vocabulary.owners)[cells], np.asarray(vocabulary.counts)[cells]
+    information, parts = _explained(tokens, classes, counts, unit) if len(cells) else (0.0, counts)
+    name_of = dict(zip(slots, names, strict=True))
+    telling: dict[int, dict[str, Any]] = {}
+    for cell in np.argsort(-parts, kind="stable")[: 3 * _TELLING_TOKENS].tolist():
+        if classes[cell] in name_of and len(telling) < _TELLING_TOKENS:
+            token = label_text(vocabulary.tokens[tokens[cell]])
+            entry = {"token": token, "class": name_of[classes[cell]], "weight": float(counts[cell] / unit)}
+            telling.setdefault(tokens[cell], entry)
+    totals = np.asarray(vocabulary.totals)[slots]
+    several = (totals > 1.001 * np.asarray(column.classes.weights)[slots]).any()
+    return {
+        "kind": "bernoulli" if isinstance(column, Bernoulli) else "multinomial" if several else "categorical",
+        "information": information,
+        "by_class": {name: {"weight": total / unit} for name, total in zip(names, totals.tolist(), strict=True)},
+        "distinct": vocabulary.known,
+        "telling": list(telling.values()),
+    }

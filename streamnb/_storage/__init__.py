@@ -1,0 +1,1 @@
+"""Models as bytes, and bytes as files."""

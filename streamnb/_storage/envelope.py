@@ -1,0 +1,66 @@
+"""The frame around saved data: what it is, its format version, its length and its checksum."""
+
+import contextlib
+import hashlib
+import os
+import secrets
+import struct
+from pathlib import Path
+
+from .._errors import SnapshotError
+
+_HEADER = struct.Struct("<8sIQ")
+_DIGEST_SIZE = hashlib.sha256().digest_size
+
+
+class NewerFormat(SnapshotError):
+    """Not damage: a later release can read it, so nothing may fall back from it or overwrite it."""
+
+
+def seal(magic: bytes, version: int, payload: bytes) -> bytes:
+    sealed = _HEADER.pack(magic, version, len(payload)) + payload
+    return sealed + hashlib.sha256(sealed).digest()
+
+
+def unseal(magic: bytes, newest_version: int, data: bytes, what: str) -> bytes:
+    if not magic.startswith(data[: len(magic)]):
+        raise SnapshotError(f"this is not a streamnb {what}")
+    if len(data) < _HEADER.size:
+        raise SnapshotError(f"the {what} is truncated: it has only {len(data)} bytes")
+    _, version, length = _HEADER.unpack_from(data)
+    end = _HEADER.size + length
+    if len(data) < end + _DIGEST_SIZE:
+        raise SnapshotError(f"the {what} is truncated: it has {len(data)} of {end + _DIGEST_SIZE} bytes")
+    intact = hashlib.sha256(memoryview(data)[:end]).digest() == data[end:]
+    if version > newest_version:
+        newer = f"has the newer format version {version}; this release reads up to {newest_version}"
+        raise (
+            NewerFormat(f"the {what} {newer}") if intact else SnapshotError(f"the {what} is altered, or {newer}")
+        )
+    if not intact or version < 1:
+        raise SnapshotError(f"the {what} was altered: its checksum does not match")
+    return data[_HEADER.size : end]
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """After any failure or crash the file is whole: the old contents or the new."""
+    path = Path(os.path.realpath(path))
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        with open(partial, "xb") as file:
+            with contextlib.suppress(FileNotFoundError):
+                partial.chmod(path.stat().st_mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(partial, path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
