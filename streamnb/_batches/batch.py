@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core import blocks
 from .._core.arrays import Array
 from .._core.learner import Learner, weight_of
+from .._core.naive import blocks
 from .._core.reading.reader import CountReader, PresenceReader
 from .._core.reading.values import MAX_MAGNITUDE
 from .._errors import InvalidSample
