@@ -8,7 +8,7 @@ import pytest
 import typer
 
 import streamnb
-from streamnb import _classic
+from streamnb._models import classic
 from streamnb.consumers.cli.app import COMMANDS, build_app
 from tests.manual import PAGES, ROOT, blocks, run_shell
 
@@ -21,7 +21,7 @@ def test_python_examples(page, tmp_path, monkeypatch):
 
 
 def test_the_docstring_example():
-    results = doctest.testmod(_classic)
+    results = doctest.testmod(classic)
     assert results.attempted and not results.failed
 
 
@@ -43,8 +43,32 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), anchor
 
 
-def test_every_public_name_and_option_is_in_the_manual():
-    text = "".join(page.read_text("utf-8") for page in PAGES)
+def words(text):
+    """Whole names and flags, so that `--label-topic` does not pass for `--label`."""
+    return set(re.findall(r"[\w-]+", text))
+
+
+def flags():
     commands = typer.main.get_command(build_app(COMMANDS)).commands.values()
-    flags = {flag for command in commands for option in command.params for flag in option.opts if flag[0] == "-"}
-    assert [name for name in [*streamnb.__all__, *streamnb.consumers.__all__, *flags] if name not in text] == []
+    return {flag for command in commands for option in command.params for flag in option.opts if flag[0] == "-"}
+
+
+def test_a_longer_flag_does_not_stand_for_a_shorter_one():
+    assert words("`--label-topic T`, --skip=A/B") & {"--label", "--label-topic", "--skip"} == {
+        "--label-topic",
+        "--skip",
+    }
+
+
+def test_every_public_name_command_and_option_is_in_the_manual():
+    found = words("\n".join(page.read_text("utf-8") for page in PAGES))
+    assert {*streamnb.__all__, *streamnb.consumers.__all__, *COMMANDS, *flags()} - found == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manuals_commands_use_only_options_that_exist(page):
+    commands = typer.main.get_command(build_app(COMMANDS)).commands
+    text = page.read_text("utf-8").replace("\\\n", " ")
+    for name, rest in re.findall(rf"\bstreamnb ({'|'.join(commands)}) ([^`|;&\n]*)", text):
+        used = {word for word in words(re.sub(r"'[^']*'", "", rest)) if word.startswith("--")}
+        assert used <= {"--help", *(flag for option in commands[name].params for flag in option.opts)}, name
