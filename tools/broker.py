@@ -2,6 +2,7 @@
 
 import argparse
 import base64
+import contextlib
 import hashlib
 import os
 import shutil
@@ -12,6 +13,7 @@ import sys
 import tempfile
 import time
 import uuid
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import filelock
@@ -19,22 +21,23 @@ import filelock
 POM = Path(__file__).with_name("pom.xml")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "streamnb"
 USER, PASSWORD = "alice", "correct-horse"
+RESTRICTED_USER = "bob"  # with the same password, and only the rights that a test grants
 
 
 class MissingTools(RuntimeError):
     pass
 
 
-def jars() -> Path:
-    """Kafka's jars, which Maven fetches once."""
-    folder = CACHE / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
+def jars(pom: Path = POM) -> Path:
+    """The jars that a Maven file lists, fetched once."""
+    folder = CACHE / f"kafka-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}"
     if not shutil.which("java") or not (folder.exists() or shutil.which("mvn")):
         raise MissingTools("a Kafka broker needs Java 17+ and Maven: apt-get install default-jre-headless maven")
     CACHE.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(CACHE / "download.lock"):
         if not folder.exists():
             with tempfile.TemporaryDirectory(dir=CACHE) as work:
-                shutil.copy(POM, work)
+                shutil.copy(pom, Path(work, "pom.xml"))
                 subprocess.run(["mvn", "-q", "-B", "dependency:copy-dependencies"], cwd=work, check=True)
                 Path(work, "target", "dependency").rename(folder)
     return folder
@@ -45,35 +48,55 @@ def free_port() -> int:
         return listener.getsockname()[1]
 
 
+class Quorum:
+    """What the nodes of one cluster must agree on."""
+
+    def __init__(self, size: int) -> None:
+        self.id = base64.urlsafe_b64encode(b"\0" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
+        self.controllers = {node: f"127.0.0.1:{free_port()}" for node in range(1, size + 1)}
+
+
 class Broker:
-    """One KRaft node. With `secure`, `secure_address` takes SASL PLAIN over TLS, signed by `certificate`.
+    """One KRaft node, with `settings` on top of its own.
+
+    With `secure`, the authorizer is on, and `secure_address` takes SASL over TLS, signed by `certificate`: PLAIN,
+    or OAUTHBEARER with an unsigned token. `USER`, and anyone at the plain `address`, may do everything.
 
     `short_lived` turns off Java's optimising compiler, which costs more than it saves in a few minutes.
     """
 
     def __init__(
-        self, port: int | None = None, secure: bool = False, partitions: int = 1, short_lived: bool = False
+        self,
+        port: int | None = None,
+        secure: bool = False,
+        partitions: int = 1,
+        short_lived: bool = False,
+        settings: Mapping[str, object] | None = None,
+        quorum: "Quorum | None" = None,
+        node: int = 1,
     ) -> None:
         self._jit = ["-XX:TieredStopAtLevel=1"] if short_lived else []
         self._classpath = str(jars() / "*")
         self._folder = Path(tempfile.mkdtemp(prefix="streamnb-kafka-"))
+        self._log = self._folder / "broker.log"
         self._process: subprocess.Popen[bytes] | None = None
         self.address = f"127.0.0.1:{port or free_port()}"
         self.secure_address = f"127.0.0.1:{free_port()}"
         self.certificate = self._folder / "certificate.pem"
-        controller = f"127.0.0.1:{free_port()}"
+        self._quorum = quorum or Quorum(1)
+        controller = self._quorum.controllers[node]
         listeners = f"PLAINTEXT://{self.address}" + (f",SASL_SSL://{self.secure_address}" if secure else "")
-        settings = {
+        properties = {
             "process.roles": "broker,controller",
-            "node.id": 1,
-            "controller.quorum.voters": f"1@{controller}",
+            "node.id": node,
+            "controller.quorum.voters": ",".join(f"{n}@{at}" for n, at in self._quorum.controllers.items()),
             "controller.listener.names": "CONTROLLER",
             "listeners": f"{listeners},CONTROLLER://{controller}",
             "advertised.listeners": listeners,
             "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL",
             "log.dirs": (self._folder / "data").as_posix(),
             "num.partitions": partitions,
-            "offsets.topic.replication.factor": 1,
+            "offsets.topic.replication.factor": len(self._quorum.controllers),
             "transaction.state.log.replication.factor": 1,
             "transaction.state.log.min.isr": 1,
             # The rest makes start-up, rebalancing and compaction quick.
@@ -86,9 +109,10 @@ class Broker:
             "log.cleaner.backoff.ms": 500,
             "log.cleaner.dedupe.buffer.size": 8 << 20,
             **(self._security() if secure else {}),
+            **(settings or {}),
         }
         self._config = self._folder / "server.properties"
-        self._config.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        self._config.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
 
     def _security(self) -> dict[str, str]:
         key, store = self._folder / "key.pem", self._folder / "store.pem"
@@ -99,10 +123,16 @@ class Broker:
             [*request.split(), "-keyout", key, "-out", self.certificate], check=True, capture_output=True
         )
         store.write_bytes(key.read_bytes() + self.certificate.read_bytes())
-        login = "org.apache.kafka.common.security.plain.PlainLoginModule"
+        modules = "org.apache.kafka.common.security"
+        users = " ".join(f'user_{name}="{PASSWORD}"' for name in (USER, RESTRICTED_USER))
         return {
-            "sasl.enabled.mechanisms": "PLAIN",
-            "listener.name.sasl_ssl.plain.sasl.jaas.config": f'{login} required user_{USER}="{PASSWORD}";',
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "super.users": f"User:ANONYMOUS;User:{USER}",
+            "sasl.enabled.mechanisms": "PLAIN,OAUTHBEARER",
+            "listener.name.sasl_ssl.plain.sasl.jaas.config": f"{modules}.plain.PlainLoginModule required {users};",
+            "listener.name.sasl_ssl.oauthbearer.sasl.jaas.config": (
+                f'{modules}.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";'
+            ),
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": store.as_posix(),
         }
@@ -113,17 +143,21 @@ class Broker:
 
     def start(self) -> None:
         """Also starts it again after `kill`, with its data and ports."""
-        log_path = self._folder / "broker.log"
-        with log_path.open("ab") as log:
+        self.launch()
+        self.wait_until_up()
+
+    def launch(self) -> None:
+        with self._log.open("ab") as log:
             if not (self._folder / "data").exists():
-                cluster = base64.urlsafe_b64encode(b"\0" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
-                command = self._java("kafka.tools.StorageTool", "format", "-t", cluster, "-c", self._config)
+                command = self._java("kafka.tools.StorageTool", "format", "-t", self._quorum.id, "-c", self._config)
                 subprocess.run(command, check=True, stdout=log, stderr=log)
             self._process = subprocess.Popen(self._java("kafka.Kafka", self._config), stdout=log, stderr=log)
-        deadline = time.monotonic() + 90
+
+    def wait_until_up(self) -> None:
+        deadline = time.monotonic() + 180
         while not self._answers():
             if self._process.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(f"the broker did not start:\n{log_path.read_text()[-2000:]}")
+                raise RuntimeError(f"the broker did not start:\n{self._log.read_text()[-2000:]}")
             time.sleep(0.1)
 
     def _answers(self) -> bool:
@@ -152,6 +186,19 @@ class Broker:
     def __exit__(self, *error: object) -> None:
         self.kill()
         shutil.rmtree(self._folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def cluster(size: int) -> Iterator[dict[int, Broker]]:
+    """Several nodes, by their ids. A majority must be alive."""
+    quorum = Quorum(size)
+    with contextlib.ExitStack() as stack:
+        nodes = {n: stack.push(Broker(short_lived=True, quorum=quorum, node=n)) for n in quorum.controllers}
+        for node in nodes.values():
+            node.launch()
+        for node in nodes.values():
+            node.wait_until_up()
+        yield nodes
 
 
 def main() -> None:

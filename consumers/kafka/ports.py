@@ -13,22 +13,35 @@ from ..records import Batch, Message, Offsets, Partition
 CONNECT_SECONDS = 10
 REQUEST_SECONDS = 5
 DELIVERY_SECONDS = 60
+LINGER_MS = 5
 MAX_POLL_RECORDS = 2000
 MAX_MESSAGE_BYTES = 1_000_000
 # Parts of error names, as either client spells them.
 _LASTING = (
-    "auth|toolarge|invalid(timestamp|record|topic|config|replication|msg|arg)|corrupt|badmsg|badcompression"
-    "|policyviolation|unsupported|incompatible|inconsistentgroup|invalidsession"
+    "auth|toolarge|invalid(timestamp|record|topic|msg|arg)|corrupt|badmsg|badcompression"
+    "|unsupported|incompatible|inconsistentgroup|invalidsession|invalidgroupid|maxsizereached"
 )
+_REFUSAL = "invalid(config|replication|request)|policyviolation"
 _ADAPTERS = {"kafka-python": "kafka_python", "confluent": "confluent"}
 
+UNKNOWN_ID = "0" * 32  # from a broker that has no topic ids
+
 Headers = list[tuple[str, bytes]]
+
+
+class Denied(ConsumerError):
+    """The cluster's authorizer does not allow it."""
+
+
+class Refused(ConsumerError):
+    """The cluster does not take what was asked for, such as a topic's setting."""
 
 
 class Topic(NamedTuple):
     name: str
     id: str  # 32 hex digits, the same from every client
     size: int
+    replicas: int = 1
 
     @property
     def partitions(self) -> list[Partition]:
@@ -36,7 +49,10 @@ class Topic(NamedTuple):
 
 
 class Source(Protocol):
-    """Reads committed records from offsets that the caller chooses, and never jumps by itself."""
+    """Reads committed records from offsets that the caller chooses, and never jumps by itself.
+
+    It needs its group only to `subscribe` and to `commit`.
+    """
 
     def subscribe(self, topics: list[str]) -> None:
         """Join the group. Assigned partitions give nothing until `read_from`."""
@@ -55,7 +71,10 @@ class Source(Protocol):
     def poll(self, seconds: float) -> list[Batch]: ...
 
     def commit(self, offsets: Offsets) -> bool:
-        """Whether the group took them, which in a group is the only proof of owning them."""
+        """Whether the group took them, which for a member is the only proof of owning them.
+
+        False means that the group has moved on, or is busy with members other than this. Any other failure raises.
+        """
 
 
 class Sink(Protocol):
@@ -82,10 +101,18 @@ class Client(Protocol):
     def topic_settings(self, name: str) -> dict[str, str]:
         """Empty if they may not be read."""
 
-    def create_topic(self, name: str, settings: Mapping[str, str]) -> None:
-        """With one partition. It is no error if it exists."""
+    def broker_count(self) -> int: ...
+
+    def create_topic(self, name: str, settings: Mapping[str, str], replicas: int = -1) -> None:
+        """With one partition, and by default the broker's number of replicas. It is no error if it exists."""
 
     def offsets(self, partitions: Iterable[Partition], *, earliest: bool) -> Offsets: ...
+
+    def offsets_at(self, partitions: Iterable[Partition], timestamp_ms: int) -> Offsets:
+        """Each partition's first record from that time on, or its end."""
+
+    def committed(self, group: str, partitions: Iterable[Partition]) -> Offsets:
+        """For those partitions that have a committed offset."""
 
     def source(self, group: str | None) -> Source: ...
 
@@ -115,32 +142,34 @@ def require_topic(client: Client, name: str) -> Topic:
     return topic
 
 
+def re_created(old_id: str, new_id: str) -> bool:
+    return old_id != new_id and UNKNOWN_ID not in (old_id, new_id)
+
+
 def missing_topic(name: str) -> ConsumerError:
     return ConsumerError(f"the topic {name} does not exist")
 
 
-def refuse_reserved(settings: Mapping[str, Any]) -> None:
-    """Settings that exactly-once learning depends on, under either client's spelling."""
-    reserved = {
-        "enable_auto_commit",
-        "auto_offset_reset",
-        "group_id",
-        "group_instance_id",
-        "group_protocol",
-        "partition_assignment_strategy",
-        "transactional_id",
-        "enable_partition_eof",
-        *(f"{part}_{job}" for part in ("key", "value") for job in ("serializer", "deserializer")),
-    }
-    for name, value in settings.items():
-        if name.replace(".", "_") in reserved or (name.endswith("acks") and str(value) == "0"):
-            raise UsageError(f"-X {name} cannot be set: counting each event once depends on it")
-
-
 def failure(doing: str, error_name: str, text: str) -> ConsumerError:
     """An error is taken to pass unless it is known not to. One that lasts ends in the stall timeout."""
-    lasting = re.search(_LASTING, error_name.replace("_", ""), re.IGNORECASE)
-    return (ConsumerError if lasting else Interruption)(f"{doing}: {text}")
+    name = error_name.replace("_", "").lower()
+    if "authorization" in name:
+        resource = name.partition("authorization")[0] or "cluster"
+        return Denied(f"{doing}: not authorized; this user lacks a right on the {resource}")
+    kind = Refused if re.search(_REFUSAL, name) else ConsumerError if re.search(_LASTING, name) else Interruption
+    return kind(f"{doing}: {text}")
+
+
+def committing(group: str, offsets: Offsets) -> str:
+    """A commit needs Read on each topic too, so a failure names them."""
+    return f"cannot commit offsets of {' and '.join(sorted({p.topic for p in offsets}))} to the group {group}"
+
+
+def no_coordinator(group: str) -> Interruption:
+    return Interruption(
+        f"the coordinator of the group {group} does not answer (on a new cluster, check that the broker's "
+        "offsets.topic.replication.factor is not above the number of brokers)"
+    )
 
 
 def connection_failure(servers: str, clues: str) -> ConsumerError:

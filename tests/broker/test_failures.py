@@ -21,7 +21,7 @@ from streamnb.consumers.state.state_dir import StateDir
 from tests.broker.cluster import labelled
 from tools.processes import wait_until
 
-ADAPTERS = {"kafka-python": kafka_python, "confluent": confluent_port}
+ADAPTERS = {"kafka-python": kafka_python.source, "confluent": confluent_port.source}
 
 
 def test_twenty_kills(job):

@@ -1,0 +1,5 @@
+"""The port on confluent-kafka."""
+
+from .client import Client
+
+__all__ = ["Client"]

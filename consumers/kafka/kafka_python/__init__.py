@@ -1,0 +1,5 @@
+"""The port on kafka-python."""
+
+from .client import Client
+
+__all__ = ["Client"]
