@@ -7,7 +7,7 @@ import time
 import uuid
 
 import confluent_kafka as confluent
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 
 import streamnb
 from streamnb.consumers import Consumer
@@ -70,6 +70,14 @@ class Job:
             done.result()
         for topic in topics:
             wait_until(lambda topic=topic: self._is_served(topic, partitions))
+
+    def delete(self, topic):
+        self.admin.delete_topics([topic])[topic].result()
+        wait_until(lambda: topic not in self.admin.list_topics(timeout=10).topics)
+
+    def grow(self, topic, partitions):
+        self.admin.create_partitions([NewPartitions(topic, partitions)])[topic].result()
+        wait_until(lambda: self._is_served(topic, partitions))
 
     def _is_served(self, topic, partitions):
         try:
@@ -146,6 +154,11 @@ class Job:
 
     def spawn(self, http=False, **options):
         return self._cleanup.enter_context(Process(self.folder, *self.flags(**options), http=http))
+
+    def connected(self):
+        return contextlib.closing(
+            ports.connect(self.client, self.options["bootstrap_servers"], self.client_settings)
+        )
 
     def exported(self):
         if self.options["state_dir"]:

@@ -7,7 +7,8 @@ import time
 import pytest
 
 import streamnb
-from streamnb.consumers import ConsumerError, state_topic
+from streamnb.consumers import ConsumerError
+from streamnb.consumers.state import state_topic
 from tests.broker.cluster import assert_equal_models, labelled, offline
 from tests.streams import taught
 from tools.processes import wait_until
