@@ -1,0 +1,39 @@
+# Prometheus rules for `streamnb consume --http`. docs/operating.md says what to do about each.
+groups:
+  - name: streamnb
+    rules:
+      - alert: StreamnbFallingBehind
+        # Over a minute's work is waiting, and no less than a quarter of an hour ago: a backlog that shrinks is fine.
+        expr: >
+          streamnb_lag > 60 * rate(streamnb_events_total[5m])
+          and streamnb_lag >= streamnb_lag offset 15m
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has {{ $value }} records unread, and is not catching up"
+
+      - alert: StreamnbCheckpointStale
+        # Raise this if --checkpoint-interval is over a minute.
+        expr: streamnb_checkpoint_age_seconds > 300
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has saved nothing for {{ $value | humanizeDuration }}"
+
+      - alert: StreamnbRejectingRecords
+        expr: >
+          rate(streamnb_rejected_total[10m]) / ignoring (cause) group_left rate(streamnb_events_total[10m]) > 0.01
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} rejects {{ $value | humanizePercentage }} of records as {{ $labels.cause }}"
+
+      - alert: StreamnbQualityFalling
+        # Errors are over 1.5 times the day before, plus two points. `>= 0` leaves out the NaN of a restart.
+        expr: >
+          1 - streamnb_recent_accuracy
+          > 0.02 + 1.5 * (1 - avg_over_time((streamnb_recent_accuracy >= 0)[1d:5m] offset 1h))
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} gets {{ $value | humanizePercentage }} wrong, far more than the day before"
