@@ -1,7 +1,9 @@
 """The batch methods: checked whole, then learnt or scored by blocks where possible, else row by row."""
 
 import datetime
-from collections.abc import Iterator
+import itertools
+import sys
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,21 @@ from .._core.naive import blocks
 from .._core.reading.reader import CountReader, PresenceReader
 from .._core.reading.values import MAX_MAGNITUDE
 from .._errors import InvalidSample
-from .tables import Table, table_of
+from .tables import Dense, Dicts, Sparse, Table
+
+_WITNESSES_AT_ONCE = 1024
+
+
+def table_of(X: Any) -> Table:
+    if isinstance(X, list | tuple) and all(isinstance(row, Mapping) for row in X):
+        return Dicts(X)
+    if isinstance(X, np.ndarray | list | tuple):
+        return Dense(X)
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
+        return Sparse(X)
+    from .frames import Frame  # narwhals is slow to import
+
+    return Frame(X)
 
 
 def learn(core: Learner, X: Any, y: Any, w: Any, t: Any) -> None:
@@ -28,12 +44,30 @@ def learn(core: Learner, X: Any, y: Any, w: Any, t: Any) -> None:
         by_blocks = table.matrix is not None and table.names and weights.all()
         if not (by_blocks and blocks.learn(core, table.names, table.matrix, distinct, codes, weights)):
             moments = [None] * table.size if times is None else list(times)
-            if len({moment is None for moment in moments}) > 1:
+            if times is not None and len({moment is None for moment in moments}) > 1:
                 raise InvalidSample(f"row {moments.index(None)}: the time t is missing")
             row_labels = [distinct[code] for code in codes.tolist()]
-            core.check_rows(_rows(core, table), row_labels, weights, moments)
+            if _witnesses_pass(core, table, row_labels[0], moments[0]):
+                if times is not None:
+                    core.check_rows(itertools.repeat({}, table.size), row_labels, weights, moments)
+            else:
+                core.check_rows(_rows(core, table), row_labels, weights, moments)
             core.learn_rows(_rows(core, table), row_labels, weights, moments)
     core.warn()
+
+
+def _witnesses_pass(core: Learner, table: Table, label: Any, moment: Any) -> bool:
+    """Spares reading every row twice. If they fail, the rows are checked after all, to name the culprit."""
+    witnesses = table.witnesses()
+    if witnesses is None:
+        return False
+    witnesses = itertools.chain([{}], witnesses)
+    try:
+        while some := list(itertools.islice(witnesses, _WITNESSES_AT_ONCE)):
+            core.check_rows(some, [label] * len(some), np.ones(len(some)), [moment] * len(some))
+    except InvalidSample:
+        return False
+    return True
 
 
 def scores(core: Learner, X: Any, as_probabilities: bool) -> Any:
@@ -73,13 +107,16 @@ def _per_row(values: Any, size: int, name: str, shared: bool = False) -> Array |
     """One value for each row. With `shared`, a single value stands for all."""
     if shared and (np.isscalar(values) or isinstance(values, datetime.date)):
         return [values] * size
-    if hasattr(values, "to_list"):
-        values = values.to_list()
+    flat = len(getattr(values, "shape", ())) <= 1
+    # Iterating would give Arrow's or a tensor's own scalars.
+    for method in ("to_pylist", "to_list", "tolist"):
+        if not isinstance(values, np.ndarray) and hasattr(values, method):
+            values = getattr(values, method)()
     try:
         column = values if isinstance(values, np.ndarray) else list(values)
     except TypeError:
         raise InvalidSample(f"{name} must be a sequence with one value for each row") from None
-    if getattr(column, "ndim", 1) != 1 or len(column) != size:
+    if not flat or getattr(column, "ndim", 1) != 1 or len(column) != size:
         raise InvalidSample(f"{name} must have one value for each of the {size} rows")
     return column
 

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from streamnb import GaussianNB, InvalidSample, MultinomialNB, NaiveBayes
+from streamnb import GaussianNB, InvalidSample, MultinomialNB, NaiveBayes, from_bytes
 from tests.streams import assert_same, each_naive_model, taught
 
 rng = np.random.default_rng(1)
@@ -22,6 +23,8 @@ HOLDERS = {
     "pandas": (pd.DataFrame(X, columns=NAMES), NAMES),
     "nullable": (pd.DataFrame(X).astype("Int64"), range(6)),
     "sparse pandas": (pd.DataFrame(X, columns=NAMES).astype(pd.SparseDtype(float, 0)), NAMES),
+    "sparse with NA": (pd.DataFrame(X).astype(object).astype(pd.SparseDtype(object, pd.NA)), range(6)),
+    "arrow": (pa.table(dict(zip(NAMES, X.T, strict=True))), NAMES),
     "polars": (pl.DataFrame(X, schema=NAMES).fill_nan(None), NAMES),
 }
 
@@ -42,7 +45,7 @@ def test_a_batch_equals_the_loop(kind, holder, half_life):
         (batched.joint_log_likelihood_many, looped.joint_log_likelihood),
     ]:
         np.testing.assert_allclose(np.asarray(many(table)), [list(one(x).values()) for x in rows], rtol=1e-8)
-    assert list(batched.predict_many(table)) == [looped.predict_one(x) for x in rows]
+    assert np.asarray(batched.predict_many(table)).tolist() == [looped.predict_one(x) for x in rows]
 
 
 def test_full_batches_before_and_after_one_with_gaps_are_the_loop_to_the_bit():
@@ -98,3 +101,75 @@ def test_a_bad_batch_changes_nothing(kind, change, cause):
     with pytest.raises(InvalidSample, match=cause):
         model.learn_many(**{"X": X, "y": Y, "w": W} | change)
     assert model.to_bytes() == kind().to_bytes()
+
+
+MIXED = {
+    "text": ["win cash", None, "see you", "Win"] * 500,
+    "kind": ["a", "b", None, "a"] * 500,
+    "count": [1, None, 3, 8] * 500,
+    "amount": [0.5, 2.0, None, -1.0] * 500,
+    "vip": [True, False, None, True] * 500,
+    "shop_id": [1, 2, 3, 1] * 500,
+}
+SPARSE_TEXT = pd.SparseDtype(str, pd.NA)
+FRAMES = {
+    "pandas": pd.DataFrame,
+    "objects": lambda data: pd.DataFrame(data, dtype=object),
+    "nullable": lambda data: pd.DataFrame(data).convert_dtypes().astype({"kind": "category"}),
+    "backed by arrow": lambda data: pa.table(data).to_pandas(types_mapper=pd.ArrowDtype),
+    "partly sparse": lambda data: pd.DataFrame(data).assign(
+        kind=pd.arrays.SparseArray([pd.NA if v is None else v for v in data["kind"]], dtype=SPARSE_TEXT)
+    ),
+    "sparse": lambda data: pd.DataFrame(data, dtype=object).astype(pd.SparseDtype(object, pd.NA)),
+    "polars": pl.DataFrame,
+    "arrow": pa.table,
+}
+
+
+@pytest.mark.parametrize("frame", FRAMES)
+def test_a_frame_of_mixed_columns_is_the_loop_to_the_bit(frame):
+    labels = ["spam", "ham", "ham", "spam", "ham"] * 400
+    rows = [dict(zip(MIXED, row, strict=True)) for row in zip(*MIXED.values(), strict=True)]
+    batched, looped = NaiveBayes(), taught(NaiveBayes(), zip(rows, labels, strict=True))
+    batched.learn_many(FRAMES[frame](MIXED), labels)
+    assert batched.to_bytes() == looped.to_bytes()
+    assert np.asarray(batched.predict_many(FRAMES[frame](MIXED))).tolist() == list(map(looped.predict_one, rows))
+
+
+@pytest.mark.parametrize("frame", FRAMES)
+@pytest.mark.parametrize(
+    ("change", "features"),
+    [
+        ({"amount": [*MIXED["amount"][1:], np.inf]}, None),
+        ({"amount": [*MIXED["amount"][1:], -1e200]}, None),
+        ({"kind": [*["1.5"] * 1999, "many"]}, {"kind": "gaussian"}),
+        ({"amount": [*[None] * 1999, 2.0]}, {"amount": "multinomial"}),
+    ],
+)
+def test_one_bad_value_in_a_frame_changes_nothing(frame, change, features):
+    model = NaiveBayes(features=features)
+    with pytest.raises(InvalidSample, match="row 1999"):
+        model.learn_many(FRAMES[frame](MIXED | change), [0, 1] * 1000)
+    assert not model.class_counts
+
+
+def test_one_bad_time_in_a_frame_changes_nothing():
+    model = NaiveBayes(half_life=9)
+    with pytest.raises(InvalidSample, match="row 1999"):
+        model.learn_many(pd.DataFrame(MIXED), [0, 1] * 1000, t=[*range(1999), "soon"])
+    assert not model.class_counts
+
+
+@pytest.mark.parametrize(
+    "holder",
+    [pa.array, lambda values: pa.chunked_array([values[:1], values[1:]]), pl.Series, pd.Index, pd.array, tuple],
+)
+def test_labels_weights_and_times_become_plain_values(holder):
+    model = NaiveBayes(half_life=10)
+    model.learn_many([{"a": 1}, {"a": 2}], holder(["x", "y"]), holder([2.0, 3.0]), holder([0, 10]))
+    assert from_bytes(model.to_bytes()).class_counts == {"x": 1, "y": 3}
+
+
+def test_a_frame_is_not_a_list_of_labels():
+    with pytest.raises(InvalidSample, match="one value for each"):
+        NaiveBayes().learn_many([{"a": 1}], pd.DataFrame({"label": ["x"]}))
