@@ -1,12 +1,15 @@
 """From a table's cells to the values that JSON would give them."""
 
 import collections
+import dataclasses
 import math
 import re
 from collections.abc import Iterable
 from typing import Any
 
 from streamnb._errors import quote
+
+from ..errors import Rejected
 
 # Not "none": that is a common category.
 MISSING = frozenset(
@@ -33,6 +36,11 @@ MISSING = frozenset(
 _BOOLS = {"true": True, "false": False}
 _SPACES = " \u00a0\u202f\u2009'’"
 _PLAIN_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,99})")
+_PLAIN_DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,99})\.[0-9]+")
+_INFINITE = re.compile(r"[-+−]?(inf(inity)?|∞|1[.,]#inf0*|[0-9]+([.,][0-9]+)?e\+?[0-9]{3,})", re.IGNORECASE)
+_LONGEST_REMEMBERED = 64
+_POINT = {"."}
+_NO_MEMBER = (None, None)
 
 
 def _number_form(mark: str, groupers: str) -> re.Pattern[str]:
@@ -68,50 +76,85 @@ class Ambiguous(Exception):
     pass
 
 
-class Column:
-    """Reads one column's cells. 1,234 and 1.234 need the decimal mark: from the option, else from this
-    column's other cells, else from the other columns'."""
+@dataclasses.dataclass
+class Conventions:
+    """What a table's columns share."""
 
-    def __init__(
-        self, sample: Iterable[str], missing: frozenset[str], marks_in_file: collections.Counter[str]
-    ) -> None:
-        self.forced_mark: str | None = None
-        self.usual_mark: str | None = None
-        self._missing = missing
-        self._marks: collections.Counter[str] = collections.Counter()
-        self._marks_in_file = marks_in_file
-        found = [readings(cell) for cell in sample if cell not in missing]
-        # In a column of text, "1,2" is text.
-        self._is_numeric = 2 * sum(map(bool, found)) >= len(found)
-        for options in found if self._is_numeric else []:
+    missing: frozenset[str]
+    forced_mark: str | None
+    usual_mark: str | None
+    remembered_cells: int
+    marks: set[str] = dataclasses.field(default_factory=set)
+
+
+class Column(dict[str, tuple[str | None, Any]]):
+    """Maps a cell to its member of an event, (name, value), or to (None, None). Most cells are then one look-up.
+
+    1,234 and 1.234 need the decimal mark: from the option, else from this column's other cells, else from the
+    other columns'. A column with no name is a row number that pandas or R wrote, or padding, and gives nothing.
+    """
+
+    def __init__(self, name: str, sample: Iterable[str], table: Conventions) -> None:
+        self.name = name
+        self.missing_spellings: collections.Counter[str] = collections.Counter()
+        self.sample = collections.Counter(cell for cell in sample if name and cell not in table.missing)
+        self._table = table
+        self._marks: set[str] = set()
+        numbers = {cell: found for cell in self.sample if (found := readings(cell)) or _INFINITE.fullmatch(cell)}
+        # In a column of text, "1,2" and "inf" are text.
+        self.is_numeric = 2 * sum(self.sample[cell] for cell in numbers) >= self.sample.total()
+        for options in numbers.values() if self.is_numeric else []:
             self._note(options)
+
+    def __missing__(self, untrimmed: str) -> tuple[str | None, Any]:
+        cell = untrimmed.strip()
+        member: tuple[str | None, Any] = _NO_MEMBER
+        if cell and self.name:
+            if cell in self._table.missing:
+                self.missing_spellings[cell] += 1
+                return member
+            member = self.name, self._read(cell)
+        if len(self) < self._table.remembered_cells and len(untrimmed) <= _LONGEST_REMEMBERED:
+            self[untrimmed] = member
+        return member
 
     def _note(self, options: dict[str, int | float]) -> None:
         if len(options) == 1:
-            self._marks.update(options.keys())
-            self._marks_in_file.update(options.keys())
+            self._marks.update(options)
+            self._table.marks.update(options)
 
-    def read(self, cell: str) -> Any:
-        if cell in self._missing:
-            return None
+    def _read(self, cell: str) -> Any:
         if _PLAIN_INTEGER.fullmatch(cell):
             return int(cell)
-        if not cell[-1:].isdigit():
-            return _BOOLS.get(cell.lower(), cell)
-        if self.forced_mark:
-            number = _number(cell, self.forced_mark)
+        if self._marks == _POINT and self._table.forced_mark != "," and _PLAIN_DECIMAL.fullmatch(cell):
+            return float(cell)
+        value = self._number(cell) if cell[-1].isdigit() else _BOOLS.get(cell.lower(), cell)
+        if value is cell and self.is_numeric and _INFINITE.fullmatch(cell):
+            raise infinite(self.name, cell)
+        return value
+
+    def _number(self, cell: str) -> int | float | str:
+        table = self._table
+        if table.forced_mark:
+            number = _number(cell, table.forced_mark)
             return cell if number is None else number
         options = readings(cell)
-        if not options or not self._is_numeric:
+        if not options or not self.is_numeric:
             return options.get(".", cell) if re.fullmatch(r"[-0-9.eE+]+", cell) else cell
         self._note(options)
         if len(set(options.values())) == 1:
             return next(iter(options.values()))
-        for marks in (self._marks, self._marks_in_file):
+        for marks in (self._marks, table.marks):
             if len(marks) == 1:
                 return options[next(iter(marks))]
-        if self.usual_mark and self.usual_mark in cell:
-            return options[self.usual_mark]
+        if table.usual_mark and table.usual_mark in cell:
+            return options[table.usual_mark]
         raise Ambiguous(
-            f"{quote(cell)} is ambiguous: {options['.']} with --decimal . or {options[',']} with --decimal ,"
+            f"column {quote(self.name)}: {quote(cell)} is ambiguous: "
+            f"{options['.']} with --decimal . or {options[',']} with --decimal ,"
         )
+
+
+def infinite(column: str, value: object) -> Rejected:
+    """JSON has no such number, and would carry it as null."""
+    return Rejected("invalid_sample", f"field {quote(column)}: {quote(value)} is infinite")

@@ -1,10 +1,18 @@
 """What the user has said about a file's form, and which columns are looked for."""
 
+import collections
 import dataclasses
+import io
+import logging
+from collections.abc import Callable
 
 from streamnb._errors import quote
 
 from ..errors import UsageError
+from .fit import ModelInputs, listed
+
+LOOKS_HEADERLESS = "It looks headerless: name its columns with --columns."
+_LISTED_NAMES = 100
 
 
 @dataclasses.dataclass
@@ -18,6 +26,10 @@ class FileFormat:
     special: list[str] = dataclasses.field(default_factory=list)
     known: list[str] = dataclasses.field(default_factory=list)
     required: dict[str, str] = dataclasses.field(default_factory=dict)  # path → the option that names it
+    columns: list[str] | None = None
+    label: str | None = None  # where labels are used
+    inputs: ModelInputs | None = None  # where the model will not learn what is new
+    warn: Callable[[str], None] = logging.getLogger("streamnb").warning
 
     def __post_init__(self) -> None:
         self.delimiter = "\t" if self.delimiter in ("tab", "\\t") else self.delimiter
@@ -26,6 +38,10 @@ class FileFormat:
             raise UsageError(f"--delimiter must be one character or 'tab', not {quote(self.delimiter)}")
         if self.decimal not in (None, ".", ","):
             raise UsageError(f"--decimal must be '.' or ',', not {quote(self.decimal)}")
+        try:
+            io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
+        except LookupError:
+            raise UsageError(f"--encoding {self.encoding} is not a known text encoding") from None
 
     def renames(self, found: list[str], file: str) -> dict[str, str]:
         wanted, present = {*self.known, *self.special}, set(found)
@@ -44,16 +60,26 @@ class FileFormat:
             renames.update(dict.fromkeys(matches, name))
         return renames
 
-    def column_names(self, header: list[str], file: str) -> list[str]:
-        renames = self.renames(header, file)
-        names = [renames.get(name, name) for name in header]
+    def match_columns(self, found: list[str], file: str, hint: str = "") -> dict[str, str]:
+        """Check a table's columns against what is looked for. Returns those that need another spelling."""
+        if repeated := [column for column, count in collections.Counter(found).items() if count > 1]:
+            raise UsageError(f"{file}: the column {quote(repeated[0])} is there twice")
+        renames = self.renames(found, file)
+        names = [renames.get(name, name) for name in found]
         for path in self.required:
-            if path not in names:
-                raise self.absence(path, "column", header, file)
-        return names
+            if not any(f"{path}.".startswith(f"{name}.") for name in names):
+                raise self.absence(path, "column", found, file, hint)
+        self.check_fit(names, file, hint)
+        return renames
 
-    def absence(self, path: str, what: str, found: list[str], file: str) -> UsageError:
-        listed = ", ".join(map(quote, found[:100])) + (", …" if len(found) > 100 else "")
-        return UsageError(
-            f"{file} has no {what} {quote(path)}; name one with {self.required[path]}. Found: {listed}"
-        )
+    def check_fit(self, paths: list[str], file: str, hint: str = "", of_all_rows: bool = True) -> None:
+        if self.inputs is not None:
+            features = [path for path in paths if path not in self.special]
+            for warning in self.inputs.misfits(features, file, hint, of_all_rows):
+                self.warn(warning)
+
+    def absence(self, path: str, what: str, found: list[str], file: str, hint: str = "") -> UsageError:
+        lack = f"{file} has no {what} {quote(path)}"
+        if hint:
+            return UsageError(f"{lack}. {hint} Its first row is {listed(found)}")
+        return UsageError(f"{lack}; name one with {self.required[path]}. Found: {listed(found, _LISTED_NAMES)}")

@@ -1,5 +1,6 @@
 """JSON Lines, and JSON arrays of any size."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -7,23 +8,34 @@ from typing import Any
 from ..errors import Rejected, UsageError
 from ..events.decoding import MAX_RECORD_BYTES, parse_json
 from ..events.reserved_fields import has_path
+from .fit import leaf_paths
 from .format import FileFormat
-from .text import Text
+from .text import Text, damage_in
 
 # Inside a value only strings and brackets matter; a lone quote is a string that the buffer cuts short.
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _STRUCTURE = re.compile(rf'{_STRING}|["\[\]{{}}]')
 _SCALAR = re.compile(rf'{_STRING}|[^\s,\]"]+(?=[\s,\]])')
 _BETWEEN = re.compile(r"[\s,]*")
+_JUDGED_EVENTS = 500
 
 
 def read_json(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[tuple[int, Any]]:
+    events = _events(text, file_format, in_lines)
+    if file_format.inputs is not None:
+        first = list(itertools.islice(events, _JUDGED_EVENTS))
+        file_format.check_fit(leaf_paths(event for _, event in first), text.name, of_all_rows=False)
+        yield from first
+    yield from events
+
+
+def _events(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[tuple[int, Any]]:
     absent = list(file_format.required)
     fields: list[str] | None = None
     renames: dict[str, str] = {}
     for line, source in _lines(text) if in_lines else _elements(text):
         try:
-            value = source if isinstance(source, Rejected) else parse_json(source.encode())
+            value = source if isinstance(source, Rejected) else damage_in(source) or parse_json(source.encode())
         except Rejected as error:
             value = error
         if type(value) is dict:
@@ -40,13 +52,16 @@ def read_json(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[t
 
 
 def _lines(text: Text) -> Iterator[tuple[int, str | Rejected]]:
-    for number, line in enumerate(text.lines(), text.first_line):
-        if isinstance(line, Rejected) or not line.isspace():
+    for number, line in text.lines():
+        if isinstance(line, Rejected) or line.strip():
             yield number, line
 
 
 def _elements(text: Text) -> Iterator[tuple[int, str]]:
-    """The text of each element of an array, or of each object in a run of them."""
+    """The text of each element of an array, or of each object in a run of them.
+
+    Streaming parsers such as ijson give no line for an error, and cannot go on after one.
+    """
     buffer, at, line = "", 0, text.first_line
     in_array = False
     for piece in text.pieces():

@@ -1,90 +1,109 @@
 """CSV and TSV."""
 
-import collections
 import itertools
+import operator
 from collections.abc import Iterator
 from typing import Any
 
 from streamnb._errors import quote
 
 from ..errors import Rejected, UsageError
-from ..events.decoding import MAX_RECORD_BYTES
-from .cells import MISSING, Ambiguous, Column
-from .format import FileFormat
-from .layout import Layout, Row, filled_width, find_layout, split_rows
+from .cells import MISSING, Ambiguous, Column, Conventions
+from .format import LOOKS_HEADERLESS, FileFormat
+from .layout import Layout, Resemblance, filled_width, find_layout
+from .quoting import Splitter
 from .text import Text
 
-_SAMPLE_LINES = 1000
+_REMEMBERED_CELLS = 100_000
+_DOUBTS_TOLD = 5
 
 
 def read_table(text: Text, file_format: FileFormat) -> Iterator[tuple[int, Any]]:
-    unreadable: list[tuple[int, Rejected]] = []
+    layout, lines = find_layout(text, file_format)
+    header, width = layout.header, filled_width(layout.header)
+    names = _names(layout, file_format, text.name)
+    doubts = itertools.count(1)
 
-    def readable_lines() -> Iterator[str]:
-        for number, line in enumerate(text.lines(), text.first_line):
-            if isinstance(line, Rejected):
-                unreadable.append((number, line))
-            yield line if isinstance(line, str) else "\n"
+    def doubt(what: str) -> None:
+        if (count := next(doubts)) <= _DOUBTS_TOLD:
+            file_format.warn(f"{text.name}: {what}" + ("; no more of these are told" * (count == _DOUBTS_TOLD)))
 
-    lines = readable_lines()
-    sample = _first_lines(lines)
-    layout = find_layout(sample, text.first_line, text.name, file_format.delimiter, file_format.special)
-    table = _Table(layout, file_format, text.name)
-    for row in split_rows(itertools.chain(sample, lines), layout.delimiter, text.first_line):
-        damaged = False
-        while unreadable and unreadable[0][0] <= row.last_line:
-            damaged |= unreadable[0][0] >= row.first_line
-            yield unreadable.pop(0)
-        # Files that were joined end to end repeat their header.
-        if row.first_line > layout.header.first_line and row.cells != layout.header.cells and not damaged:
-            yield row.first_line, table.event(row)
-    yield from unreadable
-
-
-def _first_lines(lines: Iterator[str]) -> list[str]:
-    sample, size = [], 0
-    for line in lines:
-        sample.append(line)
-        size += len(line)
-        if len(sample) == _SAMPLE_LINES or size > 4 * MAX_RECORD_BYTES:
-            break
-    return sample
-
-
-class _Table:
-    def __init__(self, layout: Layout, file_format: FileFormat, name: str) -> None:
-        self._name = name
-        header = layout.header.cells
-        self._width, self._most_cells = filled_width(header), len(header)
-        names = file_format.column_names([cell for cell in header if cell], name)
-        if repeated := [column for column, count in collections.Counter(names).items() if count > 1]:
-            raise UsageError(
-                f"{name}, line {layout.header.first_line}: the column {quote(repeated[0])} is there twice"
-            )
-        missing = MISSING if file_format.missing is None else frozenset(["", *file_format.missing])
-        marks: collections.Counter[str] = collections.Counter()
-        # A column with no name is a row number that pandas or R wrote, or padding.
-        indexes = [i for i, cell in enumerate(header) if cell]
-        self._columns = [
-            (i, column, Column((cells[i] for cells in layout.sample), missing, marks))
-            for i, column in zip(indexes, names, strict=True)
-        ]
-        for _, _, column in self._columns:
-            column.forced_mark = file_format.decimal
-            column.usual_mark = None if layout.delimiter == ";" else "."
-
-    def event(self, row: Row) -> dict[str, Any] | Rejected:
-        cells = row.cells
-        if row.error or len(cells) < self._width or any(cells[self._most_cells :]):
-            problem = row.error or f"{len(cells)} cells where the header has {self._width}"
-            reach = f" (a quote runs on to line {row.last_line})" if row.last_line > row.first_line else ""
-            return Rejected("bad_row", problem + reach)
-        event = {}
-        for i, name, column in self._columns:
+    rows = Splitter(layout.delimiter, width, doubt).rows(lines)
+    if layout.header_line:
+        next(rows)
+    elif _starts_with_header(layout):
+        header = layout.sample.pop(0)
+        if header != layout.header:
+            file_format.warn(f"{text.name}: the first row looks like a header, so --columns takes its place")
+    columns = _columns(names, layout, file_format)
+    probe = width - 1
+    last_name = header[probe]
+    for line, cells in rows:
+        if isinstance(cells, Rejected):
+            yield line, cells
+        elif len(cells) != width and (len(cells) < width or any(map(str.strip, cells[len(header) :]))):
+            if any(map(str.strip, cells)):
+                yield line, Rejected("bad_row", f"{len(cells)} cells where the header has {width}")
+        # Files that were joined end to end repeat their header, and its byte order mark.
+        elif last_name not in cells[probe] or [c.strip().lstrip("\ufeff") for c in cells[:width]] != header[:width]:
             try:
-                value = column.read(cells[i])
+                event: dict[Any, Any] = dict(map(operator.getitem, columns, cells))
             except Ambiguous as error:
-                raise UsageError(f"{self._name}, line {row.first_line}, column {quote(name)}: {error}") from None
-            if value is not None:
-                event[name] = value
-        return event
+                raise UsageError(f"{text.name}, line {line}, {error}") from None
+            except Rejected as error:
+                yield line, error
+            else:
+                event.pop(None, None)
+                if event or any(map(str.strip, cells)):
+                    yield line, event
+    if file_format.missing is None:
+        for column in columns:
+            _tell_of_lost_values(column, file_format, text.name)
+
+
+def _names(layout: Layout, file_format: FileFormat, file: str) -> list[str]:
+    found = [cell for cell in layout.header if cell]
+    header = Resemblance.of(layout.header, layout.sample if layout.header_line else [])
+    renames = file_format.match_columns(found, file, LOOKS_HEADERLESS if header.may_be_data else "")
+    if header.is_likely_data and not set(found) <= {*file_format.known, *file_format.special}:
+        file_format.warn(f"{file}: line {layout.header_line} is taken for the header. {LOOKS_HEADERLESS}")
+    return [renames.get(name, name) for name in layout.header]
+
+
+def _starts_with_header(layout: Layout) -> bool:
+    first = Resemblance.of(layout.sample[0], layout.sample[1:])
+    same = [cell.casefold() for cell in layout.sample[0]] == [name.casefold() for name in layout.header]
+    return same or (first.text_over_numbers > 0 and not (first.numbers_over_numbers or first.recurring_texts))
+
+
+def _columns(names: list[str], layout: Layout, file_format: FileFormat) -> list[Column]:
+    conventions = Conventions(
+        missing=MISSING if file_format.missing is None else frozenset(["", *file_format.missing]),
+        forced_mark=file_format.decimal,
+        usual_mark=None if layout.delimiter == ";" else ".",
+        remembered_cells=_REMEMBERED_CELLS // len(names),
+    )
+    return [
+        Column(name, (cells[i] for cells in layout.sample), conventions)
+        for i, name in enumerate(names[: filled_width(names)])
+    ]
+
+
+def _tell_of_lost_values(column: Column, file_format: FileFormat, file: str) -> None:
+    """A spelling of "missing" may be meant: as a class, as NA is among EU and AS, or as None among Low and High."""
+    is_label = column.name == file_format.label
+    for spelling, count in column.missing_spellings.items():
+        peers = sum(_shape(cell) == _shape(spelling) for cell in column.sample)
+        if is_label or (spelling in ("NA", "None", "-") and 2 * peers > len(column.sample) > 0):
+            what = "label" if is_label else "value"
+            file_format.warn(
+                f"{file}: {count:,} {'row has' if count == 1 else 'rows have'} {quote(spelling)} in the column "
+                f"{quote(column.name)}, which is read as no {what}. If it is a {what}, list what does mean missing "
+                "with --missing, or give --missing '' for empty cells alone"
+            )
+
+
+def _shape(cell: str) -> object:
+    if cell.isalpha():
+        return len(cell) if cell.isupper() else "word" if cell.istitle() else None
+    return "sign" if cell in ("+", "-") else None

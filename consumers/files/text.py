@@ -1,105 +1,105 @@
-"""From a path to lines of text, whatever its compression, encoding and line endings."""
+"""From a file's bytes to lines of text, whatever its encoding and line endings."""
 
 import codecs
-import contextlib
-import gzip
 import io
+import itertools
 import re
-import sys
-import zlib
 from collections.abc import Iterator
-from typing import IO, Any
 
-from ..errors import Rejected, UsageError
+import charset_normalizer
+
+from ..errors import Rejected
 from ..events.decoding import MAX_RECORD_BYTES
+from .format import FileFormat
+from .source import BLOCK_BYTES, Source
 
-_BOMS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
-_NOT_TEXT = {
-    b"PK\3\4": "a zip or Excel file",
-    b"\xd0\xcf\x11\xe0": "an Excel file",
-    b"PAR1": "a Parquet file",
-}
+_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# The library's default suits prose. Tables and JSON are full of punctuation, which it counts as disorder.
+_TOLERATED_DISORDER = 1.5
+_HALF_A_PAIR = re.compile(rb"[\xd8-\xdb]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
-
-def _encoding(head: bytes, name: str) -> str:
-    for mark, encoding in _BOMS:
-        if head.startswith(mark):
-            return encoding
-    if head[:4] in _NOT_TEXT and not head[:16].decode("latin-1").isprintable():
-        raise UsageError(f"{name} is {_NOT_TEXT[head[:4]]}; save it as CSV")
-    for zeros, encoding in ((head[1::2], "utf-16-le"), (head[::2], "utf-16-be")):
-        if zeros.count(0) > len(head) / 4:
-            return encoding
-    return "utf-8-sig"
+Line = tuple[int, str | Rejected]
 
 
 class Text:
     """`head` is the first line that is not blank, or the start of it, so that the format can be told."""
 
-    def __init__(self, stream: IO[str], name: str, guessed_utf8: bool) -> None:
-        self.name = name
+    def __init__(self, source: Source, file_format: FileFormat) -> None:
+        self.name = source.name
         self.first_line = 1
-        self._stream = stream
-        self._may_be_windows = guessed_utf8
-        self.head = stream.readline(MAX_RECORD_BYTES + 1)
-        while self.head.isspace():
-            self.first_line += self.head.endswith("\n")
-            self.head = stream.readline(MAX_RECORD_BYTES + 1)
-
-    def lines(self) -> Iterator[str | Rejected]:
-        line = self.head
-        while line:
-            if len(line) > MAX_RECORD_BYTES and not line.endswith("\n"):
-                while line and not line.endswith("\n"):
-                    line = self._stream.readline(MAX_RECORD_BYTES)
-                yield Rejected("too_large", f"the line is longer than {MAX_RECORD_BYTES} characters")
-            else:
-                yield line if line.isascii() else self._repaired(line)
-            line = self._stream.readline(MAX_RECORD_BYTES + 1)
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        # The last line may lack its end.
+        self._rest = map(newlines.decode, itertools.chain(_decoded(source, file_format), ["\n"]))
+        self._start = ""
+        for piece in self._rest:
+            start = self._start + piece
+            blank_lines = start.rfind("\n", 0, len(start) - len(start.lstrip())) + 1
+            self.first_line += start.count("\n", 0, blank_lines)
+            self._start = start[blank_lines:]
+            if "\n" in self._start or len(self._start) > MAX_RECORD_BYTES:
+                break
+        self.head = self._start.partition("\n")[0]
 
     def pieces(self) -> Iterator[str]:
-        """The text in parts of any length, for JSON that is not in lines."""
-        piece = self.head
-        while piece:
-            repaired = self._repaired(piece)
-            if isinstance(repaired, Rejected):
-                raise UsageError(f"{self.name}: {repaired}")
-            yield repaired
-            piece = self._stream.read(1 << 16)
+        """The text in parts of any length."""
+        return itertools.chain([self._start], self._rest)
 
-    def _repaired(self, line: str) -> str | Rejected:
-        """What is not UTF-8 is Windows-1252, unless the file has already shown real UTF-8."""
-        if not _UNDECODED.search(line):
-            self._may_be_windows &= line.isascii()
-            return line
-        if self._may_be_windows:
-            with contextlib.suppress(UnicodeError):
-                return line.encode("utf-8", "surrogateescape").decode("cp1252")
-        return Rejected("bad_utf8", "bytes that are not valid in the file's encoding; see --encoding")
+    def lines(self) -> Iterator[Line]:
+        """Each line with its number, and without its end."""
+        return enumerate(itertools.chain.from_iterable(self._lines_by_piece()), self.first_line)
+
+    def _lines_by_piece(self) -> Iterator[list[str] | list[Rejected]]:
+        unfinished = ""
+        for piece in self.pieces():
+            *lines, unfinished = (unfinished + piece).split("\n")
+            if lines and len(lines[0]) > MAX_RECORD_BYTES:
+                yield [Rejected("too_large", f"the line is longer than {MAX_RECORD_BYTES} characters")]
+                del lines[0]
+            yield lines
+            unfinished = unfinished[: MAX_RECORD_BYTES + 1]
 
 
-@contextlib.contextmanager
-def open_text(path: str, encoding: str | None) -> Iterator[Text]:
-    name = "standard input" if path == "-" else path
-    with contextlib.ExitStack() as stack:
-        try:
-            stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
-            if stream.peek(2)[:2] == b"\x1f\x8b":
-                stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
-            chosen = codecs.lookup(encoding).name if encoding else _encoding(stream.peek(512)[:512], name)
-            decoded = io.TextIOWrapper(stream, "utf-8-sig" if chosen == "utf-8" else chosen, "surrogateescape")
-        except LookupError:
-            raise UsageError(f"--encoding {encoding} is not a known text encoding") from None
-        except (OSError, EOFError, zlib.error) as error:
-            raise UsageError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
-        stack.callback(decoded.detach)
-        try:
-            yield Text(decoded, name, guessed_utf8=not encoding and chosen == "utf-8-sig")
-        except (gzip.BadGzipFile, EOFError, zlib.error, UnicodeError) as error:
-            raise UsageError(f"cannot read {name}: {error}") from None
+def damage_in(text: str) -> Rejected | None:
+    if text.isascii() or not _UNDECODED.search(text):
+        return None
+    return Rejected("bad_utf8", "bytes that are not valid in the file's encoding; see --encoding")
+
+
+def _decoded(source: Source, file_format: FileFormat) -> Iterator[str]:
+    blocks = itertools.chain([source.head], iter(lambda: source.stream.read1(BLOCK_BYTES), b""))
+    encoding = file_format.encoding or ("utf-8" if source.head.startswith(codecs.BOM_UTF8) else None)
+    if encoding is None:
+        wide = b"\0" in source.head
+        # ASCII says nothing, so the choice waits for the first block that has something else.
+        for block in blocks:
+            if wide or not block.isascii():
+                break
+            yield block.decode("ascii")
+        else:
+            return
+        # A pipe may be live, and is not kept waiting for long.
+        ahead = MAX_RECORD_BYTES // BLOCK_BYTES if source.stream.seekable() else 1
+        sample = [block, *itertools.islice(blocks, ahead)]
+        encoding = _encoding_of(b"".join(sample), wide)
+        if encoding == "cp1252":
+            file_format.warn(f"{source.name} is not valid UTF-8, so it is read as Windows-1252; see --encoding")
+        blocks = itertools.chain(sample, blocks)
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    yield from codecs.iterdecode(blocks, codec, "surrogateescape")
+
+
+def _encoding_of(sample: bytes, wide: bool) -> str:
+    # The library takes UTF-8 with a rare symbol, or with one damaged byte, for Windows-1252.
+    text = sample.decode("utf-8", "surrogateescape")
+    if not wide and 3 * len(_UNDECODED.findall(text)) <= len(text) - len(text.encode("ascii", "ignore")):
+        return "utf_8"
+    while wide and _HALF_A_PAIR.search(sample[-2:]):  # a cut there would rule UTF-16 out
+        sample = sample[:-4]
+    best = charset_normalizer.from_bytes(
+        sample,
+        threshold=_TOLERATED_DISORDER,
+        cp_isolation=_ENCODINGS if wide else ["cp1252"],
+        preemptive_behaviour=False,
+    ).best()
+    return best.encoding if best else "utf_8"

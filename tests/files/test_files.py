@@ -1,12 +1,16 @@
 """A table gives the same events however it was saved."""
 
+import bz2
 import gzip
 import json
+import lzma
+import pickle
+import re
 import tracemalloc
 
 import pytest
 
-from streamnb.consumers.errors import Rejected, UsageError
+from streamnb.consumers.errors import UsageError
 from streamnb.consumers.files.format import FileFormat
 from streamnb.consumers.files.rows import read_batches
 
@@ -31,26 +35,14 @@ SAVED_AS = {
     "title": f"Orders, May\n\n{CLEAN}".encode(),
     "padded title": f"Orders;;;;\nFrom;May;;;\n;;;;\n{GERMAN};;;;\n".encode(),
     "padded cells": CLEAN.replace(",0", " , 0").replace(",label", ",  Label ").encode(),
+    "joined exports": CLEAN.replace('\n"a', '\n\ufeffname,zip,amount,vip,label\n"a').encode("utf-8-sig"),
+    "row numbers": ("," + CLEAN.replace("\n", "\n7,", 2)).encode(),
     "trailing delimiter": CLEAN.replace("\n", ",\n\n").encode(),
     **{f"missing as {mark}": CLEAN.replace(",,", f",{mark},").encode() for mark in ("NA", "n/a", "?", "NULL")},
     "json lines": "\r\n\r\n".join(map(json.dumps, EVENTS)).replace("label", "Label").encode("utf-16"),
     "json array": json.dumps(EVENTS, ensure_ascii=False).encode(),
     "pretty json array": json.dumps(EVENTS, indent=2).encode("utf-8-sig"),
 }
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, lines=False, **options):
-        path = tmp_path / "data"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        form = FileFormat(**{"special": ["label"], "required": {"label": "--label"}} | options)
-        records = [record for batch in read_batches(str(path), form) for record in batch.records]
-        if lines:
-            return {record[0]: record[2].cause for record in records if isinstance(record[2], Rejected)}
-        return [record[2] for record in records]
-
-    return read
 
 
 @pytest.mark.parametrize("form", SAVED_AS)
@@ -93,6 +85,17 @@ def test_cells(read, content, options, values):
         ("1,2\n3,4\n", "expected a header"),
         ('[{"label": 1},\n{"label"', "line 2: the JSON ends"),
         (b"PK\3\4\0\0", "Excel"),
+        ("% Irises\n\n@RELATION iris\n@ATTRIBUTE v REAL\n@DATA\n1,a\n", "an ARFF file"),
+        ("+1 3:0.5 9:1\n-1 2:1\n", "LIBSVM"),
+        ("1 |f height:1.5\n", "Vowpal Wabbit"),
+        ("__label__spam win cash, now\n", "fastText"),
+        ('<?xml version="1.0"?>\n<rows/>', "XML"),
+        (b"Obj\1\4\x14avro.codec", "an Avro file"),
+        (bz2.compress(CLEAN.encode()), "bzip2.*pipe it in"),
+        (lzma.compress(CLEAN.encode()), "xz"),
+        (pickle.dumps(EVENTS), "pickle"),
+        ("5.1,3.5,rose\n7.0,3.2,iris\n", "no column 'label'. It looks headerless.*--columns"),
+        ("ham\tsee you\nspam\twin\nham\tlunch?\n", "looks headerless.*--columns"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot read"),
         ("\n\n", "is empty"),
     ],
@@ -119,3 +122,74 @@ def test_files_stream_in_constant_memory(tmp_path, as_array):
     tracemalloc.stop()
     assert found == 20_000
     assert peak < path.stat().st_size / 2
+
+
+@pytest.mark.parametrize("plain_rows", [0, 30_000])
+def test_windows_text_with_two_bytes_that_happen_to_be_utf8(read, warnings, plain_rows):
+    texts = ["send Ì¼2 now", *["plain"] * plain_rows, "only £5", "déjà vu"]
+    content = "v,label\n" + "".join(f"{text},a\n" for text in ["plain"] * plain_rows + texts)
+    assert [event["v"] for event in read(content.encode("cp1252"))][plain_rows:] == texts
+    assert ["Windows-1252" in warning for warning in warnings] == [True]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("text", ["é", "你好世界", "🎉🎉", "привет, мир"])
+def test_long_files_in_each_encoding(read, warnings, encoding, text):
+    content = "v\tlabel\r\n" + f"{text}\ta\r\n" * 9000
+    assert read(content.encode(encoding)) == [{"v": text, "label": "a"}] * 9000
+    assert not warnings
+
+
+@pytest.mark.parametrize("cell", ["inf", "-Inf", "+Infinity", "∞", "1e999", "1.#INF"])
+def test_an_infinite_number_costs_its_row_as_in_json(read, cell):
+    assert read(f"v,label\n1.5,a\n{cell},a\n2,a\n", lines=True) == {3: "invalid_sample"}
+    assert read(f"v,label\nsup,a\n{cell},a\nmin,a\n")[1]["v"] == cell
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("v,label\n1,NA\n2,EU\n3,NA\n4,\n", "2 rows have 'NA' in the column 'label'"),
+        ("v,label\n1,None\n2,1\n", "1 row has 'None' in the column 'label'"),
+        ("v,label\nNA,a\nEU,a\nAS,a\n", "1 row has 'NA' in the column 'v'"),
+        ("v,label\nNone,a\nLow,a\nHigh,a\n", "1 row has 'None' in the column 'v'"),
+        ("v,label\n-,a\n+,a\n", "1 row has '-' in the column 'v'"),
+    ],
+)
+def test_a_value_that_is_read_as_missing_is_named(read, warnings, content, expected):
+    read(content)
+    assert [expected in warning and "--missing" in warning for warning in warnings] == [True]
+    assert all("v" in event for event in read(content, missing=[""]))
+    assert len(warnings) == 1
+
+
+def test_ordinary_gaps_and_names_are_not_warned_of(read, warnings):
+    read("2019,2020,job,label\nNA,1,?,a\n2,3,Clerk,\n2,n/a,NA,b\n")
+    assert not warnings
+
+
+def test_a_row_of_data_taken_for_the_header_is_warned_of(read, warnings):
+    read("5.1,3.5,rose\n7.0,3.2,iris\n5.0,3.1,rose\n", special=["rose"], required={"rose": "--label"})
+    assert ["looks headerless" in warning for warning in warnings] == [True]
+
+
+@pytest.mark.parametrize("form", ["clean", "german", "tabs", "excel hint"])
+@pytest.mark.parametrize("header", ["absent", "same", "other"])
+def test_columns_names_a_table(read, warnings, form, header):
+    content = SAVED_AS[form].decode()
+    if header == "absent":
+        content = re.sub("name.*\n", "", content)
+    elif header == "other":
+        content = content.replace("amount", "Betrag")
+    assert read(content, columns=list(EVENTS[0])) == EVENTS
+    assert len(warnings) == (header == "other")
+
+
+def test_columns_that_do_not_fit(read):
+    assert read("7,1,a\n8,2,b\n", columns=["", "v", "label"]) == [{"v": 1, "label": "a"}, {"v": 2, "label": "b"}]
+    assert read("a\nb\n", columns=["label"]) == [{"label": "a"}, {"label": "b"}]
+    for names in (["v", "label"], ["label"], ["a", "b", "c", "label"]):
+        with pytest.raises(UsageError, match=f"--columns has {len(names)} names, but the rows have 3 cells"):
+            read("7,1,a\n8,2,b\n", columns=names)
+    with pytest.raises(UsageError, match="--columns is for CSV"):
+        read('{"label": 1}', columns=["label"])

@@ -1,0 +1,28 @@
+import pytest
+
+from streamnb.consumers.errors import Rejected
+from streamnb.consumers.files.format import FileFormat
+from streamnb.consumers.files.rows import read_batches
+
+
+@pytest.fixture
+def warnings():
+    return []
+
+
+@pytest.fixture
+def read(tmp_path, warnings):
+    """A file's events; or with `lines`, the cause of each rejected line."""
+
+    def read(content, lines=False, **options):
+        path = tmp_path / "data"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        usual = {"special": ["label"], "required": {"label": "--label"}, "label": "label", "warn": warnings.append}
+        records = [
+            record for batch in read_batches(str(path), FileFormat(**usual | options)) for record in batch.records
+        ]
+        if lines:
+            return {record[0]: record[2].cause for record in records if isinstance(record[2], Rejected)}
+        return [record[2] for record in records]
+
+    return read
