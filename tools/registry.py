@@ -1,23 +1,24 @@
 """A real Schema Registry on loopback: Apicurio, through its Confluent API. It keeps its schemas in memory."""
 
+import contextlib
+import http.client
 import subprocess
 import tarfile
 import tempfile
 import time
 from pathlib import Path
 
-import httpx
-
 from .broker import free_port, jars
 
 POM = Path(__file__).with_name("registry-pom.xml")
+API = "/apis/ccompat/v6"
 
 
 class Registry:
     def __init__(self, port: int | None = None) -> None:
         (self._archive,) = jars(POM).glob("*.tar.gz")
         self.port = port or free_port()
-        self.url = f"http://127.0.0.1:{self.port}/apis/ccompat/v6"
+        self.url = f"http://127.0.0.1:{self.port}{API}"
 
     def __enter__(self) -> "Registry":
         self._folder = tempfile.TemporaryDirectory(prefix="streamnb-registry-")
@@ -42,8 +43,10 @@ class Registry:
 
     def _answers(self) -> bool:
         try:
-            return httpx.get(f"{self.url}/subjects", trust_env=False, verify=False).is_success
-        except httpx.TransportError:
+            with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=5)) as connection:
+                connection.request("GET", f"{API}/subjects")
+                return connection.getresponse().status == 200
+        except OSError:
             return False
 
     def __exit__(self, *error: object) -> None:
