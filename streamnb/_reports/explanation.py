@@ -1,9 +1,10 @@
 """Why a model scored a sample as it did."""
 
 import dataclasses
+import html
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from .._errors import printable
 _TOKENS_KEPT = 10
 _ROWS_SHOWN = 20
 _CLASSES_SHOWN = 5
+_LONGEST_BAR_EM = 8
+_UNTAUGHT = "The model has learnt nothing yet."
 
 Scores = dict[Any, float]
 
@@ -35,23 +38,61 @@ class Explanation:
 
     def __str__(self) -> str:
         if not self.prior:
-            return "The model has learnt nothing yet."
-        classes = sorted(self.prior, key=lambda c: -self.probabilities[c])[:_CLASSES_SHOWN]
-
-        def row(name: str, scores: Scores) -> list[str]:
-            return [name, *(f"{scores[c]:.3f}" for c in classes)]
-
-        rows = [["", *(printable(label_text(c)) for c in classes)]]
-        rows += [row("probability", self.probabilities), row("log prior", self.prior)]
-        for field, scores in list(self.evidence.items())[:_ROWS_SHOWN]:
-            rows.append(row(printable(field), scores))
-            rows += [row(f"  {printable(token)}", part) for token, part in self.tokens.get(field, {}).items()]
-        if rest := list(self.evidence.values())[_ROWS_SHOWN:]:
-            rows.append(row(f"{len(rest)} more", {c: sum(scores[c] for scores in rest) for c in classes}))
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+            return _UNTAUGHT
+        classes, rows = self._table()
+        lines = [["", *(printable(label_text(c)) for c in classes)]]
+        lines += [["  " * row.is_token + row.name, *(f"{row.scores[c]:.3f}" for c in classes)] for row in rows]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         return "\n".join(
-            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in rows
+            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in lines
         )
+
+    def _repr_html_(self) -> str:
+        """For notebooks: the same table, with a bar for how far each row favours the prediction or its rival."""
+        if not self.prior:
+            return f"<p>{_UNTAUGHT}</p>"
+        classes, (probabilities, *terms) = self._table()
+        names = [html.escape(printable(label_text(c))) for c in classes]
+        leads = [row.scores[classes[0]] - row.scores[classes[:2][-1]] for row in terms]
+        longest = max((abs(lead) for lead in leads if math.isfinite(lead)), default=0.0) or 1.0
+
+        def line(row: _Row, bar: str) -> str:
+            style = "text-align:left" + ";padding-left:2em;font-weight:normal" * row.is_token
+            cells = "".join(f'<td style="text-align:right">{row.scores[c]:.3f}</td>' for c in classes)
+            return f'<tr><th style="{style}">{html.escape(row.name)}</th>{cells}{bar}</tr>'
+
+        head = "".join(f"<th>{name}</th>" for name in ["", *names])
+        if len(names) > 1:
+            head += f'<th style="text-align:right">← {names[1]}</th><th style="text-align:left">{names[0]} →</th>'
+        bars = [_bar(lead / longest) if len(names) > 1 else "" for lead in leads]
+        body = line(probabilities, "") + "".join(map(line, terms, bars))
+        return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+    def _table(self) -> tuple[list[Any], list["_Row"]]:
+        """The likeliest classes, and the rows to show of them."""
+        classes = sorted(self.probabilities, key=lambda c: -self.probabilities[c])[:_CLASSES_SHOWN]
+        rows = [_Row("probability", self.probabilities), _Row("log prior", self.prior)]
+        for field, scores in list(self.evidence.items())[:_ROWS_SHOWN]:
+            rows.append(_Row(printable(field), scores))
+            rows += [_Row(printable(token), part, True) for token, part in self.tokens.get(field, {}).items()]
+        if rest := list(self.evidence.values())[_ROWS_SHOWN:]:
+            rows.append(_Row(f"{len(rest)} more", {c: sum(scores[c] for scores in rest) for c in classes}))
+        return classes, rows
+
+
+class _Row(NamedTuple):
+    name: str
+    scores: Scores
+    is_token: bool = False
+
+
+def _bar(share: float) -> str:
+    """Two cells: a bar grows leftwards in the first, or rightwards in the second."""
+    width = 0.0 if math.isnan(share) else min(abs(share), 1.0) * _LONGEST_BAR_EM
+    look = "background:#0072b2" if share > 0 else "background:#e69f00;margin-left:auto"
+    bar = f'<div style="height:0.8em;width:{width:.2f}em;{look}"></div>'
+    left, right = ("", bar) if share > 0 else (bar, "")
+    return f'<td style="padding-right:0">{left}</td><td style="padding-left:0">{right}</td>'
 
 
 def explain(core: Learner, x: Any) -> Explanation:
