@@ -98,23 +98,35 @@ class Column(dict[str, tuple[str | None, Any]]):
         self.name = name
         self.missing_spellings: collections.Counter[str] = collections.Counter()
         self.sample = collections.Counter(cell for cell in sample if name and cell not in table.missing)
-        self._table = table
-        self._marks: set[str] = set()
+        self.stray_texts, self.first_stray_text = 0, ""
+        self._table, self._missing, self._room = table, table.missing, table.remembered_cells
+        self._marks = {table.forced_mark} if table.forced_mark else set()
+        self[""] = _NO_MEMBER
         numbers = {cell: found for cell in self.sample if (found := readings(cell)) or _INFINITE.fullmatch(cell)}
         # In a column of text, "1,2" and "inf" are text.
         self.is_numeric = 2 * sum(self.sample[cell] for cell in numbers) >= self.sample.total()
-        for options in numbers.values() if self.is_numeric else []:
+        for options in numbers.values() if self.is_numeric and not table.forced_mark else []:
             self._note(options)
 
     def __missing__(self, untrimmed: str) -> tuple[str | None, Any]:
         cell = untrimmed.strip()
-        member: tuple[str | None, Any] = _NO_MEMBER
-        if cell and self.name:
-            if cell in self._table.missing:
-                self.missing_spellings[cell] += 1
-                return member
-            member = self.name, self._read(cell)
-        if len(self) < self._table.remembered_cells and len(untrimmed) <= _LONGEST_REMEMBERED:
+        value: Any
+        if not (cell and self.name):
+            return _NO_MEMBER
+        if cell in self._missing:
+            self.missing_spellings[cell] += 1
+            return _NO_MEMBER
+        if cell.isdigit() and cell[0] != "0" and cell.isascii() and len(cell) <= 100:
+            value = int(cell)
+        elif self._marks == _POINT and _PLAIN_DECIMAL.fullmatch(cell):
+            value = float(cell)
+        elif (value := self._read(cell)) is cell and self.is_numeric and self.sample:
+            self.stray_texts += 1
+            self.first_stray_text = self.first_stray_text or cell
+            return self.name, cell
+        member = self.name, value
+        if self._room and len(untrimmed) <= _LONGEST_REMEMBERED:
+            self._room -= 1
             self[untrimmed] = member
         return member
 
@@ -126,8 +138,6 @@ class Column(dict[str, tuple[str | None, Any]]):
     def _read(self, cell: str) -> Any:
         if _PLAIN_INTEGER.fullmatch(cell):
             return int(cell)
-        if self._marks == _POINT and self._table.forced_mark != "," and _PLAIN_DECIMAL.fullmatch(cell):
-            return float(cell)
         value = self._number(cell) if cell[-1].isdigit() else _BOOLS.get(cell.lower(), cell)
         if value is cell and self.is_numeric and _INFINITE.fullmatch(cell):
             raise infinite(self.name, cell)

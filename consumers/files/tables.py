@@ -56,9 +56,12 @@ def read_table(text: Text, file_format: FileFormat) -> Iterator[tuple[int, Any]]
                 event.pop(None, None)
                 if event or any(map(str.strip, cells)):
                     yield line, event
-    if file_format.missing is None:
-        for column in columns:
-            _tell_of_lost_values(column, file_format, text.name)
+    by_importance = sorted(columns, key=lambda column: column.name != file_format.label)
+    found = [problem for column in by_importance for problem in _likely_misreadings(column, file_format)]
+    for problem in found[:_DOUBTS_TOLD]:
+        file_format.warn(f"{text.name}: {problem}")
+    if len(found) > _DOUBTS_TOLD:
+        file_format.warn(f"{text.name}: {len(found) - _DOUBTS_TOLD} more such warnings about its columns")
 
 
 def _names(layout: Layout, file_format: FileFormat, file: str) -> list[str]:
@@ -89,18 +92,26 @@ def _columns(names: list[str], layout: Layout, file_format: FileFormat) -> list[
     ]
 
 
-def _tell_of_lost_values(column: Column, file_format: FileFormat, file: str) -> None:
-    """A spelling of "missing" may be meant: as a class, as NA is among EU and AS, or as None among Low and High."""
-    is_label = column.name == file_format.label
-    for spelling, count in column.missing_spellings.items():
+def _likely_misreadings(column: Column, file_format: FileFormat) -> Iterator[str]:
+    is_label, where = column.name == file_format.label, f"in the column {quote(column.name)}"
+    for spelling, count in column.missing_spellings.items() if file_format.missing is None else []:
+        # It may be meant: as a class, as NA is among EU and AS, or as None is among Low and High.
         peers = sum(_shape(cell) == _shape(spelling) for cell in column.sample)
-        if is_label or (spelling in ("NA", "None", "-") and 2 * peers > len(column.sample) > 0):
+        if is_label or (spelling in ("NA", "None", "-") and 2 * peers > len(column.sample)):
             what = "label" if is_label else "value"
-            file_format.warn(
-                f"{file}: {count:,} {'row has' if count == 1 else 'rows have'} {quote(spelling)} in the column "
-                f"{quote(column.name)}, which is read as no {what}. If it is a {what}, list what does mean missing "
-                "with --missing, or give --missing '' for empty cells alone"
+            yield (
+                f"{_rows_have(count)} {quote(spelling)} {where}, which is read as no {what}. If it is a {what}, "
+                "list what does mean missing with --missing, or give --missing '' for empty cells alone"
             )
+    if column.stray_texts and column.name not in file_format.special:
+        yield (
+            f"{_rows_have(column.stray_texts)} text such as {quote(column.first_stray_text)} among the numbers "
+            f"{where}. It is read as a category; if it means missing, name it with --missing"
+        )
+
+
+def _rows_have(count: int) -> str:
+    return "1 row has" if count == 1 else f"{count:,} rows have"
 
 
 def _shape(cell: str) -> object:

@@ -163,6 +163,11 @@ def test_a_value_that_is_read_as_missing_is_named(read, warnings, content, expec
     assert len(warnings) == 1
 
 
+def test_text_among_numbers_is_named(read, warnings):
+    assert read("v,label\n1.5,a\n(0.25),a\n2,a\n(0.25),a\n7,a\n")[1]["v"] == "(0.25)"
+    assert ["2 rows have text such as '(0.25)'" in warning for warning in warnings] == [True]
+
+
 def test_ordinary_gaps_and_names_are_not_warned_of(read, warnings):
     read("2019,2020,job,label\nNA,1,?,a\n2,3,Clerk,\n2,n/a,NA,b\n")
     assert not warnings
