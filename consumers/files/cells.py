@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from streamnb._core.rows import CellColumn
 from streamnb._errors import quote
 
 from ..errors import Rejected
@@ -39,8 +40,6 @@ _PLAIN_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,99})")
 _PLAIN_DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,99})\.[0-9]+")
 _INFINITE = re.compile(r"[-+−]?(inf(inity)?|∞|1[.,]#inf0*|[0-9]+([.,][0-9]+)?e\+?[0-9]{3,})", re.IGNORECASE)
 _LONGEST_REMEMBERED = 64
-_POINT = {"."}
-_NO_MEMBER = (None, None)
 
 
 def _number_form(mark: str, groupers: str) -> re.Pattern[str]:
@@ -87,48 +86,42 @@ class Conventions:
     marks: set[str] = dataclasses.field(default_factory=set)
 
 
-class Column(dict[str, tuple[str | None, Any]]):
-    """Maps a cell to its member of an event, (name, value), or to (None, None). Most cells are then one look-up.
-
-    1,234 and 1.234 need the decimal mark: from the option, else from this column's other cells, else from the
-    other columns'. A column with no name is a row number that pandas or R wrote, or padding, and gives nothing.
-    """
+class Column:
+    """Reads one column's cells. 1,234 and 1.234 need the decimal mark: from the option, else from this
+    column's other cells, else from the other columns'."""
 
     def __init__(self, name: str, sample: Iterable[str], table: Conventions) -> None:
         self.name = name
+        self.sample = collections.Counter(cell for cell in sample if cell not in table.missing)
         self.missing_spellings: collections.Counter[str] = collections.Counter()
-        self.sample = collections.Counter(cell for cell in sample if name and cell not in table.missing)
-        self.stray_texts, self.first_stray_text = 0, ""
-        self._table, self._missing, self._room = table, table.missing, table.remembered_cells
+        self.stray_texts = 0
+        self.first_stray_text = ""
+        self._table = table
         self._marks = {table.forced_mark} if table.forced_mark else set()
-        self[""] = _NO_MEMBER
+        # A number that means missing, such as -999, must be found before it is taken for a plain one.
+        self._known: dict[str, Any] = dict.fromkeys(cell for cell in table.missing if not cell or readings(cell))
         numbers = {cell: found for cell in self.sample if (found := readings(cell)) or _INFINITE.fullmatch(cell)}
         # In a column of text, "1,2" and "inf" are text.
-        self.is_numeric = 2 * sum(self.sample[cell] for cell in numbers) >= self.sample.total()
-        for options in numbers.values() if self.is_numeric and not table.forced_mark else []:
+        self._is_numeric = 2 * sum(self.sample[cell] for cell in numbers) >= self.sample.total()
+        for options in numbers.values() if self._is_numeric and not table.forced_mark else []:
             self._note(options)
 
-    def __missing__(self, untrimmed: str) -> tuple[str | None, Any]:
+    def compiled(self) -> CellColumn:
+        """Plain numbers, and cells that were met before, do not come back here."""
+        return CellColumn(self.name, self._known, self._value, decimals=self._marks == {"."})
+
+    def _value(self, untrimmed: str) -> Any:
         cell = untrimmed.strip()
-        value: Any
-        if not (cell and self.name):
-            return _NO_MEMBER
-        if cell in self._missing:
+        if cell in self._table.missing:
             self.missing_spellings[cell] += 1
-            return _NO_MEMBER
-        if cell.isdigit() and cell[0] != "0" and cell.isascii() and len(cell) <= 100:
-            value = int(cell)
-        elif self._marks == _POINT and _PLAIN_DECIMAL.fullmatch(cell):
-            value = float(cell)
-        elif (value := self._read(cell)) is cell and self.is_numeric and self.sample:
+            return None
+        value = self._read(cell)
+        if value is cell and self._is_numeric and self.sample:
             self.stray_texts += 1
             self.first_stray_text = self.first_stray_text or cell
-            return self.name, cell
-        member = self.name, value
-        if self._room and len(untrimmed) <= _LONGEST_REMEMBERED:
-            self._room -= 1
-            self[untrimmed] = member
-        return member
+        elif len(self._known) < self._table.remembered_cells and len(untrimmed) <= _LONGEST_REMEMBERED:
+            self._known[untrimmed] = value
+        return value
 
     def _note(self, options: dict[str, int | float]) -> None:
         if len(options) == 1:
@@ -138,8 +131,10 @@ class Column(dict[str, tuple[str | None, Any]]):
     def _read(self, cell: str) -> Any:
         if _PLAIN_INTEGER.fullmatch(cell):
             return int(cell)
+        if self._marks == {"."} and _PLAIN_DECIMAL.fullmatch(cell):
+            return float(cell)
         value = self._number(cell) if cell[-1].isdigit() else _BOOLS.get(cell.lower(), cell)
-        if value is cell and self.is_numeric and _INFINITE.fullmatch(cell):
+        if value is cell and self._is_numeric and _INFINITE.fullmatch(cell):
             raise infinite(self.name, cell)
         return value
 
@@ -149,7 +144,7 @@ class Column(dict[str, tuple[str | None, Any]]):
             number = _number(cell, table.forced_mark)
             return cell if number is None else number
         options = readings(cell)
-        if not options or not self.is_numeric:
+        if not options or not self._is_numeric:
             return options.get(".", cell) if re.fullmatch(r"[-0-9.eE+]+", cell) else cell
         self._note(options)
         if len(set(options.values())) == 1:

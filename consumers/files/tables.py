@@ -1,10 +1,10 @@
 """CSV and TSV."""
 
 import itertools
-import operator
 from collections.abc import Iterator
 from typing import Any
 
+from streamnb._core.rows import CellRows
 from streamnb._errors import quote
 
 from ..errors import Rejected, UsageError
@@ -36,6 +36,7 @@ def read_table(text: Text, file_format: FileFormat) -> Iterator[tuple[int, Any]]
         if header != layout.header:
             file_format.warn(f"{text.name}: the first row looks like a header, so --columns takes its place")
     columns = _columns(names, layout, file_format)
+    event_of = CellRows([column and column.compiled() for column in columns]).event
     probe = width - 1
     last_name = header[probe]
     for line, cells in rows:
@@ -47,16 +48,15 @@ def read_table(text: Text, file_format: FileFormat) -> Iterator[tuple[int, Any]]
         # Files that were joined end to end repeat their header, and its byte order mark.
         elif last_name not in cells[probe] or [c.strip().lstrip("\ufeff") for c in cells[:width]] != header[:width]:
             try:
-                event: dict[Any, Any] = dict(map(operator.getitem, columns, cells))
+                event = event_of(cells)
             except Ambiguous as error:
                 raise UsageError(f"{text.name}, line {line}, {error}") from None
             except Rejected as error:
                 yield line, error
             else:
-                event.pop(None, None)
                 if event or any(map(str.strip, cells)):
                     yield line, event
-    by_importance = sorted(columns, key=lambda column: column.name != file_format.label)
+    by_importance = sorted(filter(None, columns), key=lambda column: column.name != file_format.label)
     found = [problem for column in by_importance for problem in _likely_misreadings(column, file_format)]
     for problem in found[:_DOUBTS_TOLD]:
         file_format.warn(f"{text.name}: {problem}")
@@ -79,7 +79,8 @@ def _starts_with_header(layout: Layout) -> bool:
     return same or (first.text_over_numbers > 0 and not (first.numbers_over_numbers or first.recurring_texts))
 
 
-def _columns(names: list[str], layout: Layout, file_format: FileFormat) -> list[Column]:
+def _columns(names: list[str], layout: Layout, file_format: FileFormat) -> list[Column | None]:
+    """A column with no name is a row number that pandas or R wrote, or padding."""
     conventions = Conventions(
         missing=MISSING if file_format.missing is None else frozenset(["", *file_format.missing]),
         forced_mark=file_format.decimal,
@@ -87,7 +88,7 @@ def _columns(names: list[str], layout: Layout, file_format: FileFormat) -> list[
         remembered_cells=_REMEMBERED_CELLS // len(names),
     )
     return [
-        Column(name, (cells[i] for cells in layout.sample), conventions)
+        Column(name, (cells[i] for cells in layout.sample), conventions) if name else None
         for i, name in enumerate(names[: filled_width(names)])
     ]
 
@@ -97,7 +98,7 @@ def _likely_misreadings(column: Column, file_format: FileFormat) -> Iterator[str
     for spelling, count in column.missing_spellings.items() if file_format.missing is None else []:
         # It may be meant: as a class, as NA is among EU and AS, or as None is among Low and High.
         peers = sum(_shape(cell) == _shape(spelling) for cell in column.sample)
-        if is_label or (spelling in ("NA", "None", "-") and 2 * peers > len(column.sample)):
+        if (is_label and spelling) or (spelling in ("NA", "None", "-") and 2 * peers > len(column.sample)):
             what = "label" if is_label else "value"
             yield (
                 f"{_rows_have(count)} {quote(spelling)} {where}, which is read as no {what}. If it is a {what}, "

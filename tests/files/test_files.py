@@ -63,6 +63,12 @@ def test_the_header_is_found_without_a_label_to_go_by(read, form):
         ("v;w;label\n1,234;2,5;a\n", {}, [1.234]),
         ("v,label\n1.234,a\n+7,a\n1e3,a\n.5,a\n", {}, [1.234, 7, 1000.0, 0.5]),
         ('v,label\n"1,2",a\nx,a\ny,a\nnone,a\n1.2.3,a\n', {}, ["1,2", "x", "y", "none", "1.2.3"]),
+        ("v,label\n-999,a\n-99,a\n9.5,a\n", {"missing": ["-999", "9.5"]}, [None, -99, None]),
+        (
+            "v,label\n0.5,a\n-0,a\n007,a\n-00.5,a\n1.,a\n-.5,a\n٣,a\n2,a\n",
+            {},
+            [0.5, 0, "007", "-00.5", "1.", -0.5, "٣", 2],
+        ),
         ("v,label\nNA,a\nx,a\n", {"missing": ["x"]}, ["NA", None]),
         ('v,label\n"two\r\nlines",a\nv,label\n', {}, ["two\nlines"]),
         ("v,label\nд,a\n".encode("cp1251"), {"encoding": "cp1251"}, ["д"]),
