@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint kafka bench build
+.PHONY: demo test test-slow lint kafka bench build
 .NOTPARALLEL:
 
 demo: build
@@ -10,6 +10,9 @@ demo: build
 
 test: $(VENV)/.dev build
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+
+test-slow: $(VENV)/.dev build
+	$(BIN)/pytest -m slow $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

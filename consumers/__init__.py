@@ -2,12 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .errors import ConsumerError
+from .errors import ConsumerError, DecoderUnavailable
+from .records import SKIP
 
 if TYPE_CHECKING:
     from .daemon.consumer import Consumer
 
-__all__ = ["Consumer", "ConsumerError"]
+__all__ = ["SKIP", "Consumer", "ConsumerError", "DecoderUnavailable"]
 
 
 def __getattr__(name: str) -> Any:

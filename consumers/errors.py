@@ -13,6 +13,10 @@ class Interruption(ConsumerError):
     """Trouble that may pass, such as an outage. The daemon goes back to its last checkpoint."""
 
 
+class DecoderUnavailable(Exception):
+    """Raised by a decoder that cannot work just now. The record is not rejected, but tried again."""
+
+
 class Rejected(Exception):
     """One record or row that cannot be used. `cause` is one of `CAUSES`, so metrics stay bounded."""
 

@@ -1,10 +1,19 @@
 """What flows through the consumer, whether from Kafka or a file."""
 
+import enum
 from typing import Any, NamedTuple
 
-# Offset (in a file, the line), key, value and timestamp in milliseconds. A plain tuple, for speed.
-Record = tuple[int, bytes | None, Any, int]
+RecordHeaders = list[tuple[str, bytes | None]] | None
+# Offset (in a file, the line), key, value, timestamp in milliseconds or -1, and headers. A plain tuple, for speed.
+Record = tuple[int, bytes | None, Any, int, RecordHeaders]
 Message = tuple[bytes | None, bytes | None]
+
+
+class Skip(enum.Enum):
+    SKIP = "skip"
+
+
+SKIP = Skip.SKIP  # from a decoder: pass over this record
 
 
 class Partition(NamedTuple):

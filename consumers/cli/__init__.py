@@ -5,7 +5,7 @@ import os
 import sys
 from typing import NoReturn
 
-from streamnb._errors import SnapshotError, printable
+import streamnb
 
 from ..errors import ConsumerError, UsageError
 from .app import build_app
@@ -22,7 +22,9 @@ def main() -> None:
     gc.enable()
     try:
         app(prog_name="streamnb")
-    except (UsageError, SnapshotError) as error:
+    except ValueError as error:
+        if not isinstance(error, UsageError | streamnb.SnapshotError):
+            raise
         _fail(str(error), 2)
     except BrokenPipeError:
         # As in `streamnb predict … | head`. Python would complain again when it flushes at exit.
@@ -33,5 +35,5 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    log.error("%s", printable(message))
+    log.error("%s", message)
     sys.exit(status)

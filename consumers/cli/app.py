@@ -1,7 +1,7 @@
 """The commands, put together."""
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated
 
 import typer
@@ -10,17 +10,17 @@ from . import logs
 
 # Each is the function of that name in its module.
 COMMANDS = {
-    "demo": ("file_commands", "Run the daemon's pipeline on a real data set, with no broker."),
-    "learn": ("file_commands", "Predict, then learn, each row of some files, and report how well that went."),
+    "demo": ("learning", "Run the daemon's pipeline on a real data set, with no broker."),
+    "learn": ("learning", "Predict, then learn, each row of some files, and report how well that went."),
     "predict": (
-        "file_commands",
+        "predicting",
         "Print one JSON line for each row: its prediction, or why it has none.",
     ),
-    "produce": ("kafka_commands", "Send a file's rows to a topic as JSON events."),
-    "consume": ("kafka_commands", "Predict and learn each event of a topic, exactly once."),
-    "export": ("kafka_commands", "Save the whole model as of the latest checkpoints. The daemon may be running."),
-    "inspect": ("file_commands", "Show what a model has learnt."),
-    "merge": ("file_commands", "Make one model from several of the same kind and settings."),
+    "produce": ("produce", "Send a file's rows to a topic as JSON events."),
+    "consume": ("consume", "Predict and learn each event of a topic, exactly once."),
+    "export": ("operating", "Save the whole model as of the latest checkpoints. The daemon may be running."),
+    "inspect": ("model_files", "Show what a model has learnt."),
+    "merge": ("model_files", "Make one model from several of the same kind and settings."),
 }
 
 
@@ -44,6 +44,11 @@ def build_app(arguments: Iterable[str]) -> typer.Typer:
     app = typer.Typer(callback=_start, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     runs_one = not COMMANDS.keys().isdisjoint(arguments)
     for name, (module, summary) in COMMANDS.items():
-        function = getattr(importlib.import_module(f".{module}", __package__), name) if runs_one else lambda: None
-        app.command(name, help=summary)(function)
+        app.command(name, help=summary)(_function(module, name) if runs_one else lambda: None)
     return app
+
+
+def _function(module: str, name: str) -> Callable[..., None]:
+    from .parameters import command
+
+    return command(getattr(importlib.import_module(f".{module}", __package__), name))

@@ -12,10 +12,11 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
-from streamnb._errors import printable
-from streamnb._models.base import Model
+from streamnb._hosting import Model, printable
 
 from ..monitoring.monitor import Monitor
+from ..records import Reject
+from .logs import log
 
 _ROWS_SHOWN = 30
 
@@ -58,6 +59,11 @@ def _table(head: list[str], rows: Iterable[Iterable[Any]], numeric: bool = False
     if len(rows) > _ROWS_SHOWN:
         table.add_row(f"{len(rows) - _ROWS_SHOWN} more")
     return table
+
+
+def log_rejects(rejects: list[Reject]) -> None:
+    for reject in rejects:
+        log.warning("%s, line %d: %s", reject.partition.topic, reject.record[0], reject.detail)
 
 
 def say_saved(model: Model, path: Path) -> None:

@@ -5,8 +5,6 @@ import json
 import logging
 import sys
 
-from streamnb._errors import printable
-
 from ..errors import UsageError
 
 log = logging.getLogger("streamnb")
@@ -14,6 +12,8 @@ log = logging.getLogger("streamnb")
 
 class _Text(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
+        from streamnb._hosting import printable  # late, so that --help does not wait for NumPy
+
         level = "" if record.levelno <= logging.INFO else f"{record.levelname.lower()}: "
         return level + printable(record.getMessage().strip())
 

@@ -1,27 +1,31 @@
 """From the model options to a model."""
 
+import dataclasses
 import datetime
-import json
 import os
 import re
 from pathlib import Path
-from typing import Any
 
 from streamnb import load as load_file
-from streamnb._errors import quote
-from streamnb._models.base import Model
+from streamnb._hosting import Model, arguments_of, empty_like, kind_of, kinds, quote, with_settings_of
 
-from ..daemon.options import seconds
 from ..errors import UsageError
-from .parameters import assignments
+from ..options import MODEL, OptionGroup, assignments, literal, option, seconds
 
 
-def literal(text: str) -> Any:
-    """The value that the text has as JSON, or else the text."""
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class KindOption(OptionGroup):
+    model: str | None = option(None, f"One of {', '.join(kinds())}; naive by default.", "KIND", MODEL)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ModelOptions(KindOption):
+    feature: list[str] | None = option(None, "Override how a field is read.", "PATH=KIND", MODEL, kind=list[str])
+    param: list[str] | None = option(
+        None, "A model argument, such as alpha=0.5.", "NAME=VALUE", MODEL, kind=list[str]
+    )
+    half_life: str | None = option(None, "Forget: 5000 samples, or 1h of time.", "SPAN", MODEL)
+    load: Path | None = option(None, "Start from this model file.", "FILE", MODEL, kind=Path)
 
 
 def load_model(path: Path) -> Model:
@@ -37,23 +41,18 @@ def check_destination(path: Path | None) -> None:
         raise UsageError(f"cannot write --save {path}: it must be a file in a writable folder")
 
 
-def build_model(
-    kind: str | None,
-    features: list[str] | None,
-    params: list[str] | None,
-    half_life: str | None,
-    load: Path | None,
-) -> Model:
+def build_model(options: ModelOptions) -> Model:
     """With `load`, the file's own settings are the defaults."""
+    load, half_life = options.load, options.half_life
     loaded = load_model(load) if load else None
-    kind = kind or (loaded._kind if loaded else "naive")
-    if kind not in Model._kinds:
-        raise UsageError(f"--model must be one of {', '.join(Model._kinds)}, not {quote(kind)}")
-    base = loaded if loaded and loaded._kind == kind else Model._kinds[kind]()
-    accepted = base._arguments()
-    changes = {name: literal(value) for name, value in assignments(params, "--param").items()}
-    if features:
-        changes["features"] = dict(accepted.get("features") or {}) | assignments(features, "--feature")
+    kind = options.model or (kind_of(loaded) if loaded else "naive")
+    if kind not in kinds():
+        raise UsageError(f"--model must be one of {', '.join(kinds())}, not {quote(kind)}")
+    base = loaded if loaded and kind_of(loaded) == kind else kinds()[kind]()
+    accepted = arguments_of(base)
+    changes = {name: literal(value) for name, value in assignments(options.param, "--param").items()}
+    if options.feature:
+        changes["features"] = dict(accepted.get("features") or {}) | assignments(options.feature, "--feature")
     if half_life is not None:
         in_samples = re.fullmatch(r"\d+\.?\d*", half_life)
         changes["half_life"] = (
@@ -62,10 +61,10 @@ def build_model(
     if unknown := [name for name in changes if name not in accepted]:
         raise UsageError(f"--model {kind} has no argument {quote(unknown[0])}; it has {', '.join(accepted)}")
     try:
-        model = base._empty(**changes)
+        model = empty_like(base, **changes)
     except ValueError as error:
         raise UsageError(str(error)) from None
     try:
-        return loaded._with_settings_of(model) if loaded else model
+        return with_settings_of(loaded, model) if loaded else model
     except ValueError as error:
         raise UsageError(f"{load} and this run differ: {error}") from None

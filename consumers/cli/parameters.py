@@ -1,28 +1,58 @@
-"""Options that several commands share. Each can also come from a STREAMNB_* variable or from --config."""
+"""From groups of options to flags. Each can also come from a STREAMNB_* variable or from --config."""
 
+import dataclasses
+import inspect
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from streamnb._errors import quote
+from streamnb._hosting import quote
 
 from ..errors import UsageError
+from ..options import REQUIRED, Flag
 
-MODEL, FILE, KAFKA, LABELS, RUNNING = "Model", "Reading files", "Kafka", "Late labels", "Running"
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """For Typer: each parameter that is a group of options becomes that group's flags."""
+    parameters = inspect.signature(function).parameters
+    groups: dict[str, Any] = {
+        name: p.annotation for name, p in parameters.items() if dataclasses.is_dataclass(p.annotation)
+    }
+    fields = {field.name: field for group in groups.values() for field in dataclasses.fields(group)}
+
+    def run(**given: Any) -> None:
+        values = {}
+        for name, field in fields.items():
+            value, parse = given.pop(name), field.metadata["flag"].parse
+            values[name] = parse(value) if parse and value is not None else value
+        for name, group in groups.items():
+            given[name] = group(**{field.name: values[field.name] for field in dataclasses.fields(group)})
+        function(**given)
+
+    plain = [p.replace(kind=p.KEYWORD_ONLY) for name, p in parameters.items() if name not in groups]
+    run.__signature__ = inspect.Signature([*plain, *map(_parameter, fields.values())])  # type: ignore[attr-defined]
+    run.__annotations__ = {}
+    return run
 
 
-def option(name: str, text: str, metavar: str | None = None, panel: str | None = None, *flags: str) -> Any:
-    variables = [f"STREAMNB_{flag.lstrip('-').replace('-', '_').upper()}" for flag in (name, *flags)]
-    return typer.Option(
-        f"--{name}",
-        *flags,
-        help=text,
-        metavar=metavar,
-        envvar=variables,
+def _parameter(field: dataclasses.Field[Any]) -> inspect.Parameter:
+    flag: Flag = field.metadata["flag"]
+    spellings = flag.spellings or ("--" + field.name.replace("_", "-"),)
+    option = typer.Option(
+        *spellings,
+        help=flag.help,
+        metavar=flag.metavar,
+        envvar=["STREAMNB_" + spelling.lstrip("-").replace("-", "_").upper() for spelling in spellings],
         show_envvar=False,
-        rich_help_panel=panel,
+        rich_help_panel=flag.panel,
+    )
+    kind = flag.kind | None if field.default is None else flag.kind
+    default = inspect.Parameter.empty if field.default is REQUIRED else field.default
+    return inspect.Parameter(
+        field.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
     )
 
 
@@ -85,48 +115,7 @@ Config = Annotated[
 ]
 Save = Annotated[Path, typer.Option("--save", help="Write the model to this file.", metavar="FILE")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-
-Label = Annotated[str, option("label", "The label's dotted path.", "PATH", MODEL)]
-TimeField = Annotated[str | None, option("time-field", "The event's time, for --half-life.", "PATH", MODEL)]
-IdField = Annotated[str | None, option("id-field", "An id that is passed on as event_id.", "PATH", MODEL)]
-Kind = Annotated[
-    str | None,
-    option(
-        "model",
-        "naive (default), gaussian, multinomial, bernoulli, complement, categorical, tan, ban, gbn, ensemble.",
-        "KIND",
-        MODEL,
-    ),
+File = Annotated[
+    str, typer.Argument(help="CSV, TSV, JSON Lines or a JSON array, gzipped or not; - for standard input.")
 ]
-Features = Annotated[list[str] | None, option("feature", "Override how a field is read.", "PATH=KIND", MODEL)]
-Params = Annotated[list[str] | None, option("param", "A model argument, such as alpha=0.5.", "NAME=VALUE", MODEL)]
-HalfLife = Annotated[str | None, option("half-life", "Forget: 5000 samples, or 1h of time.", "SPAN", MODEL)]
-Load = Annotated[Path | None, option("load", "Start from this model file.", "FILE", MODEL)]
-
-Delimiter = Annotated[str | None, option("delimiter", "Between cells; found if not given.", "CHAR", FILE)]
-Decimal = Annotated[str | None, option("decimal", "The decimal mark, '.' or ','.", "CHAR", FILE)]
-Encoding = Annotated[str | None, option("encoding", "If not UTF-8, UTF-16 or Windows-1252.", "NAME", FILE)]
-Missing = Annotated[list[str] | None, option("missing", "What means missing, in place of NA, ? etc.", "TEXT", FILE)]
-
-_servers = option("bootstrap-servers", "The Kafka brokers.", "HOST:PORT", KAFKA)
-Servers = Annotated[str, _servers]
-OptionalServers = Annotated[str | None, _servers]
-Topic = Annotated[str, option("topic", "The topic of events.", "TOPIC", KAFKA)]
-Client = Annotated[str, option("client", "kafka-python or confluent.", "NAME", KAFKA)]
-ClientSettings = Annotated[
-    list[str] | None,
-    option("client-setting", "A client setting, by the client's own name.", "KEY=VALUE", KAFKA, "-X"),
-]
-StateDir = Annotated[Path | None, option("state-dir", "The checkpoints of a single process.", "DIR", KAFKA)]
-StateTopic = Annotated[str | None, option("state-topic", "The checkpoints of a group of workers.", "TOPIC", KAFKA)]
-
-Http = Annotated[str | None, option("http", "Serve predictions, metrics and a live page.", "[HOST:]PORT", RUNNING)]
-HttpNoToken = Annotated[bool, option("http-no-token", "Serve other machines with no token.", None, RUNNING)]
-
-
-def assignments(pairs: list[str] | None, flag: str) -> dict[str, str]:
-    """The error does not repeat the text, which may be a password."""
-    split = [pair.partition("=") for pair in pairs or []]
-    if not all(name and sign for name, sign, _ in split):
-        raise UsageError(f"{flag} must have the form NAME=VALUE")
-    return {name.strip(): value for name, _, value in split}
+ModelFile = Annotated[Path, typer.Argument(help="A saved model.")]

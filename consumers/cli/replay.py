@@ -21,7 +21,7 @@ def replay(name: str, rate: float | None, stopping: threading.Event) -> Iterator
     from river import datasets
 
     dataset = getattr(datasets, _DATASETS[name])()
-    records = ((offset, None, encode(x | {"label": y}), 0) for offset, (x, y) in enumerate(dataset))
+    records = ((offset, None, encode(x | {"label": y}), 0, None) for offset, (x, y) in enumerate(dataset))
     size = 1000 if rate is None else int(min(max(rate / 10, 1), 1000))
     started = time.monotonic()
     while not stopping.is_set() and (chunk := list(itertools.islice(records, size))):

@@ -2,62 +2,47 @@
 
 import logging
 from collections.abc import Callable
-from typing import NamedTuple
 
 import msgspec
 
+from ..clock import Clock
 from ..errors import ConsumerError
 from ..events.answers import encode, prediction_records
 from ..kafka import ports
-from ..pipeline.step import Outcome
-from ..records import Message, Partition, Reject
+from ..kafka.targets import MAX_UNACKNOWLEDGED, Target, open_sink
+from ..monitoring.warnings import Warnings
+from ..outcome import Outcome
+from ..records import Message, Reject
 from .options import Options
 
 log = logging.getLogger("streamnb")
 
-MAX_UNACKNOWLEDGED = 20_000
-_BATCH_BYTES = 128 << 10
-_FRAMING_BYTES = 200
 _DETAIL_BYTES = 300
-
-
-class Target(NamedTuple):
-    """A topic to write to. A record's key, value and headers may take up `room` bytes."""
-
-    name: str
-    size: int
-    room: int
-    compacted: bool
-
-
-def open_sink(client: ports.Client, names: list[str]) -> tuple[ports.Sink, dict[str, Target]]:
-    """A missing topic is created only if the broker does that by itself."""
-    settings = {name: client.topic_settings(name) if client.topic(name) else {} for name in names}
-    limits = {name: int(settings[name].get("max.message.bytes", ports.MAX_MESSAGE_BYTES)) for name in names}
-    sink = client.sink(min([_BATCH_BYTES, *(limit // 2 for limit in limits.values())]))
-    targets = {}
-    for name in names:
-        if not (size := sink.partition_count(name)):
-            raise ports.missing_topic(name)
-        room = min(limits[name], ports.MAX_MESSAGE_BYTES) - _FRAMING_BYTES
-        targets[name] = Target(name, size, room, "compact" in settings[name].get("cleanup.policy", ""))
-    return sink, targets
 
 
 class Outbox:
     """Output goes to the input's partition number, which keeps each key's order and saves hashing it."""
 
-    def __init__(self, client: ports.Client, options: Options, while_waiting: Callable[[], None]) -> None:
-        names = [name for name in (options.output_topic, options.dead_letter_topic, options.state_topic) if name]
+    def __init__(
+        self,
+        client: ports.Client,
+        options: Options,
+        clock: Clock,
+        warnings: Warnings,
+        while_waiting: Callable[[], None],
+    ) -> None:
+        names = [name for name in (options.output_topic, options.dead_letter_topic) if name]
         self.sink, self.targets = open_sink(client, names)
         self._output = self.targets.get(options.output_topic or "")
         self._dead_letters = self.targets.get(options.dead_letter_topic or "")
         self._with_id = options.id_field is not None
         self._while_waiting = while_waiting
 
-    def post(self, partition: Partition, outcome: Outcome) -> None:
-        if (output := self._output) and outcome.answers:
-            messages = prediction_records(partition, outcome, self._with_id)
+    def post(self, outcome: Outcome) -> None:
+        for partition, answers in outcome.answers.items():
+            if not (output := self._output) or not answers.records:
+                continue
+            messages = prediction_records(answers, self._with_id)
             if output.compacted or max([len(k or b"") + len(v or b"") for k, v in messages]) > output.room:
                 messages = [_fitted(message, output) for message in messages]
             self.sink.send(output.name, partition.number % output.size, messages)
@@ -92,7 +77,7 @@ def _fitted(message: Message, target: Target) -> Message:
 
 
 def _dead_letter(reject: Reject, target: Target) -> tuple[Message, ports.Headers]:
-    offset, key, value, _ = reject.record
+    offset, key, value = reject.record[:3]
     fields = {
         "cause": reject.cause,
         "error": reject.detail[:_DETAIL_BYTES],

@@ -1,29 +1,29 @@
 """Which shards a process has and where they are kept: all of them alone, or some as a worker in a group."""
 
 import logging
-import time
 from typing import Protocol
 
-from streamnb._models.base import Model
+from streamnb._hosting import Model, empty_like, merged
 
-from ..errors import UsageError
+from ..clock import Clock
+from ..errors import ConsumerError, UsageError
 from ..kafka import ports
-from ..monitoring.health import Health
+from ..monitoring.monitor import Monitor
 from ..records import Offsets, Partition
 from ..state import state_topic
-from ..state.shard import Shard, merged
+from ..state.shard import Shard, ShardStore
+from ..state.start import adopted, new_shard
 from ..state.state_dir import StateDir
 from .options import Options
-from .outbox import Outbox
+from .probe import Topics
 
 log = logging.getLogger("streamnb")
 
-Topics = dict[str, ports.Topic]
 # By shard number: the shard, and the partitions that it learns from.
 Assignment = dict[int, tuple[Shard, list[Partition]]]
 
 
-class Ownership(Protocol):
+class Ownership(ShardStore, Protocol):
     def changed(self, topics: Topics) -> bool:
         """Whether `acquire` is due."""
 
@@ -33,7 +33,11 @@ class Ownership(Protocol):
     def confirm(self, offsets: Offsets) -> bool:
         """Whether the acquired shards may be written. If not, `changed` is soon true again."""
 
-    def save(self, number: int, data: bytes) -> None: ...
+    def publish(self, offsets: Offsets) -> None:
+        """Commit saved offsets to the group, for lag tools only."""
+
+    def close(self) -> None:
+        """Make a save that is under way end soon."""
 
     def view(self, own: dict[int, Model], force: bool) -> Model | None:
         """The model to predict with, if there is a new one."""
@@ -43,14 +47,35 @@ class Ownership(Protocol):
 
 
 def _restored(saved: Shard | None, fresh: Model, options: Options) -> Shard:
-    if saved is None:
-        return Shard(fresh._with_settings_of(fresh), options.identity)
-    saved.adopt(options.identity, fresh)
-    return saved
+    return new_shard(fresh, options.identity) if saved is None else adopted(saved, fresh, options.identity)
 
 
-class Alone:
-    def __init__(self, store: StateDir, seed: Model, options: Options) -> None:
+def _refuse_compacted(client: ports.Client, options: Options) -> None:
+    for name in options.inputs if options.label_topic else []:
+        if "compact" in client.topic_settings(name).get("cleanup.policy", ""):
+            raise UsageError(f"late labels are rebuilt from their topics, so {name} must not be compacted")
+
+
+def _publish(source: ports.Source, offsets: Offsets) -> None:
+    try:
+        source.commit(offsets)
+    except ConsumerError as error:
+        log.debug("the group did not take the offsets: %s", error)
+
+
+class SoleOwner:
+    def __init__(
+        self,
+        store: StateDir,
+        client: ports.Client,
+        source: ports.Source,
+        seed: Model,
+        options: Options,
+        clock: Clock,
+        monitor: Monitor,
+    ) -> None:
+        _refuse_compacted(client, options)
+        self._source = source
         self._store = store
         self._seed = seed
         self._options = options
@@ -73,6 +98,12 @@ class Alone:
     def save(self, number: int, data: bytes) -> None:
         self._store.save(number, data)
 
+    def publish(self, offsets: Offsets) -> None:
+        _publish(self._source, offsets)
+
+    def close(self) -> None:
+        pass
+
     def view(self, own: dict[int, Model], force: bool) -> Model | None:
         return own[0] if force else None
 
@@ -80,31 +111,34 @@ class Alone:
         return {}
 
 
-class Worker:
+class GroupMember:
     """Shard P learns from partition P of each input. Shard 0 starts from the seed, so that it counts once."""
 
     def __init__(
         self,
         client: ports.Client,
         source: ports.Source,
-        outbox: Outbox,
         seed: Model,
         options: Options,
-        health: Health,
+        clock: Clock,
+        monitor: Monitor,
     ) -> None:
         assert options.state_topic is not None
-        self._reader = state_topic.StateReader(client, options.state_topic)
-        self._writer = state_topic.StateWriter(self._reader, outbox)
+        _refuse_compacted(client, options)
+        state_topic.prepare(client, options.state_topic)
+        self._reader = state_topic.StateReader(client, options.state_topic, clock)
+        self._writer = state_topic.StateWriter(client, self._reader)
+        self._clock = clock
         self._source = source
         self._seed = seed
-        self._empty = seed._empty()
+        self._empty = empty_like(seed)
         self._options = options
-        self._health = health
+        self._health = monitor.health
         self._assigned: list[Partition] = []
         self._retry_at: float | None = None
         self._foreign: dict[int, tuple[object, Shard]] = {}
         self._next_view = 0.0
-        self._reader.catch_up(on_progress=health.beat)
+        self._reader.catch_up(on_progress=self._health.beat)
         # Wrong settings are refused now, before joining disturbs the group.
         self.view({}, force=True)
         source.subscribe(options.inputs)
@@ -112,7 +146,7 @@ class Worker:
     def changed(self, topics: Topics) -> bool:
         if len({topic.size for topic in topics.values()}) > 1:
             raise UsageError("workers need as many partitions in the label topic as in the input topic")
-        return self._source.has_new_assignment() or time.monotonic() > (self._retry_at or float("inf"))
+        return self._source.has_new_assignment() or self._clock.monotonic() > (self._retry_at or float("inf"))
 
     def acquire(self, topics: Topics) -> Assignment:
         if (assigned := self._source.take_assignment()) is not None:
@@ -134,20 +168,26 @@ class Worker:
         # A worker that froze before claiming may have claimed above the real owner; then its commit fails.
         if not offsets or (self._source.commit(offsets) and not self._source.has_new_assignment()):
             return True
-        self._retry_at = time.monotonic() + 1
+        self._retry_at = self._clock.monotonic() + 1
         return False
 
     def save(self, number: int, data: bytes) -> None:
         self._writer.save(number, data)
+
+    def publish(self, offsets: Offsets) -> None:
+        _publish(self._source, offsets)
+
+    def close(self) -> None:
+        self._writer.close()
 
     def view(self, own: dict[int, Model], force: bool) -> Model | None:
         while self._reader.poll():
             pass
         latest = {n: version for n, (version, _) in self._reader.log.latest.items() if n not in own}
         unchanged = latest == {number: version for number, (version, _) in self._foreign.items()}
-        if not force and (unchanged or time.monotonic() < self._next_view):
+        if not force and (unchanged or self._clock.monotonic() < self._next_view):
             return None
-        started = time.monotonic()
+        started = self._clock.monotonic()
         known, self._foreign = self._foreign, {}
         for number, version in latest.items():
             fresh = number not in known or known[number][0] != version
@@ -156,7 +196,7 @@ class Worker:
         models = {0: self._seed} | {number: shard.model for number, (_, shard) in self._foreign.items()} | own
         view = merged([models[number] for number in sorted(models)], self._empty)
         # However large the model, merging takes a fifth of the time at most.
-        self._next_view = time.monotonic() + 4 * (time.monotonic() - started)
+        self._next_view = self._clock.monotonic() + 4 * (self._clock.monotonic() - started)
         return view
 
     def foreign_offsets(self) -> Offsets:

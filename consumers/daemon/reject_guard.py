@@ -2,12 +2,12 @@
 
 import collections
 
-from ..pipeline.step import Outcome
+from ..outcome import Outcome
 
 REJECT_WINDOW = 1000
 
 
-class RejectWindow:
+class RejectGuard:
     """Notices when most of the latest records are rejected, which means a wrong set-up, not bad records."""
 
     def __init__(self, max_share: float) -> None:
@@ -17,7 +17,7 @@ class RejectWindow:
 
     def add(self, outcome: Outcome) -> str | None:
         rejects = len(outcome.rejects)
-        records = len(outcome.answers) + outcome.label_records + rejects
+        records = outcome.records.total()
         if not records:
             return None
         self._batches.append((records, rejects))

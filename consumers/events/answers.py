@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from streamnb import Explanation
-from streamnb._core.reading.values import label_text
+from streamnb._hosting import Guess, label_text
 
-from ..pipeline.step import Guess, Outcome
-from ..records import Message, Partition
+from ..outcome import Answers
+from ..records import Message
 
 encode = msgspec.json.Encoder(enc_hook=str).encode
 
@@ -21,11 +21,11 @@ def answer_of(guess: Guess, event_id: Any, with_id: bool) -> dict[str, Any]:
     return answer
 
 
-def prediction_records(partition: Partition, outcome: Outcome, with_id: bool) -> list[Message]:
-    prefix = f"{partition}/"
+def prediction_records(answers: Answers, with_id: bool) -> list[Message]:
+    prefix = f"{answers.partition}/"
     return [
         (record[1], encode({"id": f"{prefix}{record[0]}", **answer_of(guess, event_id, with_id)}))
-        for record, guess, event_id in outcome.answers
+        for record, guess, event_id in zip(answers.records, answers.guesses, answers.event_ids, strict=True)
     ]
 
 

@@ -9,9 +9,10 @@ from typing import Any
 
 import msgspec
 
-from streamnb._errors import quote
+from streamnb._hosting import quote
 
-from ..errors import Rejected, UsageError
+from ..errors import DecoderUnavailable, Rejected, UsageError
+from ..records import SKIP, Skip
 
 Event = dict[Any, Any]
 Decoder = Callable[[bytes], Any]
@@ -60,30 +61,43 @@ def as_event(value: Any) -> Event:
     raise Rejected("not_an_object", f"an event must be an object, not {quote(value)}")
 
 
-def event_decoder(custom: Decoder | None = None, limit: int = MAX_RECORD_BYTES) -> Callable[[Any], Event]:
+def _find_in_chain(error: BaseException, kind: type[Exception]) -> BaseException | None:
+    unvisited, seen = [error], set()
+    while unvisited:
+        link = unvisited.pop()
+        if isinstance(link, kind):
+            return link
+        seen.add(id(link))
+        grouped = link.exceptions if isinstance(link, BaseExceptionGroup) else ()
+        unvisited += [e for e in (link.__cause__, link.__context__, *grouped) if e and id(e) not in seen]
+    return None
+
+
+def event_decoder(custom: Decoder | None = None, limit: int = MAX_RECORD_BYTES) -> Callable[[Any], Event | Skip]:
     """A function that gives a record's event, or raises `Rejected`."""
 
     def guarded(value: bytes) -> Any:
         assert custom is not None
         try:
             return custom(value)
-        except OSError:
-            # A registry that is down says nothing about the record, so it must not be skipped.
-            raise
         except Exception as error:
+            # A registry that is down says nothing about the record, so it must not be rejected.
+            for kind in (DecoderUnavailable, OSError):
+                if cause := _find_in_chain(error, kind):
+                    raise cause from cause.__cause__
             raise Rejected(
                 "decoder_failed", f"the decoder raised {type(error).__name__}: {quote(str(error))}"
             ) from None
 
     parse = parse_json if custom is None else guarded
 
-    def decode(value: bytes | None) -> Event:
+    def decode(value: bytes | None) -> Event | Skip:
         if value is None:
             raise Rejected("null_value", "the record has no value")
         if len(value) > limit:
             raise Rejected("too_large", f"the record has {len(value)} bytes; the limit is {limit}")
         event = parse(value)
-        return event if type(event) is dict else as_event(event)
+        return event if type(event) is dict or event is SKIP else as_event(event)
 
     return decode
 

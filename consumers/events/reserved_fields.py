@@ -2,13 +2,12 @@
 
 import dataclasses
 import datetime
-import time
 from typing import Any
 
-from streamnb._core.reading.values import as_seconds, is_missing, native
-from streamnb._errors import quote
+from streamnb._hosting import as_seconds, is_missing, native, quote
 
 from ..errors import Rejected
+from ..options import MODEL, OptionGroup, option
 from .decoding import Event
 
 MAX_ID_LENGTH = 1024
@@ -48,11 +47,15 @@ def _locate(event: Event, path: str) -> tuple[Event, str]:
     return _locate(inner, rest) if isinstance(inner, dict) else (event, path)
 
 
-@dataclasses.dataclass(frozen=True)
-class ReservedFields:
-    label: str = "label"
-    time_field: str | None = None
-    id_field: str | None = None
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class LabelField(OptionGroup):
+    label: str = option("label", "The label's dotted path.", "PATH", MODEL)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ReservedFields(LabelField):
+    time_field: str | None = option(None, "The event's time, for --half-life.", "PATH", MODEL)
+    id_field: str | None = option(None, "An id that is passed on as event_id.", "PATH", MODEL)
 
     @property
     def paths(self) -> list[str]:
@@ -94,6 +97,5 @@ def seconds_of(value: Any) -> float:
     return seconds
 
 
-def not_in_future(seconds: float) -> float:
-    now = time.time()
+def not_in_future(seconds: float, now: float) -> float:
     return seconds if seconds <= now + CLOCK_SKEW_SECONDS else now

@@ -24,7 +24,7 @@ def read_batches(path: str, file_format: FileFormat) -> Iterator[Batch]:
         rows = _rows(source, file_format)
         while chunk := list(itertools.islice(rows, _BATCH_ROWS)):
             yield Batch(
-                Partition(source.name, 0), [(line, None, value, 0) for line, value in chunk], chunk[-1][0] + 1
+                Partition(source.name, 0), [(line, None, value, 0, None) for line, value in chunk], chunk[-1][0] + 1
             )
 
 

@@ -1,21 +1,18 @@
 """Warnings about what spoils a model without causing any error."""
 
 import collections
-import logging
 import re
 import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
-from streamnb._errors import quote
-from streamnb._reports.summary import summarise
+from streamnb._hosting import Model, quote, size_of, summarise
 
-from ..errors import Rejected
 from ..events.decoding import Event
-from ..pipeline.step import Step
-from ..records import Batch, Partition
-
-log = logging.getLogger("streamnb")
+from ..events.reserved_fields import ReservedFields
+from ..outcome import Outcome
+from ..records import Partition
+from .warnings import Warnings
 
 FIRST_REVIEW = 1000
 _WATCHED_EVENTS = 300
@@ -30,9 +27,11 @@ _NUMBER_AS_TEXT = re.compile(r"\W{0,3}\d{1,3}(,?\d{3}){0,4}[.,]\d{1,17} ?\D{0,4}
 class Advisor:
     """Reviews the model after 1,000 events and each time their number doubles, so it costs next to nothing."""
 
-    def __init__(self, step: Step) -> None:
-        self.warnings: dict[tuple[str, str], str] = {}  # by kind and field
-        self._step = step
+    def __init__(self, model: Model, fields: ReservedFields, warnings: Warnings) -> None:
+        self._model = model
+        self._fields = fields
+        self._warnings = warnings
+        self._posted: set[tuple[str, str]] = set()  # by kind and field
         self._next_review = FIRST_REVIEW
         self._watched: collections.Counter[Partition] = collections.Counter()
         self._latest: dict[tuple[Partition, str], float] = {}
@@ -40,24 +39,21 @@ class Advisor:
         self._fell: set[str] = set()
         self._numeric_texts: dict[str, set[str]] = {}
 
-    def watch(self, batch: Batch) -> None:
+    def watch(self, outcome: Outcome) -> None:
         """Follow the numbers in each partition's first events: only within a partition is there an order."""
-        for record in batch.records[: _WATCHED_EVENTS - self._watched[batch.partition]]:
-            self._watched[batch.partition] += 1
-            value = _copied(record[2]) if isinstance(record[2], dict) else record[2]
-            try:
-                event = self._step.open((record[0], record[1], value, record[3]))[0]
-            except Rejected:
-                continue
-            for path, leaf in _leaves(event):
-                if type(leaf) in (int, float):
-                    self._follow(batch.partition, path, leaf)
-                elif (
-                    type(leaf) is str
-                    and _NUMBER_AS_TEXT.fullmatch(leaf)
-                    and len(self._numeric_texts) < _WATCHED_FIELDS
-                ):
-                    self._numeric_texts.setdefault(path, set()).add(leaf)
+        for partition, answers in outcome.answers.items():
+            for event in answers.events[: _WATCHED_EVENTS - self._watched[partition]]:
+                self._watched[partition] += 1
+                self._watch_event(partition, event)
+
+    def _watch_event(self, partition: Partition, event: Event) -> None:
+        for path, leaf in _leaves(event):
+            if type(leaf) in (int, float):
+                self._follow(partition, path, leaf)
+            elif (
+                type(leaf) is str and _NUMBER_AS_TEXT.fullmatch(leaf) and len(self._numeric_texts) < _WATCHED_FIELDS
+            ):
+                self._numeric_texts.setdefault(path, set()).add(leaf)
 
     def _follow(self, partition: Partition, path: str, number: float) -> None:
         if path in self._rises or len(self._rises) < _WATCHED_FIELDS:
@@ -69,23 +65,24 @@ class Advisor:
 
     def review(self, events: int, learned: int, force: bool = False) -> None:
         if learned:
-            self.warnings.pop(("no_label", ""), None)
-        if ("one_class", "") in self.warnings and self._step.model._core.classes.size > 1:
-            del self.warnings["one_class", ""]
+            self._warnings.clear(("no_label", ""))
+        if ("one_class", "") in self._posted and size_of(self._model)["classes"] > 1:
+            self._warnings.clear(("one_class", ""))
         if events < self._next_review and not force:
             return
         self._next_review = 2 * events
-        found = dict(self._problems(summarise(self._step.model), events, learned))
+        found = dict(self._problems(summarise(self._model), events, learned))
+        for key in self._posted - found.keys():
+            self._warnings.clear(key)
         for key, warning in found.items():
-            if key not in self.warnings:
-                log.warning("%s", warning)
-        self.warnings = found
+            self._warnings.post(key, warning)
+        self._posted = set(found)
 
     def _problems(
         self, summary: dict[str, Any], events: int, learned: int
     ) -> Iterator[tuple[tuple[str, str], str]]:
         if not learned and events >= FIRST_REVIEW:
-            label = quote(self._step.schema.label)
+            label = quote(self._fields.label)
             yield (
                 ("no_label", ""),
                 f"no label in the first {events} events, so nothing is learnt; is it at {label}?",
@@ -118,11 +115,6 @@ class Advisor:
                 yield ("leak", name), f"the field {quote(name)} gives the label away; {remedy}"
             if "distinct" not in field and self._rises[name] >= _TELLTALE_RISES and name not in self._fell:
                 yield ("rising", name), f"the number {quote(name)} only ever rises, like a counter; {remedy}"
-
-
-def _copied(event: Event, depth: int = 0) -> Event:
-    """Opening a file's row takes its label out, and the step must still find it."""
-    return {k: _copied(v, depth + 1) if type(v) is dict and depth < 32 else v for k, v in event.items()}
 
 
 def _leaves(event: Event, prefix: str = "") -> Iterator[tuple[str, Any]]:

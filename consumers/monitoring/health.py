@@ -22,6 +22,9 @@ class Health:
         """Call on progress, when there is nothing to do, and while an outage is waited out."""
         self._quiet_seconds = 0.0
 
+    def note_ready(self, ready: bool) -> None:
+        self.ready = ready
+
     @property
     def healthy(self) -> bool:
         return self._quiet_seconds < self._stall_timeout / 2

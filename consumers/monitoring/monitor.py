@@ -1,29 +1,38 @@
 """The figures of a run, updated once a batch and read by the report, the page and the metrics."""
 
 import collections
+import logging
 import threading
 import time
 from typing import Any
 
+from streamnb._hosting import ServedModel, kind_of, size_of
+
 from ..errors import CAUSES
-from ..pipeline.step import Outcome, Step
+from ..events.reserved_fields import ReservedFields
+from ..outcome import LABEL_OUTCOMES, Outcome
 from .advice import Advisor
 from .health import Health
 from .scoreboard import Scoreboard
+from .warnings import Warnings
+
+log = logging.getLogger("streamnb")
 
 _HISTORY_POINTS = 600
 _RATE_POINTS = 5
 _CONFUSION_CLASSES = 12
-LABEL_OUTCOMES = ("joined", "corrected", "withdrawn", "defaulted", "expired", "unmatched", "evicted")
 
 
 class Monitor:
     """Counts are of this process's work, so records that it reads again after a failure count again."""
 
-    def __init__(self, step: Step, health: Health | None = None) -> None:
-        self.step = step
+    def __init__(self, served: ServedModel, fields: ReservedFields, health: Health | None = None) -> None:
+        self._served = served
+        self.warnings = Warnings()
         self.health = health or Health()
-        self.advisor = Advisor(step)
+        self._advisor = Advisor(served.model, fields, self.warnings)
+        self._outage: str | None = None
+        self.skipped = self.skipped_labels = 0
         self.restored = False
         self.events = self.learned = 0
         self.rejected = dict.fromkeys(CAUSES, 0)
@@ -38,17 +47,59 @@ class Monitor:
         self._history: collections.deque[dict[str, Any]] = collections.deque(maxlen=_HISTORY_POINTS)
         self._lock = threading.Lock()
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: Outcome, shard: int = 0) -> None:
+        self._advisor.watch(outcome)
         with self._lock:
-            self.events += len(outcome.answers) + len(outcome.rejects)
+            self.events += outcome.answered + len(outcome.rejects)
+            self.skipped += outcome.skipped
+            self.skipped_labels += outcome.skipped_labels
+            for name, count in outcome.late_labels.items():
+                self.late_labels[name] += count
             self.learned += outcome.learned
-            self._scoreboard.add(outcome.scored)
+            scored = outcome.scored
+            self._scoreboard.add(
+                list(zip(scored.labels, zip(scored.predictions, scored.probabilities, strict=True), strict=True))
+            )
             for reject in outcome.rejects:
                 self.rejected[reject.cause] += 1
                 self._recent_rejects.append(
                     {"position": reject.position, "cause": reject.cause, "detail": reject.detail}
                 )
-        self.advisor.review(self.events - sum(self.rejected.values()), self.learned)
+        self._advisor.review(self.events - sum(self.rejected.values()), self.learned)
+
+    def review(self) -> None:
+        """Look for problems now, as at the end of a file."""
+        self._advisor.review(self.events, self.learned, force=True)
+
+    def note_restored(self) -> None:
+        self.restored = True
+
+    def note_waiting(self, events: int, labels: int) -> None:
+        self.waiting_events, self.waiting_labels = events, labels
+
+    def note_checkpoint(self, size: int | None) -> None:
+        """The saved state is current. The size is None if nothing had to be written."""
+        self.checkpointed_at = time.monotonic()
+        self.checkpoint_bytes = self.checkpoint_bytes if size is None else size
+
+    def note_broker(self, lag: int | None, outage: str | None) -> None:
+        """After each look at the broker, about once a second."""
+        if outage and not self._outage:
+            log.warning("waiting for the broker: %s", outage)
+        elif self._outage and not outage:
+            log.info("the broker is back")
+        self._outage, self.lag = outage, lag
+        self.mark()
+
+    def sections(self, shard: int) -> dict[str, bytes]:
+        """What to save with the shard."""
+        return {}
+
+    def restore(self, shard: int, sections: dict[str, bytes]) -> None:
+        """The shard was loaded."""
+
+    def drop(self, shard: int) -> None:
+        """The shard was given up."""
 
     def mark(self) -> None:
         """Add a point to the history, at most once a second."""
@@ -69,17 +120,18 @@ class Monitor:
                 "events": self.events,
                 "learned": self.learned,
                 "rejected": sum(self.rejected.values()),
+                "skipped": self.skipped,
+                "skipped_labels": self.skipped_labels,
                 **self._scoreboard.overall(),
                 "classes": self._scoreboard.by_class(),
                 "rejected_by_cause": {cause: count for cause, count in self.rejected.items() if count},
                 "late_labels": dict(self.late_labels),
-                "warnings": list(self.advisor.warnings.values()),
+                "warnings": self.warnings.current(),
                 "seconds": time.monotonic() - self._started,
             }
 
     def status(self) -> dict[str, Any]:
-        report, model = self.report(), self.step.model
-        engine = model._core.main_engine()
+        report, model = self.report(), self._served.model
         read = self.late_labels["joined"] + self.late_labels["unmatched"]
         with self._lock:
             return report | {
@@ -96,10 +148,5 @@ class Monitor:
                 "confusion": self._scoreboard.confusion(_CONFUSION_CLASSES),
                 "recent_rejects": list(reversed(self._recent_rejects)),
                 "history": list(self._history),
-                "model": {
-                    "kind": model._kind,
-                    "classes": engine.classes.size,
-                    "fields": len(engine.fields.stored),
-                    "tokens": engine.token_count,
-                },
+                "model": {"kind": kind_of(model), **size_of(model)},
             }

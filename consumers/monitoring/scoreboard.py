@@ -6,9 +6,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from streamnb._core.reading.values import label_text
-
-from ..pipeline.step import Guess
+from streamnb._hosting import Guess, label_text
 
 RECENT_EVENTS = 1000
 _SMALLEST_PROBABILITY = 1e-15

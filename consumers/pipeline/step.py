@@ -1,89 +1,114 @@
-"""The processing step: records in, predictions and rejects out. It does no I/O."""
+"""The step: predict an event, and teach and score it once its label is known. It does no I/O."""
 
-import dataclasses
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from streamnb import InvalidSample
-from streamnb._models.base import Model
+from streamnb._hosting import Guess, Model, ServedModel, Teacher, forgets_by_time, why_inexact
 
 from ..errors import Rejected
 from ..events.decoding import Event
-from ..events.reserved_fields import ReservedFields, not_in_future, seconds_of, take
-from ..records import Batch, Partition, Record, Reject
+from ..events.reader import Change, EventReader, Opened
+from ..outcome import Answers, Outcome
+from ..records import SKIP, Batch, Record
+from .backlog import Backlog, HasTime
 
-# The prediction, and the probability under each label's text.
-Guess = tuple[Any, dict[str, float]]
+# What was said of an event: the guess, whether it was acted on, and the model's memo.
+Said = tuple[Guess, bool | None, bytes | None]
 
 
-@dataclasses.dataclass
-class Outcome:
-    """What came of some records."""
+class Decider(Protocol):
+    def decide(self, model: Model, event: Event, guess: Guess) -> dict[str, Any] | None:
+        """What the answer gains. The model has not learnt the event yet."""
 
-    answers: list[tuple[Record, Guess, Any]] = dataclasses.field(default_factory=list)  # with the event's id
-    scored: list[tuple[Any, Guess]] = dataclasses.field(default_factory=list)  # the true label first
-    rejects: list[Reject] = dataclasses.field(default_factory=list)
-    learned: int = 0
-    label_records: int = 0
+    def learn(self, label: Any, guess: Guess) -> None: ...
 
-    def reject(self, partition: Partition, record: Record, error: Rejected | InvalidSample) -> None:
-        cause = error.cause if isinstance(error, Rejected) else "invalid_sample"
-        self.rejects.append(Reject(partition, record, cause, str(error)))
+
+class LabelSource:
+    """Where labels come from. This one has none, so events are only predicted."""
+
+    comes_later = False
+
+    def arrive(self, record: Record, opened: Opened, outcome: Outcome) -> None:
+        """An event is about to be predicted. Called only if labels come later."""
+
+    def take(self, answers: Answers, record: Record, opened: Opened, said: Said, outcome: Outcome) -> None:
+        """An event was predicted. If this raises `Rejected` or `InvalidSample`, it must have changed nothing."""
+
+    def change(self, record: Record, change: Change, outcome: Outcome) -> None:
+        """A table's row was updated or deleted."""
 
 
 class Step:
-    """Predicts with `model`, and teaches it and the shard's own model, where that is another one."""
+    def __init__(self, served: ServedModel, reader: EventReader, decider: Decider | None = None) -> None:
+        self.served = served
+        self.reader = reader
+        self.decider = decider
 
-    def __init__(
-        self, model: Model, schema: ReservedFields, decode: Callable[[Any], Event], *, live: bool = False
-    ) -> None:
-        self.model = model
-        self.schema = schema
-        self.decode = decode
-        self.live = live
-        self.timed = forgets_by_time(model, schema)
+    def is_timed(self) -> bool:
+        """Whether the model needs each event's time."""
+        return forgets_by_time(self.served.model, self.reader.fields.time_field is not None)
 
-    def open(self, record: Record) -> tuple[Event, Any, Any, Any]:
-        """The record's features, label, id and raw time."""
-        schema = self.schema
-        event = self.decode(record[2])
-        label = schema.take_label(event)
-        event_id = schema.take_id(event) if schema.id_field else None
-        return (
-            event,
-            label,
-            event_id,
-            take(event, schema.time_field) if schema.time_field else record[3] / 1000,
-        )
+    def unlearns(self) -> bool:
+        return why_inexact(self.served.model, self.reader.fields.time_field is not None) is None
 
-    def moment(self, raw_time: Any) -> float | None:
-        if not self.timed:
-            return None
-        seconds = seconds_of(raw_time)
-        return not_in_future(seconds) if self.live else seconds
-
-    def run(self, batch: Batch, own: Model | None = None, learning: bool = True) -> Outcome:
+    def run_batch(self, batch: Batch, source: LabelSource) -> Outcome:
         outcome = Outcome()
-        answer, learn = self.model._core.answer, self.model._core.learn
-        also_learn = None if own is None or own._core is self.model._core else own._core.learn
-        answers, scored = outcome.answers, outcome.scored
-        for record in batch.records:
-            try:
-                event, label, event_id, raw_time = self.open(record)
-                guess = answer(event)
-                if label is not None and learning:
-                    moment = self.moment(raw_time) if self.timed else None
-                    learn(event, label, 1.0, moment)
-                    if also_learn:
-                        also_learn(event, label, 1.0, moment)
-                    scored.append((label, guess))
-                answers.append((record, guess, event_id))
-            except (Rejected, InvalidSample) as error:
-                outcome.reject(batch.partition, record, error)
-        outcome.learned = len(scored)
+        self.run(Backlog.of(batch), source, outcome, None)
         return outcome
 
+    def run(self, backlog: Backlog, source: LabelSource, outcome: Outcome, has_time: HasTime | None) -> None:
+        answers, records = outcome.answers_of(backlog.partition), backlog.records
+        before = len(records)
+        try:
+            while records:
+                self.apply(answers, records[0], source, outcome)
+                records.popleft()
+                if has_time is not None and not has_time():
+                    break
+        finally:
+            outcome.records[backlog.partition.topic] += before - len(records)
 
-def forgets_by_time(model: Model, schema: ReservedFields) -> bool:
-    """A half-life is in time if it is a duration, if there is a time field, or if the model began so."""
-    return any(c.half_life and (c.runs_on_time() or schema.time_field is not None) for c in model._clocks())
+    def apply(self, answers: Answers, record: Record, source: LabelSource, outcome: Outcome) -> None:
+        """A decoder that is down raises before anything has changed."""
+        try:
+            opened = self.reader.event(answers.partition, record)
+            if not isinstance(opened, tuple):
+                if isinstance(opened, Change):
+                    source.change(record, opened, outcome)
+                outcome.skipped += opened is SKIP
+                return
+            event, served, decider = opened[0], self.served, self.decider
+            if source.comes_later:
+                source.arrive(record, opened, outcome)
+                guess, memo = served.answer_and_memo(event)
+            else:
+                guess, memo = served.answer(event), None
+            extra = None if decider is None else decider.decide(served.model, event, guess)
+            source.take(answers, record, opened, (guess, extra.get("act") if extra else None, memo), outcome)
+        except (Rejected, InvalidSample) as error:
+            outcome.reject(answers.partition, record, error)
+            return
+        answers.records.append(record)
+        answers.events.append(event)
+        answers.guesses.append(guess)
+        answers.event_ids.append(opened[2])
+        if decider is not None:
+            answers.extras.append(extra)
+
+    def teach(
+        self, teacher: Teacher, event: Event, label: Any, moment: float | None, said: Said | None, outcome: Outcome
+    ) -> None:
+        """Learn an event that the model does not have, and score what was said of it, if that is known."""
+        teacher.learn(event, label, moment, None if said is None else said[2])
+        outcome.learned += 1
+        if said is not None:
+            scored = outcome.scored
+            scored.labels.append(label)
+            scored.predictions.append(said[0][0])
+            scored.probabilities.append(said[0][1])
+            scored.acted.append(said[1])
+
+    def settle(self, label: Any, said: Said) -> None:
+        """The label is one that decisions may go by."""
+        if self.decider is not None:
+            self.decider.learn(label, said[0])

@@ -1,88 +1,90 @@
 """A shard: a model with the offsets that it has learnt up to, saved as one unit."""
 
 import dataclasses
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import msgspec
 
 from streamnb import from_bytes
-from streamnb._core.reading.values import label_text
-from streamnb._core.state import Keys
-from streamnb._errors import quote
-from streamnb._models.base import Model
-from streamnb._storage.envelope import seal, unseal
-from streamnb._storage.snapshot import distrusted
+from streamnb._hosting import Model, distrusted, frozen, quote, seal, settings_differ, unseal, with_settings_of
 
 from ..errors import UsageError
-from ..records import Offsets, Partition
+from ..records import Offsets
+from .join_mark import JoinMark, OffsetPairs, Rules
 
 MAGIC = b"SNBSHARD"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
-class JoinMark(msgspec.Struct):
-    """Where the late-label join is rebuilt from. The waiting records themselves stay in their topics."""
-
-    watermark: float | None = None
-    reread: list[tuple[Partition, int]] = []
-    closed: list[tuple[Partition, int]] = []
+class ShardStore(Protocol):
+    def save(self, number: int, data: bytes) -> None:
+        """Returns once it is safe. It runs beside the daemon's loop, one call at a time."""
 
 
 class Header(msgspec.Struct):
+    """Format 1 has the first four."""
+
     identity: dict[str, Any]
     topic_ids: dict[str, str]
-    offsets: list[tuple[Partition, int]]
+    offsets: OffsetPairs
     join: JoinMark
+    saved_at: float | None = None
+    renames: dict[str, Any] = {}
+    sections: dict[str, bytes] = {}
 
 
 @dataclasses.dataclass
 class Shard:
+    """`sections` hold what other parts save, by name. `changed` says that it is not as it was loaded."""
+
     model: Model
     identity: dict[str, Any]
     topic_ids: dict[str, str] = dataclasses.field(default_factory=dict)
     offsets: Offsets = dataclasses.field(default_factory=dict)
     join: JoinMark = dataclasses.field(default_factory=JoinMark)
-    reconfigured: bool = False
+    saved_at: float | None = None
+    renames: dict[str, Any] = dataclasses.field(default_factory=dict)  # from a label's text to its class
+    sections: dict[str, bytes] = dataclasses.field(default_factory=dict)
+    changed: bool = False
+
+    def frozen(self) -> Callable[[], bytes]:
+        """`to_bytes` as of now. The result may be called later, from another thread."""
+        offsets = sorted(self.offsets.items())
+        header = Header(
+            self.identity, self.topic_ids, offsets, self.join, self.saved_at, self.renames, self.sections
+        )
+        line, model = msgspec.json.encode(header), frozen(self.model)
+        return lambda: seal(MAGIC, FORMAT_VERSION, b"\n".join((line, model())))
 
     def to_bytes(self) -> bytes:
-        header = Header(self.identity, self.topic_ids, sorted(self.offsets.items()), self.join)
-        return seal(MAGIC, FORMAT_VERSION, msgspec.json.encode(header) + b"\n" + self.model.to_bytes())
+        return self.frozen()()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Shard":
         line, _, model = unseal(MAGIC, FORMAT_VERSION, data, "checkpoint").partition(b"\n")
         with distrusted():
             header = msgspec.json.decode(line, type=Header)
-        return cls(from_bytes(model), header.identity, header.topic_ids, dict(header.offsets), header.join)
+            if header.join.rules is None and header.identity.get("label_wait"):
+                header.join.rules = Rules(float(header.identity["label_wait"]))
+        fields: dict[str, Any] = msgspec.structs.asdict(header) | {"offsets": dict(header.offsets)}
+        return cls(from_bytes(model), **fields)
 
     def adopt(self, identity: dict[str, Any], template: Model) -> None:
         """Take this run's settings, if what was learnt stays valid under them."""
+        waits = self.identity.get("label_wait"), identity.get("label_wait")
+        lengthened = waits[0] and waits[1] and waits[1] > waits[0]
         changes = [
             f"--{name.replace('_', '-')} is {quote(self.identity.get(name))} in one and {quote(value)} in the other"
+            + (" (it may only grow)" if name == "label_wait" else "")
             for name, value in identity.items()
-            if self.identity.get(name) != value
+            if self.identity.get(name) != value and not (name == "label_wait" and lengthened)
         ]
         try:
-            saved, self.model = self.model, self.model._with_settings_of(template)
-            self.reconfigured = bool(saved._differences(template))
+            saved, self.model = self.model, with_settings_of(self.model, template)
         except ValueError as error:
             changes.append(str(error))
         if changes:
             raise UsageError(f"the saved state and this run differ: {'; '.join(changes)}")
-
-
-def merged(models: Iterable[Model], template: Model) -> Model:
-    """The shards' models as one, with the template's settings.
-
-    Workers cannot see each other's newest classes, so together they can pass `max_classes` or use both
-    1 and "1". That must not make the whole unreadable: the limit gives way, and such twins are one class.
-    """
-    states = [model._state() for model in models]
-    twins: dict[str, Any] = {}
-    for state in states:
-        state.labels = Keys(twins.setdefault(label_text(label), label) for label in state.labels.items)
-    whole = template._empty(max_classes=max(template._core.classes.limit, len(twins)))
-    for state in states:
-        whole._core.merge(state)
-    return whole
+        self.changed |= settings_differ(saved, template) or bool(lengthened)
+        self.identity = identity

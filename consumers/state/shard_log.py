@@ -12,7 +12,7 @@ import re
 
 import msgspec
 
-from streamnb._errors import quote
+from streamnb._hosting import quote
 
 from ..errors import ConsumerError
 from ..records import Message
@@ -83,7 +83,7 @@ class ShardLog:
         return self.latest[number][0] if number in self.latest else (-1, -1)
 
     def keys_below(self, number: int, version: Version) -> list[bytes]:
-        return [key for key, own in self._keys.get(number, {}).items() if own < version]
+        return [key for key, own in list(self._keys.get(number, {}).items()) if own < version]
 
     def broken(self) -> list[int]:
         """Partitions that have a manifest but no complete shard. That is never the same as having none."""

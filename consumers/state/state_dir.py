@@ -9,7 +9,7 @@ from pathlib import Path
 import filelock
 
 from streamnb import SnapshotError
-from streamnb._storage.envelope import NewerFormat, write_atomically
+from streamnb._hosting import NewerFormat, write_atomically
 
 from ..errors import ConsumerError
 from .shard import Shard

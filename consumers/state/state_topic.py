@@ -1,16 +1,16 @@
 """The shard store of workers: partition 0 of a compacted topic."""
 
-import time
 from collections.abc import Callable
 
 from streamnb import SnapshotError
-from streamnb._models.base import Model
+from streamnb._hosting import Model, merged
 
-from ..daemon.outbox import Outbox
+from ..clock import Clock
 from ..errors import ConsumerError, Interruption, UsageError
 from ..kafka import ports
+from ..kafka.targets import open_sink
 from ..records import Partition
-from .shard import Shard, merged
+from .shard import Shard
 from .shard_log import ShardLog, Version, claim_record, shard_records
 
 # Short segments let compaction start soon. The size limit leaves room for a whole chunk.
@@ -29,7 +29,8 @@ def prepare(client: ports.Client, name: str) -> None:
 
 
 class StateReader:
-    def __init__(self, client: ports.Client, name: str) -> None:
+    def __init__(self, client: ports.Client, name: str, clock: Clock) -> None:
+        self._clock = clock
         self.log = ShardLog()
         self.name = name
         self._client = client
@@ -42,8 +43,8 @@ class StateReader:
         """Returns whether there was anything."""
         batches = self._source.poll(seconds)
         for batch in batches:
-            for _, key, value, _ in batch.records:
-                self.log.read(key, value)
+            for record in batch.records:
+                self.log.read(record[1], record[2])
             self._position = batch.end
         return bool(batches)
 
@@ -51,12 +52,12 @@ class StateReader:
         """Read to the end. A shard can be replaced and compacted away meanwhile, so unless `wanted` of them
         have turned up, only an end that was fetched after the last poll proves that there are no more."""
         while (end := self._client.offsets([self._partition], earliest=False)[self._partition]) > self._position:
-            heard = time.monotonic()
+            heard = self._clock.monotonic()
             while self._position < end:
                 if self.poll(0.25):
-                    heard = time.monotonic()
+                    heard = self._clock.monotonic()
                     on_progress()
-                elif time.monotonic() - heard > _SILENCE_SECONDS:
+                elif self._clock.monotonic() - heard > _SILENCE_SECONDS:
                     raise Interruption(f"cannot read the state topic {self.name} to its end")
             if len(self.log.latest) == wanted:
                 break
@@ -73,33 +74,47 @@ class StateReader:
 
 
 class StateWriter:
-    def __init__(self, reader: StateReader, outbox: Outbox) -> None:
+    """It has a sink of its own, since `save` runs beside the daemon's loop."""
+
+    def __init__(self, client: ports.Client, reader: StateReader) -> None:
         self._reader = reader
-        self._outbox = outbox
+        self._sink, targets = open_sink(client, [reader.name])
+        self._room = targets[reader.name].room
+        self._closed = False
         self._versions: dict[int, Version] = {}
         self._written: dict[int, list[bytes | None]] = {}
 
     def claim(self, number: int) -> None:
-        self._versions[number] = self._outbox.sink.send_now(self._reader.name, 0, claim_record(number)), 0
+        self._versions[number] = self._sink.send_now(self._reader.name, 0, claim_record(number)), 0
 
     def save(self, number: int, data: bytes) -> None:
-        name, sink = self._reader.name, self._outbox.sink
+        name, sink = self._reader.name, self._sink
         epoch, generation = self._versions[number]
         version = self._versions[number] = epoch, generation + 1
-        chunk_bytes = min(CHUNK_BYTES, self._outbox.targets[name].room - 100)
+        chunk_bytes = min(CHUNK_BYTES, self._room - 100)
         chunks, manifest = shard_records(number, version, data, chunk_bytes)
         for messages in (chunks, [manifest]):
             sink.send(name, 0, messages)
-            self._outbox.flush()
+            self._flush()
         # The reader may not have met this writer's last keys yet.
         outdated = {*self._reader.log.keys_below(number, version), *self._written.get(number, [])}
         sink.send(name, 0, [(key, None) for key in outdated])
         self._written[number] = [key for key, _ in [*chunks, manifest]]
+        self._flush()
+
+    def _flush(self) -> None:
+        while not self._sink.wait(0.25):
+            if self._closed:
+                raise Interruption("the checkpoint was given up")
+
+    def close(self) -> None:
+        """Make a save that is under way give up."""
+        self._closed = True
 
 
 def whole_model(client: ports.Client, name: str) -> Model | None:
     ports.require_topic(client, name)
-    reader = StateReader(client, name)
+    reader = StateReader(client, name, Clock())
     reader.catch_up()
     models = {number: shard.model for number in sorted(reader.log.latest) if (shard := reader.shard(number))}
     # While workers restart with new settings, the latest owner's are the current ones.

@@ -16,13 +16,13 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from streamnb import InvalidSample
-from streamnb._reports.summary import summarise
+from streamnb._hosting import ServedModel, summarise
 
 from ..errors import Rejected
 from ..events.answers import answer_of, encode, explanation_of
 from ..events.decoding import MAX_RECORD_BYTES, as_event, parse_json
+from ..events.reserved_fields import ReservedFields
 from ..monitoring.monitor import Monitor
-from ..pipeline.step import Step
 from .metrics import registry_for
 
 MAX_EVENTS = 1000
@@ -71,15 +71,14 @@ async def _body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _predict(step: Step, body: bytes, explain: bool) -> Any:
+def _predict(served: ServedModel, fields: ReservedFields, body: bytes, explain: bool) -> Any:
     def answer(value: Any, where: str = "") -> dict[str, Any]:
         try:
             event = as_event(value)
-            event_id = step.schema.strip(event)
-            core = step.model._core
-            with core.lock:
-                found = answer_of(core.answer(event), event_id, step.schema.id_field is not None)
-                return found | {"explanation": explanation_of(step.model.explain_one(event))} if explain else found
+            event_id = fields.strip(event)
+            guess, why = served.explained(event) if explain else (served.answer(event), None)
+            found = answer_of(guess, event_id, fields.id_field is not None)
+            return found if why is None else found | {"explanation": explanation_of(why)}
         except (Rejected, InvalidSample) as error:
             raise HTTPException(422, f"{where}{error}") from None
 
@@ -97,20 +96,20 @@ def _predict(step: Step, body: bytes, explain: bool) -> Any:
 class _TellingFields:
     """A summary holds up learning, so it is reused: the larger the model, the longer."""
 
-    def __init__(self, step: Step) -> None:
-        self._step = step
+    def __init__(self, served: ServedModel) -> None:
+        self._served = served
         self._fields: list[Any] = []
         self._expires = 0.0
 
     def get(self) -> list[Any]:
         if (started := time.monotonic()) > self._expires:
-            self._fields = summarise(self._step.model)["fields"][:_FIELDS_SHOWN]
+            self._fields = summarise(self._served.model)["fields"][:_FIELDS_SHOWN]
             self._expires = time.monotonic() + 50 * (time.monotonic() - started)
         return self._fields
 
 
-def build_app(monitor: Monitor, token: str | None) -> Starlette:
-    registry, telling, health = registry_for(monitor), _TellingFields(monitor.step), monitor.health
+def build_app(monitor: Monitor, served: ServedModel, fields: ReservedFields, token: str | None) -> Starlette:
+    registry, telling, health = registry_for(monitor), _TellingFields(served), monitor.health
 
     async def predict(request: Request) -> Response:
         explain = request.query_params.get("explain", "false").lower()
@@ -119,7 +118,7 @@ def build_app(monitor: Monitor, token: str | None) -> Starlette:
         body = await _body(request)
         if not monitor.restored:
             raise HTTPException(503, "the model is not restored yet")
-        return _json(await run_in_threadpool(_predict, monitor.step, body, explain in ("true", "1")))
+        return _json(await run_in_threadpool(_predict, served, fields, body, explain in ("true", "1")))
 
     async def status(request: Request) -> Response:
         return _json(monitor.status() | {"telling_fields": await run_in_threadpool(telling.get)})

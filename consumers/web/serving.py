@@ -8,9 +8,10 @@ import socket
 import threading
 from collections.abc import Iterator
 
-from streamnb._errors import quote
+from streamnb._hosting import ServedModel, quote
 
 from ..errors import ConsumerError, UsageError
+from ..events.reserved_fields import ReservedFields
 from ..monitoring.monitor import Monitor
 
 log = logging.getLogger("streamnb")
@@ -41,7 +42,9 @@ def _listen(address: str, protected: bool) -> socket.socket:
 
 
 @contextlib.contextmanager
-def serving(monitor: Monitor, address: str, without_token: bool) -> Iterator[None]:
+def serving(
+    monitor: Monitor, served: ServedModel, fields: ReservedFields, address: str, without_token: bool
+) -> Iterator[None]:
     import uvicorn
 
     from .app import build_app
@@ -49,7 +52,7 @@ def serving(monitor: Monitor, address: str, without_token: bool) -> Iterator[Non
     token = os.environ.get(TOKEN_VARIABLE) or None
     with _listen(address, protected=bool(token or without_token)) as listener:
         config = uvicorn.Config(
-            build_app(monitor, token),
+            build_app(monitor, served, fields, token),
             log_config=None,
             access_log=False,
             lifespan="off",

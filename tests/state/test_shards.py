@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 
 import streamnb
+from streamnb._hosting import merged
 from streamnb._storage.envelope import seal
 from streamnb.consumers import ConsumerError
 from streamnb.consumers.records import Partition
-from streamnb.consumers.state.shard import MAGIC, Shard, merged
+from streamnb.consumers.state.shard import MAGIC, Shard
 from streamnb.consumers.state.shard_log import ShardLog, shard_records
 from streamnb.consumers.state.state_dir import StateDir
 from tests.streams import taught
@@ -50,7 +51,7 @@ def test_a_newer_checkpoint_is_not_taken_for_damage(tmp_path):
     store = StateDir(tmp_path)
     store.save(0, Shard(streamnb.NaiveBayes(), {}).to_bytes())
     store.load()
-    store.save(0, seal(MAGIC, 2, b""))
+    store.save(0, seal(MAGIC, 3, b""))
     with pytest.raises(ConsumerError, match="newer format"):
         store.load()
 

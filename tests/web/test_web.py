@@ -12,9 +12,12 @@ from playwright.sync_api import expect, sync_playwright
 from prometheus_client.parser import text_string_to_metric_families
 
 import streamnb
-from streamnb.consumers.events.decoding import event_decoder
+from streamnb._hosting import ServedModel
+from streamnb.consumers.events.options import FormatOptions
+from streamnb.consumers.events.reader import topic_reader
 from streamnb.consumers.events.reserved_fields import ReservedFields
 from streamnb.consumers.monitoring.monitor import Monitor
+from streamnb.consumers.pipeline.offline import OfflineOptions, OfflineRun
 from streamnb.consumers.pipeline.step import Step
 from streamnb.consumers.records import Batch, Partition
 from streamnb.consumers.web.serving import serving
@@ -22,16 +25,18 @@ from tests.conftest import unavailable
 from tools.broker import free_port
 from tools.processes import Process
 
+FIELDS = ReservedFields(id_field="id")
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
 @pytest.fixture
 def monitor():
-    monitor = Monitor(Step(streamnb.NaiveBayes(), ReservedFields(id_field="id"), event_decoder()))
+    monitor = Monitor(ServedModel(streamnb.NaiveBayes()), FIELDS)
+    run = OfflineRun(Step(monitor._served, topic_reader(FIELDS, FormatOptions())), OfflineOptions())
     monitor.restored = True
     events = [{MARKUP: i % 2 == 0, "text": f"w{i % 2} common", "label": [MARKUP, "ok"][i % 2]} for i in range(1000)]
     values = [json.dumps(value).encode() for value in [*events, MARKUP]]
-    monitor.add(monitor.step.run(Batch(Partition("t", 0), [(i, None, v, 0) for i, v in enumerate(values)], 1001)))
+    monitor.add(run.learn(Batch(Partition("t", 0), [(i, None, v, 0, None) for i, v in enumerate(values)], 1001)))
     monitor.mark()
     return monitor
 
@@ -40,7 +45,7 @@ def monitor():
 def served(monitor):
     port = free_port()
     with (
-        serving(monitor, str(port), False),
+        serving(monitor, monitor._served, FIELDS, str(port), False),
         httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as http,
     ):
         yield http
@@ -53,13 +58,13 @@ def http(monitor):
 
 
 def test_predict_one_many_and_explained(http, monitor):
-    expected = monitor.step.model.predict_proba_one({"text": "w1 new"})
+    expected = monitor._served.model.predict_proba_one({"text": "w1 new"})
     one = http.post("/predict", json={"text": "w1 new", "id": 7, "label": "new"}).json()
     assert one == {"prediction": "ok", "probabilities": expected, "event_id": 7}
     many = http.post("/predict?explain=true", json=[{"text": "w1 common"}, {"text": "w0"}]).json()
     assert [answer["prediction"] for answer in many] == ["ok", MARKUP]
     assert list(many[0]["explanation"]["tokens"]["text"]) == ["w1", "common"]
-    assert monitor.step.model.classes_ == [MARKUP, "ok"]
+    assert monitor._served.model.classes_ == [MARKUP, "ok"]
 
 
 @pytest.mark.parametrize(

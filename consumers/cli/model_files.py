@@ -1,0 +1,35 @@
+"""Commands on saved models."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from streamnb._hosting import summarise
+
+from ..errors import UsageError
+from ..events.answers import encode
+from . import display
+from . import parameters as p
+from .models import check_destination, load_model
+
+
+def inspect(model_file: p.ModelFile, as_json: p.Json = False) -> None:
+    summary = summarise(load_model(model_file)) | {"file_bytes": model_file.stat().st_size}
+    if as_json:
+        print(encode(summary).decode())
+    else:
+        display.show_summary(summary)
+
+
+def merge(model_files: Annotated[list[Path], typer.Argument(help="Saved models.")], save: p.Save) -> None:
+    check_destination(save)
+    whole = load_model(model_files[0])
+    for path in model_files[1:]:
+        part = load_model(path)
+        try:
+            whole.merge(part)
+        except ValueError as error:
+            raise UsageError(f"{path}: {error}") from None
+    whole.save(save)
+    display.say_saved(whole, save)

@@ -1,0 +1,98 @@
+"""Checkpointing. Its order is what makes learning exactly-once and predictions at-least-once."""
+
+import contextlib
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from typing import NamedTuple
+
+from ..pipeline.live_shard import LiveShard
+from ..records import Offsets
+from ..state.shard import ShardStore
+from .runtime import Runtime
+
+_WAIT_SECONDS = 0.25
+
+
+class Saved(NamedTuple):
+    offsets: Offsets
+    size: int
+    at: float  # Unix time
+
+
+class Checkpointer:
+    """The shards are frozen at once, then encoded and saved in the background, so predictions go on meanwhile.
+
+    `barrier` returns once all that was applied may be saved, or raises. `sections` gives a shard's other parts.
+    """
+
+    def __init__(
+        self,
+        store: ShardStore,
+        runtime: Runtime,
+        barrier: Callable[[], None],
+        sections: Callable[[int], Mapping[str, bytes]],
+        while_waiting: Callable[[], None],
+    ) -> None:
+        self._store = store
+        self._runtime = runtime
+        self._barrier = barrier
+        self._sections = sections
+        self._while_waiting = while_waiting
+        self._saving: Future[None] | None = None
+        self._shards: list[LiveShard] = []
+        self._saved = Saved({}, 0, 0.0)
+
+    @property
+    def is_saving(self) -> bool:
+        return self._saving is not None
+
+    def begin(self, shards: Mapping[int, LiveShard]) -> bool:
+        """Returns whether there was anything to save."""
+        assert self._saving is None
+        dirty = {number: live for number, live in shards.items() if live.dirty}
+        if not dirty:
+            return False
+        self._barrier()
+        now, frozen = self._runtime.clock.time(), {}
+        for number, live in dirty.items():
+            live.prepare_checkpoint()
+            live.shard.saved_at = now
+            live.shard.sections |= self._sections(number)
+            frozen[number] = live.shard.frozen()
+            live.dirty = False
+        offsets = {p: offset for live in shards.values() for p, offset in live.shard.offsets.items()}
+
+        def save() -> None:
+            size = 0
+            for number, encode in frozen.items():
+                data = encode()
+                self._store.save(number, data)
+                size += len(data)
+            self._saved = Saved(offsets, size, now)
+
+        self._shards = list(dirty.values())
+        self._saving = self._runtime.in_background(save)
+        return True
+
+    def finish(self, wait: bool) -> Saved | None:
+        """What was saved, if a save has ended. Raises what the save raised."""
+        if self._saving is None or not (wait or self._saving.done()):
+            return None
+        while not self._has_ended(self._saving):
+            self._while_waiting()
+        saving, self._saving = self._saving, None
+        saving.result()
+        for live in self._shards:
+            live.checkpoint_saved()
+        return self._saved
+
+    def abandon(self) -> None:
+        """A save that is under way must end, in whatever way, before the store is read again."""
+        while self._saving is not None and not self._has_ended(self._saving):
+            pass
+        self._saving = None
+
+    def _has_ended(self, saving: Future[None]) -> bool:
+        with contextlib.suppress(TimeoutError):
+            saving.exception(_WAIT_SECONDS)
+        return saving.done()

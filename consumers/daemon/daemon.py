@@ -1,0 +1,116 @@
+"""The daemon: sessions, one after another, until it is done."""
+
+import contextlib
+import logging
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from streamnb._hosting import Model, ServedModel, with_settings_of
+
+from ..errors import ConsumerError, Interruption
+from ..events.reader import topic_reader
+from ..kafka import ports
+from ..monitoring.health import Health
+from ..monitoring.monitor import Monitor
+from ..pipeline.late.tables import Spill
+from ..pipeline.step import Step
+from ..records import Offsets
+from ..state.state_dir import StateDir
+from ..web.serving import serving
+from .options import Options
+from .ownership import GroupMember, Ownership, SoleOwner
+from .runtime import Runtime
+from .session import Context, Session
+from .signals import stopped_by_signals
+
+log = logging.getLogger("streamnb")
+
+_RETRY_SECONDS = 1.0
+
+
+class Daemon:
+    """`run` is `turn` until that returns True and then `close`, with a lock, signals, HTTP and a watchdog."""
+
+    def __init__(self, model: Model, options: Options, runtime: Runtime | None = None) -> None:
+        options.check_model(model)
+        self._options = options
+        self._runtime = runtime or Runtime()
+        self._seed = with_settings_of(model, model)
+        self._step = Step(ServedModel(model), topic_reader(options, options))
+        self.monitor = Monitor(self._step.served, options, Health(options.seconds("stall_timeout")))
+        self._stopping = threading.Event()
+        self._state_dir = StateDir(options.state_dir) if options.state_dir else None
+        self._spill: Spill | None = None
+        self._session: Session | None = None
+        self._connection = contextlib.ExitStack()
+        self._has_connected = False
+        self._goal: Offsets | None = None
+
+    def run(self, on_stuck: Callable[[ConsumerError], None] = log.error) -> dict[str, Any]:
+        options = self._options
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(stopped_by_signals(self._stopping))
+            if self._state_dir:
+                stack.enter_context(self._state_dir.locked())
+            if options.http is not None:
+                stack.enter_context(
+                    serving(self.monitor, self._step.served, options, str(options.http), options.http_no_token)
+                )
+            stack.enter_context(self.monitor.health.watched(on_stuck))
+            stack.callback(self.close)
+            while not self.turn():
+                pass
+        return self.monitor.report()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def turn(self) -> bool:
+        """Returns whether the run is over. Only the first connection must succeed; later outages pass."""
+        try:
+            return (self._session or self._connect()).turn()
+        except Interruption as error:
+            if not self._has_connected:
+                raise
+            log.warning("going back to the last checkpoint: %s", error)
+        self._disconnect()
+        if not self._stopping.is_set():
+            self._runtime.clock.sleep(_RETRY_SECONDS)
+            self.monitor.health.check()
+        return self._stopping.is_set()
+
+    def close(self) -> None:
+        self._disconnect()
+        if self._spill is not None:
+            self._spill.close()
+            self._spill = None
+
+    def _connect(self) -> Session:
+        options, runtime, monitor = self._options, self._runtime, self.monitor
+        try:
+            client = runtime.connect(options.client, options.bootstrap_servers, options.client_settings or {})
+        except Interruption as error:
+            if self._has_connected:
+                monitor.health.beat()
+                monitor.note_broker(None, str(error))
+            raise
+        self._connection.callback(client.close)
+        self._has_connected = True
+        if options.label_topic and self._spill is None:
+            self._spill = runtime.spill(options)
+
+        def own(source: ports.Source) -> Ownership:
+            surroundings = client, source, self._seed, options, runtime.clock, monitor
+            return SoleOwner(self._state_dir, *surroundings) if self._state_dir else GroupMember(*surroundings)
+
+        context = Context(options, runtime, self._step, monitor, self._spill, self._stopping.is_set)
+        session = self._session = Session(context, client, own)
+        self._connection.callback(session.close)
+        if options.until_end:
+            session.goal = self._goal = session.ends if self._goal is None else self._goal
+        return session
+
+    def _disconnect(self) -> None:
+        self._session = None
+        self._connection.close()

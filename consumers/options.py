@@ -1,0 +1,108 @@
+"""How options are declared: once, as the fields of a group. Flags, variables and keywords all follow from them."""
+
+import dataclasses
+import datetime
+import json
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from streamnb._hosting import quote
+
+from .errors import UsageError
+
+# The panels of --help.
+MODEL, FILE, KAFKA, LABELS, RUNNING = "Model", "Reading files", "Kafka", "Late labels", "Running"
+REQUIRED: Any = dataclasses.MISSING
+
+Duration = str | float | datetime.timedelta
+
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+class Flag(NamedTuple):
+    """An option's form on the command line. `parse` turns what was given there into the field's value."""
+
+    help: str
+    metavar: str | None
+    panel: str | None
+    kind: Any
+    parse: Callable[[Any], Any] | None
+    spellings: tuple[str, ...]
+
+
+def option(
+    default: Any,
+    help: str,
+    metavar: str | None = None,
+    panel: str | None = None,
+    *,
+    kind: Any = None,
+    parse: Callable[[Any], Any] | None = None,
+    spellings: tuple[str, ...] = (),
+    secret: bool = False,
+) -> Any:
+    """`kind` is the type on the command line, `list[str]` if repeatable: by default the default's, or else text."""
+    kind = kind or (type(default) if isinstance(default, int | float) else str)
+    flag = Flag(help, metavar, panel, kind, parse, spellings)
+    return dataclasses.field(default=default, repr=not secret, metadata={"flag": flag})
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class OptionGroup:
+    """Groups combine by inheritance, so each `__post_init__` calls the next."""
+
+    def __post_init__(self) -> None:
+        pass
+
+
+def refuse(*problems: tuple[Any, str]) -> None:
+    """Takes pairs of a condition and the message for it."""
+    for applies, message in problems:
+        if applies:
+            raise UsageError(message)
+
+
+def seconds(duration: Duration, name: str, *, zero_allowed: bool = False) -> float:
+    """A `timedelta`, a number of seconds, or a text such as "90s" or "2h"."""
+    if isinstance(duration, str):
+        match = re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+) ?(ms|s|m|h|d)", duration.strip())
+        if not match:
+            raise UsageError(f"{name} must be a number with ms, s, m, h or d, not {quote(duration)}")
+        duration = float(match[1]) * _UNITS[match[2]]
+    value = duration.total_seconds() if isinstance(duration, datetime.timedelta) else float(duration)
+    if not (value > 0 or (zero_allowed and value == 0)):
+        raise UsageError(f"{name} must be above zero")
+    return value
+
+
+def instant(time: str | datetime.datetime, name: str) -> float:
+    """The Unix time of a `datetime` or an ISO 8601 text, which is in UTC unless it says otherwise."""
+    try:
+        moment = (
+            time if isinstance(time, datetime.datetime) else datetime.datetime.fromisoformat(time.strip().upper())
+        )
+    except (ValueError, AttributeError):
+        raise UsageError(f"{name} takes a time in ISO 8601, such as 2026-03-01T12:00Z, not {quote(time)}") from None
+    return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
+
+
+def literal(text: str) -> Any:
+    """The value that the text has as JSON, or else the text."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+def assignments(pairs: list[str] | None, flag: str) -> dict[str, str]:
+    """The error does not repeat the text, which may be a password."""
+    split = [pair.partition("=") for pair in pairs or []]
+    if not all(name and sign for name, sign, _ in split):
+        raise UsageError(f"{flag} must have the form NAME=VALUE")
+    return {name.strip(): value for name, _, value in split}
+
+
+def check_topic_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", name):
+        raise UsageError(f"{quote(name)} is not a topic name: use letters, digits, '.', '_' and '-'")

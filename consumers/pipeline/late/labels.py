@@ -1,0 +1,323 @@
+"""Labels that come on their own topic: what each record, and the end of each wait, teaches."""
+
+import math
+import pickle
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from streamnb import InvalidSample
+from streamnb._hosting import Teacher, label_text, quote
+
+from ...clock import Clock
+from ...errors import Rejected
+from ...events.decoding import Event
+from ...events.options import FormatOptions
+from ...events.reader import Opened, timestamp_of, topic_reader
+from ...outcome import Answers, Outcome
+from ...records import SKIP, Partition, Record
+from ...state.join_mark import JoinMark
+from ..backlog import HasTime
+from ..label_filter import LabelFilter
+from ..options import LabelOptions
+from ..repeats import RepeatBaseline
+from ..step import LabelSource, Said, Step
+from .join import Join, Label, Name, name_of
+from .replay_notes import Clamps, Ladder
+from .store import Position, parts_of, position
+
+
+class Waiting(NamedTuple):
+    """An event as it is kept. `event` is None where the record's bytes stand for it, `said` after a rebuilding."""
+
+    record: Record
+    event: Event | None
+    label: Any  # its own
+    label_skipped: bool
+    moment: float | None
+    said: Said | None
+    known_label: Any
+
+    def to_bytes(self) -> bytes:
+        try:
+            return pickle.dumps(tuple(self), protocol=5)
+        except (pickle.PicklingError, TypeError, AttributeError, RecursionError) as error:
+            raise Rejected("decoder_failed", f"the event cannot be kept for its label: {error}") from None
+
+
+class LateLabels(LabelSource):
+    comes_later = True
+
+    def __init__(
+        self,
+        step: Step,
+        teacher: Teacher,
+        labels: LabelFilter,
+        join: Join,
+        mark: JoinMark,
+        topic: str,
+        options: LabelOptions,
+        clock: Clock,
+    ) -> None:
+        self.join = join
+        self.ladder = Ladder(mark.rungs, join.wait)
+        self.clamps = Clamps(mark.clamps)
+        self.closed = set(mark.closed)
+        self.waiting_events = mark.waiting[0] if mark.waiting else 0
+        self.last_tombstone = mark.last_tombstone
+        self._step = step
+        self._teacher = teacher
+        self._labels = labels
+        self._topic = topic
+        self._options = options
+        self._clock = clock
+        self._timed = step.is_timed()
+        self._at_end = options.learns_at_end
+        self._keeps_first = not (self._at_end or step.unlearns())
+        # With a default, quick labels are no fair sample: they are all there is of one class.
+        self._settles_at_end = self._at_end or options.fills_in
+        self._has_skips = any(rules.skip for rules in (labels.rules, *(era.rules for era in mark.eras)))
+        self._baseline = RepeatBaseline()
+        self._plain_reader = topic_reader(step.reader.fields, FormatOptions(max_record_bytes=1 << 62))
+
+    def take(self, answers: Answers, record: Record, opened: Opened, said: Said, outcome: Outcome) -> None:
+        partition, join = answers.partition, self.join
+        at, names = position(timestamp_of(record), False, partition.number, record[0]), _names(record, opened[2])
+        moment = None
+        if self._timed:
+            seconds = self._step.reader.seconds(record, opened[3])
+            moment = self.clamps.moment(partition, record[0], seconds, self._clock.time())
+        waiting = self._waiting(record, opened, self._labels, moment, said)
+        content = waiting.to_bytes()
+        late = join.latest_label(at, names)
+        label = self._label_of(waiting, late)
+        if label is not None:
+            try:
+                self._teacher.check_label(label)
+                self._relabel(waiting, None, label, True, outcome)
+            except InvalidSample:
+                self.closed.add((partition, record[0]))
+                raise
+        if late is not None:
+            join.note_matched(at, names)
+            if label != (own := self._labels.renamed(waiting.label)):
+                outcome.late_labels[_change(own, label)] += 1
+        outcome.skipped_labels += waiting.label_skipped
+        self.waiting_events += label is None
+        if record[3] < join.oldest_event:
+            self._end_wait(at, names, waiting, outcome)
+        else:
+            join.add_event(at, names, content)
+            self.ladder.note(partition, record[0], record[3])
+
+    def take_label(self, partition: Partition, record: Record, outcome: Outcome) -> None:
+        try:
+            if (read := self._read_label(partition, record, self._labels)) is None:
+                outcome.skipped += 1
+                return
+            at, name, label = read
+            skipped = self._labels.skips(record[3])
+            if label is not None and not skipped:
+                self._teacher.check_label(self._labels.renamed(label))
+        except (Rejected, InvalidSample) as error:
+            if isinstance(error, InvalidSample):
+                self.closed.add((partition, record[0]))
+            outcome.reject(partition, record, error)
+            return
+        outcome.skipped_labels += skipped
+        if not skipped:
+            # Only tombstones go by the key where labels go by an id.
+            rivals = math.inf if record[2] is None else self.last_tombstone
+            by_id = self._step.reader.fields.id_field is not None
+            for event in self.join.events_to_check(at, name, label, rivals if by_id else -1):
+                self._offer(event, (at, label), outcome)
+        self._keep_label(partition, record, read, skipped)
+
+    def end_waits(self, now: int, outcome: Outcome, has_time: HasTime) -> bool:
+        """Returns whether all that ended by then are done."""
+        for at in self.join.advance(now, has_time):
+            if held := self._held(at):
+                self._end_wait(at, *held, outcome)
+        outcome.late_labels["unmatched"] += self.join.unmatched
+        self.join.unmatched = 0
+        return not self.join.has_due(now)
+
+    def restore(self, partition: Partition, record: Record, labels: LabelFilter) -> None:
+        """Hold a record again that was taken before the checkpoint, under these rules. It teaches nothing."""
+        is_label = partition.topic != self._topic
+        oldest = self.join.oldest_label if is_label else self.join.oldest_event
+        if record[3] < oldest or (partition, record[0]) in self.closed:
+            return
+        try:
+            if not is_label:
+                self._restore_event(partition, record, labels)
+            elif read := self._read_label(partition, record, labels):
+                self._keep_label(partition, record, read, labels.skips(record[3]))
+        except (Rejected, InvalidSample):
+            pass  # as it was the first time; the count of waiting events shows if not
+
+    def is_waiting(self, at: Position) -> bool:
+        held = self._held(at)
+        return held is not None and self._label_of(held[1], self.join.latest_label(at, held[0])) is None
+
+    def _restore_event(self, partition: Partition, record: Record, labels: LabelFilter) -> None:
+        opened = self._step.reader.event(partition, record)
+        if not isinstance(opened, tuple):
+            return
+        self._step.served.answer(opened[0])  # refuses what it refused before
+        moment = None
+        if self._timed:
+            moment = self.clamps.moment_again(partition, record[0], self._step.reader.seconds(record, opened[3]))
+        content = self._waiting(record, opened, labels, moment, None).to_bytes()
+        self.join.add_event(
+            position(record[3], False, partition.number, record[0]), _names(record, opened[2]), content
+        )
+        self.ladder.note(partition, record[0], record[3])
+
+    def _waiting(
+        self, record: Record, opened: Opened, labels: LabelFilter, moment: float | None, said: Said | None
+    ) -> Waiting:
+        skipped = opened[1] is not None and labels.skips(record[3])
+        label = None if skipped or opened[1] is None else labels.admitted(opened[1])
+        event = None if self._step.reader.plain else opened[0]
+        return Waiting(record, event, label, skipped, moment, said, self._baseline.last)
+
+    def _read_label(
+        self, partition: Partition, record: Record, labels: LabelFilter
+    ) -> tuple[Position, Name, Any] | None:
+        """A tombstone has no id, so it always goes by its key."""
+        id_field, key, label = self._step.reader.fields.id_field, record[1], None
+        name = None if key is None else name_of(key)
+        if record[2] is not None:
+            if (read := self._step.reader.label(partition, record)) is SKIP:
+                return None
+            label = None if labels.skips(record[3]) else labels.admitted(read[0])
+            if id_field:
+                name = None if read[1] is None else name_of(label_text(read[1]))
+        if name is None:
+            needed = f"the field {quote(id_field)}" if id_field and record[2] else "its event's key"
+            raise Rejected("bad_id", f"a label record needs {needed}")
+        return position(timestamp_of(record), True, partition.number, record[0]), name, label
+
+    def _keep_label(
+        self, partition: Partition, record: Record, read: tuple[Position, Name, Any], skipped: bool
+    ) -> None:
+        if skipped:
+            self.join.add_skipped(*read[:2])
+        elif read[2] is not None or not self._keeps_first:  # or the rows would say that it was unlearnt
+            self.join.add_label(*read)
+        if record[2] is None:
+            self.last_tombstone = max(self.last_tombstone, record[3])
+        self.ladder.note(partition, record[0], record[3])
+
+    def _held(self, at: Position) -> tuple[list[Name], Waiting] | None:
+        if self.closed and self._place_of(at) in self.closed:
+            return None
+        names, content = self.join.event(at)
+        return names, Waiting._make(pickle.loads(content))
+
+    def _place_of(self, at: Position) -> tuple[Partition, int]:
+        _, _, number, offset = parts_of(at)
+        return Partition(self._topic, number), offset
+
+    def _label_of(self, waiting: Waiting, late: Label | None) -> Any:
+        return self._labels.renamed(waiting.label if late is None else late[1])
+
+    def _offer(self, at: Position, offered: Label, outcome: Outcome) -> None:
+        if (held := self._held(at)) is None:
+            return
+        names, waiting = held
+        late = self.join.latest_label(at, names)
+        old, new = self._label_of(waiting, late), self._label_of(waiting, offered)
+        if old == new or (late is not None and late[0] > offered[0]):
+            return
+        if old is not None and self._keeps_first:
+            outcome.late_labels["too_late"] += 1
+            return
+        first = old is None and waiting.label is None
+        first = first and (late is None or all(label is None for _, label in self.join.labels(at, names)))
+        try:
+            self._relabel(waiting, old, new, first, outcome)
+        except InvalidSample as error:
+            self.closed.add(self._place_of(at))
+            self.waiting_events -= old is None
+            outcome.reject(self._place_of(at)[0], waiting.record, error)
+        else:
+            self.waiting_events += (new is None) - (old is None)
+            outcome.late_labels[_change(old, new)] += 1
+
+    def _relabel(self, waiting: Waiting, old: Any, new: Any, first: bool, outcome: Outcome) -> None:
+        """Only an event's first label is scored."""
+        if self._at_end:
+            return
+        if old is None:
+            self._teach(waiting, new, first, outcome)
+            if first and not self._settles_at_end:
+                self._settle(waiting, new, outcome)
+            return
+        event = self._event_of(waiting)
+        try:
+            self._teacher.unlearn(event, old, waiting.moment)
+        except InvalidSample as error:
+            raise InvalidSample(
+                "cannot correct its label, since the event no longer reads as it was learnt; "
+                f"was --decoder changed, or what it returns? ({error})"
+            ) from None
+        if new is not None:
+            self._teacher.learn(event, new, waiting.moment, None)
+
+    def _end_wait(self, at: Position, names: Sequence[Name], waiting: Waiting, outcome: Outcome) -> None:
+        label = self._label_of(waiting, self.join.latest_label(at, names))
+        is_due, filled_in = self._at_end, None
+        if label is None:
+            self.waiting_events -= 1
+            outcome.late_labels["expired"] += 1
+            muted = waiting.label_skipped or (self._has_skips and self.join.has_skipped_label(at, names))
+            if muted or (label := self._stand_in(waiting)) is None:
+                return
+            is_due, filled_in = True, "confirmed" if self._options.silence_confirms else "defaulted"
+        if is_due:
+            try:
+                self._teach(waiting, label, True, outcome)
+            except InvalidSample as error:
+                outcome.reject(self._place_of(at)[0], waiting.record, error)
+                return
+        if filled_in:
+            outcome.late_labels[filled_in] += 1
+        if self._settles_at_end:
+            self._settle(waiting, label, outcome)
+
+    def _stand_in(self, waiting: Waiting) -> Any:
+        """What no label means."""
+        if not self._options.silence_confirms:
+            return self._labels.renamed(self._options.default_label)
+        guess = self._step.served.answer(self._event_of(waiting)) if waiting.said is None else waiting.said[0]
+        return self._labels.renamed(guess[0])
+
+    def _teach(self, waiting: Waiting, label: Any, scored: bool, outcome: Outcome) -> None:
+        said = self._said_of(waiting) if scored else None
+        self._step.teach(self._teacher, self._event_of(waiting), label, waiting.moment, said, outcome)
+
+    def _settle(self, waiting: Waiting, label: Any, outcome: Outcome) -> None:
+        if (said := self._said_of(waiting)) is not None:
+            self._step.settle(label, said)
+        self._baseline.settle(self._labels.renamed(waiting.known_label), label, outcome)
+
+    def _said_of(self, waiting: Waiting) -> Said | None:
+        said = waiting.said
+        return said and (self._labels.renamed_guess(said[0]), said[1], said[2])
+
+    def _event_of(self, waiting: Waiting) -> Event:
+        if waiting.event is not None:
+            return waiting.event
+        opened = self._plain_reader.event(Partition(self._topic, 0), waiting.record)
+        assert isinstance(opened, tuple)
+        return opened[0]
+
+
+def _names(record: Record, event_id: Any) -> list[Name]:
+    names = [] if record[1] is None else [name_of(record[1])]
+    return names if event_id is None else [name_of(label_text(event_id)), *names]
+
+
+def _change(old: Any, new: Any) -> str:
+    return "joined" if old is None else "withdrawn" if new is None else "corrected"

@@ -1,0 +1,209 @@
+"""One shard at work with late labels: events, labels and the ends of waits, in the order of their record time."""
+
+import heapq
+import logging
+import math
+from collections.abc import Iterator
+
+from ...clock import Clock
+from ...events.reserved_fields import CLOCK_SKEW_SECONDS
+from ...monitoring.warnings import Warnings
+from ...outcome import Outcome
+from ...records import Offsets, Partition
+from ...state.shard import Shard
+from ..backlog import Backlog, HasTime
+from ..label_filter import LabelFilter
+from ..live_shard import LiveShard
+from ..options import LabelOptions
+from ..step import Step
+from .join import Join
+from .labels import LateLabels
+from .store import Position, Store
+
+log = logging.getLogger("streamnb")
+
+
+class JoiningShard(LiveShard):
+    """Unless the store has the checkpoint's version, the records that it held are read again before any new one."""
+
+    def __init__(
+        self,
+        shard: Shard,
+        step: Step,
+        store: Store,
+        topic: str,
+        options: LabelOptions,
+        clock: Clock,
+        warnings: Warnings,
+    ) -> None:
+        assert options.label_topic is not None
+        mark = shard.join
+        shard.changed |= mark.adopt(options.rules(), shard.offsets)
+        self._rebuilding = mark.version is None
+        super().__init__(shard, shard.offsets | dict(mark.reread) if self._rebuilding else shard.offsets)
+        if self._rebuilding:
+            mark.rungs = []
+        self._topics = topic, options.label_topic
+        self._join = Join(store, mark, self._topics)
+        self._filter = LabelFilter(options.rules(), shard.renames)
+        teacher = step.served.teacher(shard.model)
+        self._labels = LateLabels(step, teacher, self._filter, self._join, mark, topic, options, clock)
+        self._step = step
+        self._store = store
+        self._options = options
+        self._clock = clock
+        self._warnings = warnings
+        self._uncounted: Iterator[Position] | None = None
+        self._counted = 0
+        self._reached = dict.fromkeys(self.backlogs, 0)  # each partition's newest timestamp
+        self._quiet_until: dict[Partition, float] = dict.fromkeys(self.backlogs, 0)
+        self._newest = 0
+        self._ends: Offsets = {}
+        self._probe: tuple[float, Offsets] = 0, {}
+        self._unfinished = True
+        if self._must_reread():
+            log.info("reading the waiting records again from their topics, since they are not on this disk")
+            if options.silence_confirms:
+                warnings.post(
+                    "predicted_again",
+                    "the waiting records were rebuilt without their predictions, so for those events "
+                    "--silence-confirms learns what the model says when their wait ends",
+                )
+
+    def _must_reread(self) -> bool:
+        return any(backlog.next_offset < self.shard.offsets[p] for p, backlog in self.backlogs.items())
+
+    def _apply(self, outcome: Outcome, has_time: HasTime) -> None:
+        outcome.repeats = []
+        self._unfinished = True
+        oldest = self._join.oldest_event
+        try:
+            if self._store.has_garbage:
+                self._store.sweep()
+            while self._store.has_garbage and has_time():
+                self._store.sweep()
+            if self._rebuilding:
+                self._rebuild(has_time)
+            if not self._rebuilding:
+                self._merge(outcome, has_time)
+        finally:
+            self.dirty |= self._join.oldest_event != oldest
+        self._store.flush()
+
+    def _rebuild(self, has_time: HasTime) -> None:
+        eras = [(dict(era.until), LabelFilter(era.rules, self.shard.renames)) for era in self.shard.join.eras]
+        for partition, backlog in self.backlogs.items():
+            records = backlog.records
+            while records and (offset := records[0][0]) < self.shard.offsets[partition]:
+                rules = next((own for until, own in eras if offset < until.get(partition, 0)), self._filter)
+                self._labels.restore(partition, records[0], rules)
+                records.popleft()
+                if not has_time():
+                    return
+        if self._must_reread():
+            self._unfinished = False
+            return
+        self._uncounted = self._uncounted or self._join.events()
+        for at in self._uncounted:
+            self._counted += self._labels.is_waiting(at)
+            if not has_time():
+                return
+        if (saved := self.shard.join.waiting) and saved[0] != self._counted:
+            self._warnings.post(
+                "rebuilt_otherwise",
+                f"{saved[0]:,} events were waiting for a label, but reading their topics again gave "
+                f"{self._counted:,}; was --decoder changed, or what it returns?",
+            )
+        self._labels.waiting_events = self._counted
+        self._rebuilding, self.dirty = False, True
+
+    def _merge(self, outcome: Outcome, has_time: HasTime) -> None:
+        """A record waits for every partition that is known to have more, as that may have an older one."""
+        now = int(self._clock.time() * 1000)
+        heads = [self._head(backlog, now) for backlog in self.backlogs.values() if backlog.records]
+        heapq.heapify(heads)
+        idle = [backlog for backlog in self.backlogs.values() if not backlog.records]
+        if any(map(self._is_behind, idle)):
+            self._unfinished = False
+            return
+        quiet = min([now, *map(self._quiet_time, idle)])
+        labels, has_due = self._labels, self._join.has_due
+        while heads:
+            time, is_label, _, backlog = heads[0]
+            due = time if time < quiet else int(quiet)
+            if has_due(due) and not labels.end_waits(due, outcome, has_time):
+                return
+            partition, record = backlog.partition, backlog.records[0]
+            if is_label:
+                labels.take_label(partition, record, outcome)
+            else:
+                self._step.apply(outcome.answers_of(partition), record, labels, outcome)
+            backlog.records.popleft()
+            outcome.records[partition.topic] += 1
+            self._reached[partition] = time
+            if record[3] > self._newest:
+                self._newest = min(record[3], now)
+            if backlog.records:
+                heapq.heapreplace(heads, self._head(backlog, now))
+            elif self._is_behind(backlog):
+                self._unfinished = False
+                return
+            else:
+                heapq.heappop(heads)
+                quiet = min(quiet, self._quiet_time(backlog))
+            if not has_time():
+                return
+        self._unfinished = not labels.end_waits(int(min(quiet, self._newest)), outcome, has_time)
+
+    def _head(self, backlog: Backlog, now: int) -> tuple[int, bool, int, Backlog]:
+        """At the same time an event comes before a label. A timestamp from the future holds nothing up."""
+        partition, timestamp = backlog.partition, backlog.records[0][3]
+        time = self._reached[partition]
+        if time < timestamp <= now + CLOCK_SKEW_SECONDS * 1000:
+            time = timestamp
+        return time, partition.topic != self._topics[0], partition.number, backlog
+
+    def _is_behind(self, backlog: Backlog) -> bool:
+        return backlog.end < self._ends.get(backlog.partition, 0)
+
+    def _quiet_time(self, backlog: Backlog) -> float:
+        """The time up to which an empty backlog's partition has nothing more to give."""
+        partition, (newest, ends) = backlog.partition, self._probe
+        if backlog.end >= ends.get(partition, math.inf):
+            self._quiet_until[partition] = max(self._quiet_until[partition], newest)
+        return max(self._quiet_until[partition], self._reached[partition])
+
+    def note_ends(self, ends: Offsets, final: bool) -> None:
+        self._ends = ends
+        self._probe = math.inf if final else self._newest, ends
+        self._unfinished = True
+
+    def has_work(self) -> bool:
+        return self._unfinished or self._store.has_garbage
+
+    def is_ready(self) -> bool:
+        return not self._rebuilding
+
+    def waiting(self) -> tuple[int, int]:
+        return self._labels.waiting_events, self._join.waiting_labels
+
+    def prepare_checkpoint(self) -> None:
+        if self._rebuilding:
+            return
+        mark, labels = self.shard.join, self._labels
+        mark.oldest = self._join.oldest_event, self._join.oldest_label
+        mark.closed, mark.clamps = sorted(labels.closed), labels.clamps.saved
+        mark.prune(
+            self.shard.offsets | labels.ladder.first_needed(dict(zip(self._topics, mark.oldest, strict=True)))
+        )
+        labels.closed = set(mark.closed)
+        labels.clamps.keep_only(mark.clamps)
+        mark.rungs, mark.waiting, mark.last_tombstone = labels.ladder.saved(), self.waiting(), labels.last_tombstone
+        mark.watermark, mark.version = None, self._store.version()
+
+    def checkpoint_saved(self) -> None:
+        if (mark := self.shard.join).version and mark.oldest:
+            self._store.release(mark.version, mark.oldest)
+
+    def close(self) -> None:
+        self._store.close()

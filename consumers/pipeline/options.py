@@ -1,0 +1,86 @@
+"""The options that say where labels come from, and which of them teach."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from streamnb._hosting import label_text, quote
+
+from ..errors import UsageError
+from ..options import LABELS, MODEL, RUNNING, Duration, OptionGroup, instant, literal, option, refuse, seconds
+from ..state.join_mark import Rules
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ClassOptions(OptionGroup):
+    classes: str | Sequence[Any] | None = option(None, "Reject any other label.", "A,B,…", MODEL)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        refuse((self.class_texts == [], "--classes must name at least one class"))
+
+    @property
+    def class_texts(self) -> list[str] | None:
+        if isinstance(self.classes, str):
+            return sorted({name.strip() for name in self.classes.split(",")} - {""})
+        return None if self.classes is None else sorted(map(label_text, self.classes))
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class LabelOptions(ClassOptions):
+    label_topic: str | None = option(None, "Where labels come later.", "TOPIC", LABELS)
+    label_wait: Duration | None = option(None, "How long, in record time.", "DURATION", LABELS)
+    default_label: Any = option(None, "Learnt if the wait ends with no label.", "VALUE", LABELS, parse=literal)
+    silence_confirms: bool = option(False, "Learn the prediction if the wait ends with no label.", None, LABELS)
+    learn_when: str = option("label", "label, or wait-ends: once, with the final label.", "WHEN", LABELS)
+    max_waiting_bytes: int = option(256 << 20, "Memory for waiting records; the rest is on disk.", "BYTES", LABELS)
+    spill_dir: str | os.PathLike[str] | None = option(None, "Where on disk they wait.", "DIR", LABELS, kind=Path)
+    skip: str | Sequence[str] | None = option(
+        None, "Labels with a record time in this span teach nothing.", "FROM/TO", RUNNING, kind=list[str]
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        late_only = {
+            "--default-label": self.default_label is not None,
+            "--silence-confirms": self.silence_confirms,
+            "--learn-when": self.learns_at_end,
+            "--spill-dir": self.spill_dir,
+        }
+        refuse(
+            (bool(self.label_topic) != (self.label_wait is not None), "--label-topic and --label-wait go together"),
+            (self.learn_when not in ("label", "wait-ends"), "--learn-when must be label or wait-ends"),
+            *((given and not self.label_topic, f"{flag} needs --label-topic") for flag, given in late_only.items()),
+            (isinstance(self.default_label, list | dict), "--default-label must be a string, number or bool"),
+            (
+                self.silence_confirms and self.default_label is not None,
+                "--silence-confirms and --default-label each say what no label means: give one",
+            ),
+            (self.max_waiting_bytes < 1, "a limit in bytes must be above zero"),
+        )
+        self.rules()
+
+    @property
+    def learns_at_end(self) -> bool:
+        return self.learn_when == "wait-ends"
+
+    @property
+    def fills_in(self) -> bool:
+        """Whether an event with no label is learnt all the same."""
+        return self.silence_confirms or self.default_label is not None
+
+    def rules(self) -> Rules:
+        wait = 0.0 if self.label_wait is None else seconds(self.label_wait, "--label-wait")
+        spans = [self.skip] if isinstance(self.skip, str) else self.skip or []
+        return Rules(wait, sorted(map(_span, spans)), self.class_texts)
+
+
+def _span(text: str) -> tuple[int, int]:
+    start, slash, end = str(text).partition("/")
+    if not slash:
+        raise UsageError(f"--skip must have the form FROM/TO, not {quote(text)}")
+    span = round(instant(start, "--skip") * 1000), round(instant(end, "--skip") * 1000)
+    refuse((span[0] >= span[1], f"--skip {quote(text)} must end after it begins"))
+    return span

@@ -1,0 +1,17 @@
+"""The one door through which `streamnb.consumers` reaches past the public interface."""
+
+from .._core.reading.values import as_seconds as as_seconds
+from .._core.reading.values import is_missing as is_missing
+from .._core.reading.values import label_text as label_text
+from .._core.reading.values import native as native
+from .._errors import printable as printable
+from .._errors import quote as quote
+from .._models.base import Model as Model
+from .._reports.summary import summarise as summarise
+from .._storage.envelope import NewerFormat as NewerFormat
+from .._storage.envelope import seal as seal
+from .._storage.envelope import unseal as unseal
+from .._storage.envelope import write_atomically as write_atomically
+from .._storage.snapshot import distrusted as distrusted
+from .models import *  # noqa: F403
+from .served import *  # noqa: F403

@@ -1,0 +1,85 @@
+"""What a host may ask of a model, and the copies that it may make."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from .. import _public  # noqa: F401  # registers every kind
+from .._core.reading.values import label_text
+from .._core.state import Keys
+from .._models.base import Model
+
+__all__ = [
+    "arguments_of",
+    "empty_like",
+    "field_names",
+    "forgets_by_time",
+    "kind_of",
+    "kinds",
+    "merged",
+    "settings_differ",
+    "size_of",
+    "why_inexact",
+    "with_settings_of",
+]
+
+
+def kinds() -> dict[str, type[Model]]:
+    return Model._kinds
+
+
+def kind_of(model: Model) -> str:
+    return model._kind
+
+
+def arguments_of(model: Model) -> dict[str, Any]:
+    return model._arguments()
+
+
+def empty_like(model: Model, **changes: Any) -> Model:
+    return model._empty(**changes)
+
+
+def with_settings_of(model: Model, template: Model) -> Model:
+    """A copy with the template's settings. Raises `ValueError` unless what was learnt stays valid under them."""
+    return model._with_settings_of(template)
+
+
+def settings_differ(model: Model, other: Model) -> bool:
+    return bool(model._differences(other))
+
+
+def forgets_by_time(model: Model, has_time_field: bool) -> bool:
+    """A half-life is in time if it is a duration, if there is a time field, or if the model began so."""
+    return any(clock.half_life and (clock.runs_on_time() or has_time_field) for clock in model._clocks())
+
+
+def why_inexact(model: Model, has_time_field: bool) -> str | None:
+    """Why the model may not merge and unlearn exactly on a host's stream; None if it always does."""
+    if model._core.classes.clock.half_life and not forgets_by_time(model, has_time_field):
+        return "its half-life is counted in samples; give it as a duration, such as 1h"
+    return model._why_inexact()
+
+
+def field_names(model: Model) -> list[str]:
+    return [path for path in model._core.main_engine().fields.stored if isinstance(path, str)]
+
+
+def size_of(model: Model) -> dict[str, int]:
+    engine = model._core.main_engine()
+    return {"classes": engine.classes.size, "fields": len(engine.fields.stored), "tokens": engine.token_count}
+
+
+def merged(models: Iterable[Model], template: Model) -> Model:
+    """The shards' models as one, with the template's settings.
+
+    Workers cannot see each other's newest classes, so together they can pass `max_classes` or use both
+    1 and "1". That must not make the whole unreadable: the limit gives way, and such twins are one class.
+    """
+    states = [model._state() for model in models]
+    twins: dict[str, Any] = {}
+    for state in states:
+        state.labels = Keys(twins.setdefault(label_text(label), label) for label in state.labels.items)
+    whole = template._empty(max_classes=max(template._core.classes.limit, len(twins)))
+    for state in states:
+        whole._core.merge(state)
+    return whole
