@@ -19,69 +19,91 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import streamnb
 from tools.broker import Broker
-from tools.processes import Process, wait_until
+from tools.processes import Process, shares, wait_until
 
 from . import data
-from .measure import table
+from .measure import cpu_seconds, table
 
-CLIENTS = ("kafka-python", "confluent")
+# How many events a turn has, so that it takes a few seconds.
+CLIENTS = {"kafka-python": 50_000, "confluent": 400_000}
+RIVER_EVENTS = 6000
 
 
 class Topics(contextlib.ExitStack):
-    """A fresh input and output topic, and the processes that work on them."""
+    """Fresh topics, and the processes that work on them."""
 
     def __init__(self, servers, partitions=4):
         super().__init__()
         self.settings = {"bootstrap.servers": servers, "log_level": 0}
         self.servers, self.partitions = servers, partitions
-        self.input, self.output, self.state = (f"{role}-{uuid.uuid4().hex}" for role in ("in", "out", "state"))
+        roles = ("in", "labels", "out", "state")
+        self.input, self.labels, self.output, self.state = (f"{role}-{uuid.uuid4().hex}" for role in roles)
+        self.processes = []
+        self._sent = 0
         self._admin = admin.AdminClient(self.settings)
-        wanted = [admin.NewTopic(name, partitions) for name in (self.input, self.output)]
+        wanted = [admin.NewTopic(name, partitions) for name in (self.input, self.labels, self.output)]
         for created in self._admin.create_topics(wanted).values():
             created.result()
         self._folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
 
     def consume(self, client, *options, workers=0):
-        """One process with a state directory, or a group of workers. Returns them once they are all reading."""
+        """One process with a state directory, or a group of workers. Returns once they are all reading."""
         state = ["--group", self.state, "--state-topic", self.state] if workers else ["--state-dir", "state"]
         arguments = ["consume", "--bootstrap-servers", self.servers, "--topic", self.input, "--client", client]
         arguments += ["--output-topic", self.output, *state, *options]
-        started = [
-            self.enter_context(Process(self._folder, *arguments, http=True, echo=False))
-            for _ in range(workers or 1)
-        ]
-        for process in started:
-            wait_until(lambda process=process: self._share_of(process) == self.partitions // len(started))
-        return started
+        for _ in range(workers or 1):
+            self.processes.append(self.enter_context(Process(self._folder, *arguments, http=True, echo=False)))
+        for process in self.processes:
+            process.until(lambda status: status["ready"])
+        if workers:
+            wait_until(lambda: shares(self._admin, self.state) == [self.partitions // workers] * workers)
+        return self.processes[0]
 
-    def _share_of(self, process):
-        return process.output.rpartition("reading ")[2].count(" from ")
-
-    def usual_loop(self):
-        command = [sys.executable, "-m", "benchmarks.usual_loop", self.servers, self.input, self.output]
+    def loop(self, client, work):
+        command = [sys.executable, "-m", "benchmarks.loops", client, work, self.servers, self.input, self.output]
         process = self.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
         self.callback(process.kill)
         process.stdout.readline()
 
-    def send_at_once(self, values):
+    def send_at_once(self, values, labels=()):
         """In one transaction, so that the consumers see nothing until producing has stopped competing."""
         producer = confluent.Producer(
             self.settings | {"transactional.id": self.input, "queue.buffering.max.messages": 0, "linger.ms": 50}
         )
         producer.init_transactions()
         producer.begin_transaction()
-        for i, value in enumerate(values):
-            producer.produce(self.input, value, str(i), i % self.partitions)
+        for topic, records in [(self.input, values), (self.labels, labels)]:
+            for i, value in enumerate(records, self._sent):
+                producer.produce(topic, value, str(i), i % self.partitions)
+        self._sent += len(values)
         producer.commit_transaction()
 
-    def answered(self):
-        ends = {confluent.TopicPartition(self.output, n): admin.OffsetSpec.latest() for n in range(self.partitions)}
-        return sum(end.result().offset for end in self._admin.list_offsets(ends).values())
+    def _ends(self, topic):
+        wanted = {confluent.TopicPartition(topic, n): admin.OffsetSpec.latest() for n in range(self.partitions)}
+        return {p.partition: end.result().offset for p, end in self._admin.list_offsets(wanted).items()}
 
-    def events_per_second(self, values):
-        self.send_at_once(values)
+    def answered(self):
+        return sum(self._ends(self.output).values())
+
+    def wait_until_saved(self):
+        """A checkpoint ends with a commit. Each partition ends with a transaction's marker."""
+
+        def committed():
+            request = confluent.ConsumerGroupTopicPartitions(self.state)
+            found = self._admin.list_consumer_group_offsets([request])[self.state].result()
+            return {p.partition: p.offset for p in found.topic_partitions}
+
+        wait_until(lambda: self.answered() >= self._sent, 300)
+        ends = self._ends(self.input)
+        wait_until(lambda: all(committed().get(number, 0) >= end - 1 for number, end in ends.items()), 300)
+
+    def events_per_second(self, values, labels=()):
+        """Until the broker has every answer, and every label is learnt."""
+        self.send_at_once(values, labels)
         start = time.perf_counter()
-        wait_until(lambda: self.answered() >= len(values), 300)
+        wait_until(lambda: self.answered() >= self._sent, 300, pause=0.02)
+        if labels:
+            self.processes[0].until(lambda status: status["learned"] >= self._sent)
         return len(values) / (time.perf_counter() - start)
 
 
@@ -90,24 +112,36 @@ def metric(process, name):
     return next(sample.value for family in families for sample in family.samples if sample.name == name)
 
 
-def throughput_rows(servers, events):
-    """The faster contestants read the data several times over, so that each runs for ten seconds or so."""
+def as_json(rows, count):
+    return list(itertools.islice(itertools.cycle([json.dumps(row).encode() for row in rows]), count))
+
+
+def throughput_rows(servers, client, samples):
+    """All are started first and then take turns, so that a slow spell of the machine falls on each."""
+    events = as_json([x | {"label": y} for x, y in samples], CLIENTS[client])
+    half = len(events) // 2
+    apart = as_json([x for x, _ in samples], half), as_json([{"label": y} for _, y in samples], half)
+    often = ("--checkpoint-interval", "1s")  # so that no turn goes without one
     contestants = {
-        "The usual loop, kafka-python": (Topics.usual_loop, 1),
-        "`--state-dir`, kafka-python": (lambda topics: topics.consume("kafka-python"), 4),
-        "One worker, kafka-python": (lambda topics: topics.consume("kafka-python", workers=1), 4),
-        "Two workers, kafka-python": (lambda topics: topics.consume("kafka-python", workers=2), 6),
-        "`--state-dir`, confluent": (lambda topics: topics.consume("confluent"), 20),
-        "One worker, confluent": (lambda topics: topics.consume("confluent", workers=1), 20),
-        "Two workers, confluent": (lambda topics: topics.consume("confluent", workers=2), 20),
+        "A loop that only moves bytes": (lambda topics: topics.loop(client, "bytes"), [events]),
+        "A loop with river's `GaussianNB`": (lambda topics: topics.loop(client, "river"), [events[:RIVER_EVENTS]]),
+        "`--state-dir`": (lambda topics: topics.consume(client, *often), [events]),
+        "`--state-dir`, each label in a record of its own": (
+            lambda topics: topics.consume(client, *often, "--label-topic", topics.labels, "--label-wait", "1h"),
+            apart,
+        ),
+        "Two workers": (lambda topics: topics.consume(client, *often, workers=2), [events]),
     }
-    best = dict.fromkeys(contestants, 0)
-    for _, (name, (start, repeats)) in itertools.product(range(3), contestants.items()):
-        with Topics(servers) as topics:
-            start(topics)
-            best[name] = max(best[name], topics.events_per_second(events * repeats))
-    usual = best["The usual loop, kafka-python"]
-    return [(name, f"{rate:,.0f}", f"{rate / usual:.1f}×") for name, rate in best.items()]
+    with contextlib.ExitStack() as stack:
+        turns = []
+        for start, work in contestants.values():
+            start(topics := stack.enter_context(Topics(servers)))
+            topics.events_per_second(*(records[:2000] for records in work))  # connections and caches
+            turns.append((topics, work))
+        rounds = [[topics.events_per_second(*work) for topics, work in turns] for _ in range(3)]
+    rates = [statistics.median(column) for column in zip(*rounds, strict=True)]
+    for name, rate in zip(contestants, rates, strict=True):
+        yield name, f"{rate:,.0f}", f"{rate / rates[0]:.0%}", f"{rate / rates[1]:.1f}×"
 
 
 def delays(topics, events, rate=1000):
@@ -131,39 +165,34 @@ def delays(topics, events, rate=1000):
 def delay_rows(servers, events):
     for client in CLIENTS:
         with Topics(servers) as topics:
-            (process,) = topics.consume(client)
-            after_first_second = delays(topics, events[:21_000])[1000:]
+            process = topics.consume(client)
+            after_first_second = delays(topics, events)[1000:]
             median, high = np.percentile(after_first_second, [50, 99]) * 1000
             before = metric(process, "process_cpu_seconds_total")
-            time.sleep(20)
-            idle = (metric(process, "process_cpu_seconds_total") - before) / 20
+            time.sleep(5)
+            idle = (metric(process, "process_cpu_seconds_total") - before) / 5
             yield client, f"{median:.0f}", f"{high:.0f}", f"{idle:.1%}"
 
 
 def merge_seconds(documents, partitions):
     shard = streamnb.NaiveBayes()
     shard.learn_many(documents, [0] * len(documents))
-    saved, times = shard.to_bytes(), []
-    for _ in range(3):
-        whole, start = streamnb.NaiveBayes(), time.process_time()
-        for _ in range(partitions):
-            whole.merge(streamnb.from_bytes(saved))
-        times.append(time.process_time() - start)
-    return statistics.median(times)
+    saved, whole = shard.to_bytes(), streamnb.NaiveBayes()
+    return cpu_seconds(lambda: [whole.merge(streamnb.from_bytes(saved)) for _ in range(partitions)])
 
 
 def shard_rows(servers):
     """The worst case: every partition sees every token."""
-    for tokens, partitions in [(10_000, 4), (100_000, 4), (100_000, 16), (500_000, 16)]:
+    for tokens, partitions in [(10_000, 4), (100_000, 4), (100_000, 16)]:
         documents = [{"words": [f"w{start + i}" for i in range(500)]} for start in range(0, tokens, 500)]
         values = [json.dumps(x | {"label": i % 2}) for i, x in enumerate(documents) for _ in range(partitions)]
         with Topics(servers, partitions) as topics:
-            (worker,) = topics.consume("confluent", workers=1)
-            topics.events_per_second(values)
-            time.sleep(10)
+            topics.send_at_once(values)
+            worker = topics.consume("confluent", "--checkpoint-interval", "3s", workers=1)
+            topics.wait_until_saved()
             # One more event for each partition, so that the last checkpoint has every shard.
             topics.send_at_once(values[:partitions])
-            time.sleep(15)
+            topics.wait_until_saved()
             written, resident = (
                 metric(worker, name) / 1e6
                 for name in ("streamnb_checkpoint_bytes", "process_resident_memory_bytes")
@@ -173,10 +202,14 @@ def shard_rows(servers):
 
 
 def run(options):
-    events = [json.dumps(x | {"label": y}).encode() for x, y in data.load("Shuttle", None)]
+    samples = list(data.load("Shuttle", None))
     with Broker() as broker:
         servers = broker.address
-        table("Throughput", ["Consumer", "Events a second", "Speed"], throughput_rows(servers, events))
+        # The faster client goes first: its traffic warms the broker up soonest.
+        for client in reversed(CLIENTS):
+            header = ["Consumer", "Events a second", "Of moving bytes", "Against river"]
+            table(f"Throughput on {client}", header, throughput_rows(servers, client, samples))
+        events = as_json([x | {"label": y} for x, y in samples], 9000)
         header = ["Client", "Median ms", "99th percentile ms", "Idle CPU"]
         table("Delay at 1,000 events a second", header, delay_rows(servers, events))
         header = ["Tokens", "Partitions", "MB a checkpoint", "Worker's MB", "Seconds to load and merge"]

@@ -11,12 +11,19 @@ import httpx
 from .broker import free_port
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
+
+
+def shares(admin, group):
+    """How many partitions each member of a group has, by the broker's account. Empty during a rebalance."""
+    found = admin.describe_consumer_groups([group])[group].result()
+    members = found.members if found.state.name == "STABLE" else []
+    return sorted(len(member.assignment.topic_partitions) for member in members)
 
 
 class Process(subprocess.Popen):
