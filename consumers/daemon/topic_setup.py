@@ -1,0 +1,64 @@
+"""What the topics must be like. What the cluster will not tell or set is a warning, not an error."""
+
+from ..errors import UsageError
+from ..kafka import ports
+from ..monitoring.warnings import Warnings
+
+# Short segments let compaction start soon. The size limit leaves room for a whole chunk.
+_HELPFUL_SETTINGS = {"segment.ms": "600000", "max.message.bytes": "1048588"}
+_SAFE_REPLICAS = 3
+_SAFE_IN_SYNC = 2
+
+
+def settings_of(client: ports.Client, name: str, warnings: Warnings, otherwise: str) -> dict[str, str]:
+    """`otherwise` says what follows if they cannot be read."""
+    if settings := client.topic_settings(name):
+        warnings.clear(("settings", name))
+    else:
+        text = f"the settings of the topic {name} cannot be read (that needs DescribeConfigs), so {otherwise}"
+        warnings.post(("settings", name), text)
+    return settings
+
+
+def refuse_compacted(client: ports.Client, names: list[str], warnings: Warnings) -> None:
+    for name in names:
+        settings = settings_of(client, name, warnings, "make sure that it is not compacted: late labels need that")
+        if "compact" in settings.get("cleanup.policy", ""):
+            raise UsageError(f"late labels are rebuilt from their topics, so {name} must not be compacted")
+
+
+def prepare_state_topic(client: ports.Client, name: str, warnings: Warnings) -> None:
+    replicas = min(client.broker_count(), _SAFE_REPLICAS)
+    if client.topic(name) is None:
+        _create(client, name, replicas, warnings)
+    topic = ports.require_topic(client, name)
+    settings = settings_of(client, name, warnings, "make sure of cleanup.policy=compact, or retention removes the model")
+    if (policy := settings.get("cleanup.policy", "compact")) != "compact":
+        raise UsageError(f"the state topic {name} needs cleanup.policy=compact alone, but it has cleanup.policy={policy}")
+    in_sync = int(settings.get("min.insync.replicas", _SAFE_IN_SYNC))
+    if topic.replicas < replicas or (replicas == _SAFE_REPLICAS and in_sync < _SAFE_IN_SYNC):
+        found = f"replication factor {topic.replicas}" if topic.replicas < replicas else "min.insync.replicas=1"
+        warnings.post(
+            ("replicas", name),
+            f"the state topic {name} has {found}, so losing a broker can lose checkpoints; it is safe with "
+            f"{_SAFE_REPLICAS} replicas and min.insync.replicas={_SAFE_IN_SYNC}",
+        )
+
+
+def _create(client: ports.Client, name: str, replicas: int, warnings: Warnings) -> None:
+    """Managed services refuse some settings, and only their error's text says which. So fewer are tried in turn."""
+    optional = _HELPFUL_SETTINGS | ({"min.insync.replicas": str(_SAFE_IN_SYNC)} if replicas == _SAFE_REPLICAS else {})
+    attempts = [(list(optional)[first:], replicas) for first in range(len(optional) + 1)] + [([], -1)]
+    refusals = []
+    for kept, count in attempts:
+        try:
+            client.create_topic(name, {"cleanup.policy": "compact"} | {key: optional[key] for key in kept}, count)
+        except ports.Refused as refusal:
+            refusals.append(refusal)
+            continue
+        if refusals:
+            dropped = [key for key in optional if key not in kept] + ["replication factor"] * (count != replicas)
+            text = f"the state topic {name} was created with the cluster's own {', '.join(dropped)} ({refusals[0]})"
+            warnings.post(("created", name), text)
+        return
+    raise refusals[-1]
