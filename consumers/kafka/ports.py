@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from streamnb._errors import quote
+from streamnb._hosting import quote
 
 from ..errors import ConsumerError, Interruption, UsageError
 from ..records import Batch, Message, Offsets, Partition

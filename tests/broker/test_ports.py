@@ -15,6 +15,15 @@ def first_records(source, partition):
     return wait_until(lambda: [record for batch in source.poll(0.2) for record in batch.records], 20)
 
 
+def test_a_record_has_its_headers_and_may_have_no_time(job):
+    job.send([(b"v", {"partition": 0, "key": b"k", "timestamp": 5000, "headers": [("a", b"1"), ("a", None)]})])
+    job.send([(None, {"partition": 1, "key": None, "timestamp": -1})])
+    with job.connected() as client:
+        (full,), (bare,) = (first_records(client.source(None), Partition(job.topic, n)) for n in (0, 1))
+    assert full == (0, b"k", b"v", 5000, [("a", b"1"), ("a", None)])
+    assert (bare[:4], bool(bare[4])) == ((0, None, None, -1), False)
+
+
 def test_offsets_for_a_time(job):
     now = int(time.time()) * 1000
     job.send([(b"", {"partition": n, "timestamp": now - age}) for n, age in [(0, 30), (0, 20), (0, 10), (1, 30)]])

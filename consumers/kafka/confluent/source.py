@@ -115,5 +115,6 @@ def _records(messages: list[Any]) -> Iterable[Record]:
         map(_Message.key, messages),
         map(_Message.value, messages),
         map(operator.itemgetter(1), map(_Message.timestamp, messages)),
+        map(_Message.headers, messages),
         strict=True,
     )

@@ -85,6 +85,8 @@ class Source(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
         self._positions, self._paused = dict(offsets), set()
 
     def pause(self, partitions: set[Partition]) -> None:
+        if partitions == self._paused:
+            return
         with self._unless_rebalanced():
             self._consumer.pause(*(kafka.TopicPartition(*p) for p in partitions - self._paused))
             self._consumer.resume(*(kafka.TopicPartition(*p) for p in self._paused - partitions))
@@ -106,7 +108,7 @@ class Source(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
             batches = [
                 Batch(
                     Partition(*p),
-                    [(r.offset, r.key, r.value, r.timestamp) for r in records],
+                    [(r.offset, r.key, r.value, r.timestamp, r.headers) for r in records],
                     records[-1].offset + 1,
                 )
                 for p, records in polled.items()
