@@ -6,11 +6,12 @@ import os
 import re
 from pathlib import Path
 
-from streamnb import load as load_file
 from streamnb._hosting import Model, arguments_of, empty_like, kind_of, kinds, quote, with_settings_of
 
 from ..errors import UsageError
 from ..options import MODEL, OptionGroup, assignments, literal, option, seconds
+from ..state.backup import read_model_or_backup
+from ..state.options import LoadOption
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -19,32 +20,28 @@ class KindOption(OptionGroup):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ModelOptions(KindOption):
+class ModelOptions(LoadOption, KindOption):
     feature: list[str] | None = option(None, "Override how a field is read.", "PATH=KIND", MODEL, kind=list[str])
     param: list[str] | None = option(
         None, "A model argument, such as alpha=0.5.", "NAME=VALUE", MODEL, kind=list[str]
     )
     half_life: str | None = option(None, "Forget: 5000 samples, or 1h of time.", "SPAN", MODEL)
-    load: Path | None = option(None, "Start from this model file.", "FILE", MODEL, kind=Path)
 
 
 def load_model(path: Path) -> Model:
-    try:
-        return load_file(path)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    return read_model_or_backup(path)[0]
 
 
-def check_destination(path: Path | None) -> None:
+def check_destination(path: Path | None, flag: str = "--save") -> None:
     """Before the work, not after it."""
     if path is not None and (path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK)):
-        raise UsageError(f"cannot write --save {path}: it must be a file in a writable folder")
+        raise UsageError(f"cannot write {flag} {path}: it must be a file in a writable folder")
 
 
 def build_model(options: ModelOptions) -> Model:
     """With `load`, the file's own settings are the defaults."""
     load, half_life = options.load, options.half_life
-    loaded = load_model(load) if load else None
+    loaded = load_model(Path(load)) if load else None
     kind = options.model or (kind_of(loaded) if loaded else "naive")
     if kind not in kinds():
         raise UsageError(f"--model must be one of {', '.join(kinds())}, not {quote(kind)}")

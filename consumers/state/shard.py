@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, BinaryIO, Protocol
 
 import msgspec
 
@@ -15,11 +15,21 @@ from .join_mark import JoinMark, OffsetPairs, Rules
 
 MAGIC = b"SNBSHARD"
 FORMAT_VERSION = 2
+_PAYLOAD_START = 20
 
 
 class ShardStore(Protocol):
     def save(self, number: int, data: bytes) -> None:
         """Returns once it is safe. It runs beside the daemon's loop, one call at a time."""
+
+
+class Origin(msgspec.Struct):
+    """How a state of workers began. Each shard has it, so that one which starts later begins in the same way."""
+
+    offsets: OffsetPairs = []  # none for the topics' first
+    topic_ids: dict[str, str] = {}
+    loaded: list[int] = []  # the shards that do not begin empty
+    backup: str | None = None  # the SHA-256 of the one that they come from
 
 
 class Header(msgspec.Struct):
@@ -32,6 +42,20 @@ class Header(msgspec.Struct):
     saved_at: float | None = None
     renames: dict[str, Any] = {}
     sections: dict[str, bytes] = {}
+    origin: Origin | None = None
+
+
+class _Stamp(msgspec.Struct):
+    saved_at: float | None = None
+
+
+def peek_saved_at(file: BinaryIO) -> float | None:
+    """Without reading the model, and so without the checksum."""
+    file.seek(_PAYLOAD_START)
+    try:
+        return msgspec.json.decode(file.readline(), type=_Stamp).saved_at
+    except (msgspec.MsgspecError, UnicodeError, RecursionError):
+        return None
 
 
 @dataclasses.dataclass
@@ -46,14 +70,13 @@ class Shard:
     saved_at: float | None = None
     renames: dict[str, Any] = dataclasses.field(default_factory=dict)  # from a label's text to its class
     sections: dict[str, bytes] = dataclasses.field(default_factory=dict)
+    origin: Origin | None = None
     changed: bool = False
 
     def frozen(self) -> Callable[[], bytes]:
         """`to_bytes` as of now. The result may be called later, from another thread."""
-        offsets = sorted(self.offsets.items())
-        header = Header(
-            self.identity, self.topic_ids, offsets, self.join, self.saved_at, self.renames, self.sections
-        )
+        fields = {name: getattr(self, name) for name in Header.__struct_fields__}
+        header = Header(**fields | {"offsets": sorted(self.offsets.items())})
         line, model = msgspec.json.encode(header), frozen(self.model)
         return lambda: seal(MAGIC, FORMAT_VERSION, b"\n".join((line, model())))
 
@@ -70,7 +93,7 @@ class Shard:
         fields: dict[str, Any] = msgspec.structs.asdict(header) | {"offsets": dict(header.offsets)}
         return cls(from_bytes(model), **fields)
 
-    def adopt(self, identity: dict[str, Any], template: Model) -> None:
+    def adopt(self, identity: dict[str, Any], template: Model, what: str = "the saved state") -> None:
         """Take this run's settings, if what was learnt stays valid under them."""
         waits = self.identity.get("label_wait"), identity.get("label_wait")
         lengthened = waits[0] and waits[1] and waits[1] > waits[0]
@@ -85,6 +108,6 @@ class Shard:
         except ValueError as error:
             changes.append(str(error))
         if changes:
-            raise UsageError(f"the saved state and this run differ: {'; '.join(changes)}")
+            raise UsageError(f"{what} and this run differ: {'; '.join(changes)}")
         self.changed |= settings_differ(saved, template) or bool(lengthened)
         self.identity = identity

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,17 +13,26 @@ from streamnb import SnapshotError
 from streamnb._hosting import NewerFormat, write_atomically
 
 from ..errors import ConsumerError
-from .shard import Shard
+from .shard import Shard, peek_saved_at
+from .thinning import to_keep
 
 log = logging.getLogger("streamnb")
 
 
-class StateDir:
-    """Keeps the newest checkpoint and the last good one before it."""
+def saved_at(file: Path) -> float:
+    """In whole milliseconds, so that a time that was printed finds its checkpoint. Format 1 has only the file's."""
+    with file.open("rb") as stream:
+        return math.floor((peek_saved_at(stream) or os.fstat(stream.fileno()).st_mtime) * 1000) / 1000
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+
+class StateDir:
+    """Keeps the last two good checkpoints, and older ones for `keep` seconds, thinned with age."""
+
+    def __init__(self, path: str | os.PathLike[str], keep: float = 0.0) -> None:
         self.path = Path(path)
-        self._last_good: Path | None = None
+        self._keep = keep
+        self._damaged: set[Path] = set()
+        self._times: dict[Path, float] = {}
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -39,39 +49,50 @@ class StateDir:
         finally:
             lock.release()
 
-    def _files(self) -> list[Path]:
-        return sorted(self.path.glob(f"checkpoint-{'[0-9]' * 12}.shard"), reverse=True)
+    def files(self) -> list[Path]:
+        """The oldest first."""
+        return sorted(self.path.glob(f"checkpoint-{'[0-9]' * 12}.shard"))
 
-    def load(self) -> Shard | None:
-        """The newest checkpoint that is whole; None only if there has never been one."""
-        files = self._files()
-        for file in files:
+    def load(self, at: float = math.inf) -> Shard | None:
+        """The last checkpoint that is whole and was saved by then; None only if none was saved by then."""
+        files, damaged = self.files(), set()
+        for file in reversed(files):
             try:
+                if at < math.inf and saved_at(file) > at:
+                    continue
                 shard = Shard.from_bytes(file.read_bytes())
             except FileNotFoundError:
-                if self._files() != files:  # a running daemon replaced it
-                    return self.load()
+                if self.files() != files:  # a running daemon replaced it
+                    return self.load(at)
                 raise
             except NewerFormat as error:
                 raise ConsumerError(f"{file}: {error}") from None
             except SnapshotError as error:
                 log.warning("%s is damaged, so the checkpoint before it is tried: %s", file, error)
+                damaged.add(file)
             else:
-                self._last_good = file
+                self._damaged = damaged
                 return shard
-        if files:
+        if damaged and at < math.inf:
+            raise ConsumerError(f"every checkpoint that {self.path} has from then or earlier is damaged")
+        if damaged:
             raise ConsumerError(f"every checkpoint in {self.path} is damaged; remove them to learn from the start")
         return None
 
     def save(self, number: int, data: bytes) -> None:
-        older = self._files()
-        generation = int(older[0].stem.partition("-")[2]) + 1 if older else 1
+        older = self.files()
+        generation = int(older[-1].stem.partition("-")[2]) + 1 if older else 1
         file = self.path / f"checkpoint-{generation:012d}.shard"
         try:
             write_atomically(file, data)
+            self._thin([*older, file])
         except OSError as error:
             raise ConsumerError(f"cannot save a checkpoint in {self.path}: {error.strerror}") from None
-        for old in older:
-            if old != self._last_good:
-                old.unlink()
-        self._last_good = file
+
+    def _thin(self, files: list[Path]) -> None:
+        good = {file: self._times.get(file) or saved_at(file) for file in files if file not in self._damaged}
+        kept = to_keep(list(good.values()), self._keep)
+        self._times = {file: time for i, (file, time) in enumerate(good.items()) if i in kept}
+        for file in files:
+            if file not in self._times:
+                file.unlink(missing_ok=True)

@@ -1,0 +1,80 @@
+"""--rename-class on saved state. A shard remembers its renames, since it may have to read old labels again."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from streamnb._hosting import Model, label_text, quote
+
+from ..errors import UsageError
+from ..options import literal, refuse
+from .shard import Shard
+
+log = logging.getLogger("streamnb")
+
+
+class _Written(str):
+    """A class's name from the command line, which does not tell 1 from "1"."""
+
+
+def _pairs(given: str | Sequence[str] | Mapping[Any, Any] | None) -> list[tuple[str, Any]]:
+    if isinstance(given, Mapping):
+        pairs = [(label_text(old), new) for old, new in given.items()]
+    else:
+        split = [str(text).partition("=") for text in ([given] if isinstance(given, str) else given or [])]
+        pairs = [(old.strip(), _Written(new.strip())) for old, _, new in split]
+    wrong = [new for old, new in pairs if not old or new == "" or not isinstance(new, str | int | float)]
+    refuse((wrong, "--rename-class must have the form OLD=NEW, where NEW is a string, number or bool"))
+    return pairs
+
+
+class Renames:
+    """Chains are followed to their end, so applying them twice changes nothing more."""
+
+    def __init__(self, given: str | Sequence[str] | Mapping[Any, Any] | None) -> None:
+        steps: dict[str, Any] = {}
+        for old, new in _pairs(given):
+            refuse((steps.setdefault(old, new) != new, f"--rename-class gives {quote(old)} two new names"))
+        self._given = dict(steps)
+        for old in steps:
+            for _ in steps:
+                self._given[old] = steps.get(label_text(self._given[old]), self._given[old])
+            circular = label_text(self._given[old]) in steps
+            refuse(
+                (circular, f"--rename-class goes round in a circle from {quote(old)}, so each restart would differ")
+            )
+        self._classes: dict[str, Any] = {}  # of every shard so far: one that is empty cannot tell their type
+        self._unheard_of = set(steps)
+
+    def apply(self, shard: Shard) -> None:
+        self._classes |= {label_text(label): label for label in [*shard.renames.values(), *shard.model.classes_]}
+        self._unheard_of -= {*self._classes, *shard.renames}
+        given = {old: self._as_class(new) for old, new in self._given.items()}
+        both = {old: given.get(label_text(new), new) for old, new in shard.renames.items()} | given
+        renames = {old: new for old, new in both.items() if old != label_text(new)}
+        shard.changed |= _rename(shard.model, renames) or renames != shard.renames
+        shard.renames = renames
+
+    def warn_of_unknown_classes(self) -> None:
+        """Once. It may be a mistyped option, or a class that is yet to come."""
+        while self._unheard_of:
+            old = quote(self._unheard_of.pop())
+            log.warning("--rename-class: there is no class %s so far; only labels to come are renamed", old)
+
+    def _as_class(self, name: Any) -> Any:
+        """The class with that text, or else a new one of the type that the others have."""
+        if label_text(name) in self._classes or not isinstance(name, _Written):
+            return self._classes.get(label_text(name), name)
+        value = literal(name)
+        only_strings = self._classes and all(isinstance(label, str) for label in self._classes.values())
+        return value if isinstance(value, int | float) and not only_strings else str(name)
+
+
+def _rename(model: Model, renames: dict[str, Any]) -> bool:
+    outdated = [label for label in model.classes_ if label_text(label) in renames]
+    for old in outdated:
+        try:
+            model.rename_class(old, renames[label_text(old)])
+        except ValueError as error:
+            raise UsageError(f"--rename-class cannot be applied to {quote(old)}: {error}") from None
+    return bool(outdated)
