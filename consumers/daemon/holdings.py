@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from ..kafka import ports
 from ..monitoring.warnings import Warnings
 from ..pipeline.late.shard import JoiningShard
+from ..pipeline.late.skew import review_skew
 from ..pipeline.late.store import Store
 from ..pipeline.late.tables import Spill
 from ..pipeline.live_shard import InlineShard, LiveShard
@@ -93,6 +94,9 @@ class Holdings:
     def waiting(self) -> tuple[int, int]:
         counts = [live.waiting() for live in self.shards.values()]
         return sum(events for events, _ in counts), sum(labels for _, labels in counts)
+
+    def review(self) -> None:
+        review_skew(self._step.served.model, self.waiting()[0], self._options, self._warnings)
 
     def positions(self) -> Offsets:
         """Each partition's next record to apply, or while the waiting records are rebuilt, to read again."""

@@ -193,6 +193,7 @@ class Session:
         self._note_saved(self._checkpointer.finish(wait=True), publish)
 
     def _begin_checkpoint(self) -> None:
+        self._holdings.review()
         if not self._checkpointer.begin(self._holdings.shards):
             self._monitor.note_checkpoint(None)
         self._next_checkpoint = self._clock.monotonic() + self._interval

@@ -28,7 +28,7 @@ class DelayOptions(OptionGroup):
         """The span, and whether it is one of time."""
         if self.label_delay is None or re.fullmatch(r"[0-9]{1,15}", self.label_delay):
             return int(self.label_delay or 0), False
-        return seconds(self.label_delay, "--label-delay", zero_allowed=True), True
+        return seconds(self.label_delay, "--label-delay, unless it is a number of rows,", zero_allowed=True), True
 
 
 class _Held(NamedTuple):

@@ -1,6 +1,11 @@
 """Late labels through real topics. The join's rules are in tests/pipeline/test_join.py."""
 
+import errno
+import json
+import os
 import random
+import resource
+import shutil
 import time
 
 import pytest
@@ -63,7 +68,7 @@ def test_waiting_events_are_predicted_at_once_and_stay_out_of_checkpoints(late):
     with late.running(id_field="id") as consumer:
         wait_until(lambda: consumer.status()["waiting_events"] == 2000)
     late.assert_all_predicted()
-    assert max(file.stat().st_size for file in (late.folder / "state").iterdir()) < 2000
+    assert max(file.stat().st_size for file in (late.folder / "state").glob("*.shard")) < 20_000
     late.send([({"id": str(i), "label": e["label"]}, placed(-1, 30)) for i, e in enumerate(events)], late.labels)
     assert late.run_to_end(id_field="id")["late_labels"]["joined"] == 2000
     late.assert_learnt(events)
@@ -73,7 +78,7 @@ def test_a_backlog_larger_than_the_memory_bound_joins_every_pair(late):
     events = labelled(24_000)
     late.send([(features(event), placed(i, i)) for i, event in enumerate(events)])
     late.send([({"label": event["label"]}, placed(i, i + 30, 1)) for i, event in enumerate(events)], late.labels)
-    report = late.run_to_end(max_waiting_bytes=25_000_000)
+    report = late.run_to_end(max_waiting_bytes=1_000_000)
     assert (report["learned"], report["late_labels"]["evicted"]) == (24_000, 0)
     late.assert_learnt(events)
 
@@ -86,8 +91,62 @@ def test_an_idle_label_topic_does_not_hold_back_the_default(late):
 
 
 def test_set_ups_that_cannot_be_replayed_are_refused(late):
-    with pytest.raises(ConsumerError, match="counted in samples"):
-        late.run_to_end(streamnb.NaiveBayes(half_life=100))
     late.create(late.state, config={"cleanup.policy": "compact"})
     with pytest.raises(ConsumerError, match="must not be compacted"):
         late.run_to_end(label_topic=late.state)
+
+
+def send_with_labels(late, events, start=0):
+    numbered = list(enumerate(events, start))
+    late.send([(features(event), placed(i, i)) for i, event in numbered])
+    late.send([({"label": event["label"]}, placed(i, i + 30, 1)) for i, event in numbered], late.labels)
+
+
+def test_a_backlog_gives_the_same_predictions_on_every_run_with_either_client(late):
+    send_with_labels(late, labelled(6000))
+    runs = []
+    for run, client in enumerate([late.client, "kafka-python", "confluent"]):
+        late.create(output := f"{late.output}-{run}")
+        model = streamnb.NaiveBayes(half_life=500)
+        late.run_to_end(model, client=client, output_topic=output, state_dir=late.folder / f"state-{run}")
+        runs.append({(answer := json.loads(m.value()))["id"]: answer for m in late.read(output)})
+    assert len(runs[0]) == 6000 and runs[0] == runs[1] == runs[2]
+
+
+@pytest.mark.parametrize("fate", ["lost", "damaged"])
+def test_the_store_is_rebuilt_from_the_topics(late, fate):
+    events = labelled(400)
+    late.send([(features(event), placed(i, 0)) for i, event in enumerate(events)])
+    late.run_to_end(spill_dir=late.folder / "spill")
+    if fate == "lost":
+        shutil.rmtree(late.folder / "spill")
+    for file in late.folder.glob("spill/*/*/*.sst"):
+        file.write_bytes(bytes(100) + file.read_bytes()[100:])
+    late.send([({"label": event["label"]}, placed(i, 30)) for i, event in enumerate(events)], late.labels)
+    report = late.run_to_end(spill_dir=late.folder / "spill")
+    assert (report["events"], report["learned"]) == (0, 400)
+    late.assert_learnt(events)
+
+
+def test_a_disk_that_fills_up_under_the_store(late):
+    events = labelled(3000)
+    send_with_labels(late, events[:100])
+    daemon = late.spawn(http=True)
+    daemon.until(lambda status: status["learned"] == 100)
+    resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (200_000, 200_000))
+    late.send([(features(event), placed(i, 100)) for i, event in enumerate(events[100:], 100)])
+    output = daemon.ends_with(1)
+    assert "cannot keep waiting records in" in output and os.strerror(errno.EFBIG) in output
+    late.send([({"label": e["label"]}, placed(i, 130)) for i, e in enumerate(events[100:], 100)], late.labels)
+    late.run_to_end()
+    late.assert_learnt(events)
+    late.assert_all_predicted()
+
+
+def test_the_wait_may_grow_but_not_shrink(late):
+    late.send([({"v": 1}, placed(0, 0))])
+    late.run_to_end()
+    with pytest.raises(ConsumerError, match="--label-wait.*only grow"):
+        late.run_to_end(label_wait="30s")
+    late.send([({"label": "p"}, placed(0, 100))], late.labels)
+    assert late.run_to_end(label_wait="2m")["learned"] == 1

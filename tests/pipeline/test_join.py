@@ -230,3 +230,22 @@ def test_a_repeated_key_costs_no_more_than_the_pairs_that_change():
         return sum(seen)
 
     assert reads(400) < 2.2 * reads(200)
+
+
+@pytest.mark.parametrize(
+    "half_life, reports, learn_when, warned",
+    [(None, 1, "label", True), (None, 0, "label", False), (100, 0, "label", True), (100, 1, "wait-ends", False)],
+)
+def test_a_prior_that_quick_labels_skew_is_warned_of(half_life, reports, learn_when, warned):
+    events, model = [(1, f"k{i}", {"v": i}) for i in range(50)], streamnb.NaiveBayes(half_life=half_life)
+    driver = Driver(events, [(2, "k0", A)] * reports, model, default_label="ok", learn_when=learn_when).finish()
+    driver.holdings.review()
+    assert any("--learn-when wait-ends" in text for text in driver.monitor.report()["warnings"]) == warned
+
+
+def test_a_default_label_does_not_flatter_the_repeat_baseline():
+    rng = random.Random(0)
+    events = [(i / 50, f"k{i}", {"v": 1}) for i in range(3000)]
+    labels = [(at + 0.1, key, A) for at, key, _ in events if rng.random() < 0.2]
+    report = Driver(events, [*labels, LAST], default_label="ok").finish().monitor.report()
+    assert report["repeat_baseline"] == pytest.approx(0.2**2 + 0.8**2, abs=0.03)
