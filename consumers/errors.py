@@ -34,6 +34,8 @@ CAUSES = (
     "not_json",
     "not_an_object",
     "schema_registry",
+    "bad_payload",
+    "bad_envelope",
     "decoder_failed",
     "bad_row",
     "bad_label",

@@ -1,18 +1,59 @@
 """The options that say how a record's bytes are read."""
 
 import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import Any
 
-from ..options import KAFKA, RUNNING, OptionGroup, option, refuse
-from .decoding import MAX_RECORD_BYTES, Decoder, import_decoder
+from ..options import RUNNING, OptionGroup, assignments, option, refuse
+from .decoder_hook import Decoder, import_decoder, required_parameters
+from .decoding import MAX_RECORD_BYTES
+
+FORMATS = "Formats"  # the panel of --help
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class FormatOptions(OptionGroup):
+class EnvelopeOption(OptionGroup):
+    envelope: str | None = option(None, "Unwrap connect, cloudevents or debezium.", "NAME", FORMATS)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        is_known = self.envelope in (None, "connect", "cloudevents", "debezium")
+        refuse((not is_known, "--envelope must be connect, cloudevents or debezium"))
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class FormatOptions(EnvelopeOption):
+    schema_registry: str | None = option(None, "For Avro, Protobuf and JSON Schema.", "URL", FORMATS, secret=True)
+    registry_settings: Mapping[str, Any] | None = option(
+        None,
+        "A setting of the registry's client.",
+        "KEY=VALUE",
+        FORMATS,
+        kind=list[str],
+        parse=lambda pairs: assignments(pairs, "--registry-setting"),
+        spellings=("--registry-setting",),
+        secret=True,
+    )
     decoder: Decoder | None = option(
-        None, "From bytes to a dict, if not JSON.", "MODULE:FUNCTION", KAFKA, parse=import_decoder
+        None, "From bytes to a dict, for any other format.", "MODULE:FUNCTION", FORMATS, parse=import_decoder
+    )
+    label_decoder: Decoder | None = option(
+        None,
+        "For the label topic, where it differs.",
+        "MODULE:FUNCTION",
+        FORMATS,
+        parse=functools.partial(import_decoder, flag="--label-decoder"),
     )
     max_record_bytes: int = option(MAX_RECORD_BYTES, "Reject larger records.", "BYTES", RUNNING)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        refuse((self.max_record_bytes < 1, "a limit in bytes must be above zero"))
+        refuse(
+            (self.max_record_bytes < 1, "a limit in bytes must be above zero"),
+            (self.registry_settings and not self.schema_registry, "--registry-setting needs --schema-registry"),
+            (self.schema_registry and self.decoder, "give either --schema-registry or --decoder"),
+        )
+        for flag, decoder in [("--decoder", self.decoder), ("--label-decoder", self.label_decoder)]:
+            is_fit = decoder is None or (callable(decoder) and required_parameters(decoder) <= 2)
+            refuse((not is_fit, f"{flag} must be a function of the value, or of the value and its context"))

@@ -1,6 +1,7 @@
 """From a record to what the step needs of it."""
 
 import dataclasses
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -8,20 +9,25 @@ from streamnb._hosting import quote
 
 from ..errors import Rejected
 from ..records import SKIP, Partition, Record, Skip
-from .decoding import Event, as_event, event_decoder
+from .debezium import RowChange
+from .decoding import Event, as_event
+from .formats import Decode, topic_decoders
+from .hints import JUDGED_EVENTS, wrapping_hint
 from .options import FormatOptions
-from .reserved_fields import ReservedFields, has_path, seconds_of, take
+from .reserved_fields import ReservedFields, has_path, take
+from .times import TimeColumn
 
 # An event's features, label, id, and the value of its time field. A plain tuple, for speed.
 Opened = tuple[Event, Any, Any, Any]
+Warn = Callable[[str], None]
 
 
 @dataclasses.dataclass(frozen=True)
 class Change:
-    """A table's row was updated, or deleted if `after` is None."""
+    """A table's row was updated or deleted. A row that cannot be read was never learnt, so `before` is None."""
 
-    before: Opened
-    after: Opened | None
+    before: Opened | None
+    after: Opened | Rejected | None
 
 
 class EventReader:
@@ -30,31 +36,68 @@ class EventReader:
     `plain` says that decoding again is cheap and gives the same, so that the bytes can stand for the event.
     """
 
-    def __init__(self, fields: ReservedFields, decode: Callable[[Any], Event | Skip], plain: bool) -> None:
+    def __init__(
+        self, fields: ReservedFields, decode: Decode, decode_label: Decode, plain: bool, warn: Warn
+    ) -> None:
         self.fields = fields
         self.plain = plain
+        self.warn = warn
         self._decode = decode
+        self._decode_label = decode_label
+        self._times = TimeColumn()
 
     def event(self, partition: Partition, record: Record) -> Opened | Change | Skip:
-        event, fields = self._decode(record[2]), self.fields
-        if event is SKIP:
-            return SKIP
+        event, fields = self._decode(partition, record), self.fields
+        if type(event) is not dict:
+            return SKIP if event is SKIP else self._change(event)
         label = fields.take_label(event)
         event_id = fields.take_id(event) if fields.id_field else None
         return event, label, event_id, take(event, fields.time_field) if fields.time_field else None
 
     def label(self, partition: Partition, record: Record) -> tuple[Any, Any] | Skip:
         """The label and the id in a label record that is no tombstone."""
-        body, fields = self._decode(record[2]), self.fields
-        if body is SKIP:
+        body, fields = self._decode_label(partition, record), self.fields
+        if isinstance(body, Skip):
             return SKIP
         if not has_path(body, fields.label):
-            raise Rejected("bad_label", f"a label record needs the field {quote(fields.label)}")
+            problem, hint = (
+                f"a label record needs the field {quote(fields.label)}",
+                wrapping_hint(body, fields.label),
+            )
+            raise Rejected("bad_label", f"{problem}; {hint}" if hint else problem)
         return fields.take_label(body), fields.take_id(body)
 
     def seconds(self, record: Record, raw_time: Any) -> float:
         """The event's time: by its time field, or else its record's."""
-        return seconds_of(raw_time) if self.fields.time_field else timestamp_of(record) / 1000
+        return self._times.seconds(raw_time) if self.fields.time_field else timestamp_of(record) / 1000
+
+    def look_for_wrapping(self) -> None:
+        """In the first events only; then the look takes itself out of the way."""
+        decode, left = self._decode, JUDGED_EVENTS
+
+        def looking(partition: Partition, record: Record) -> Any:
+            nonlocal left
+            event = decode(partition, record)
+            left -= 1
+            if hint := wrapping_hint(event, self.fields.label):
+                self.warn(f"{partition.topic}: {hint}")
+            if hint or not left:
+                self._decode = decode
+            return event
+
+        self._decode = looking
+
+    def _change(self, change: RowChange) -> Change:
+        before, after = (None if row is None else self._opened_row(row) for row in change)
+        return Change(None if isinstance(before, Rejected) else before, after)
+
+    def _opened_row(self, row: Event) -> Opened | Rejected:
+        fields = self.fields
+        try:
+            label, row_id = fields.take_label(row), fields.take_id(row)
+        except Rejected as error:
+            return error
+        return row, label, row_id, take(row, fields.time_field) if fields.time_field else None
 
 
 def timestamp_of(record: Record) -> int:
@@ -63,9 +106,34 @@ def timestamp_of(record: Record) -> int:
     return record[3]
 
 
-def topic_reader(fields: ReservedFields, options: FormatOptions) -> EventReader:
-    return EventReader(fields, event_decoder(options.decoder, options.max_record_bytes), options.decoder is None)
+def topic_reader(
+    fields: ReservedFields, options: FormatOptions, warn: Warn | None = None, accept_gap: bool = False
+) -> EventReader:
+    """`warn` may get one text many times."""
+    tell = warn or _logging_once()
+    is_plain = not (options.decoder or options.schema_registry or options.envelope)
+    reader = EventReader(fields, *topic_decoders(options, fields.label, tell, accept_gap), is_plain, tell)
+    if warn is not None:
+        reader.look_for_wrapping()
+    return reader
 
 
 def file_reader(fields: ReservedFields) -> EventReader:
-    return EventReader(fields, as_event, plain=False)
+    """A file's rows come decoded and unwrapped."""
+    return EventReader(fields, _row_of, _row_of, False, _logging_once())
+
+
+def _row_of(partition: Partition, record: Record) -> Any:
+    row = record[2]
+    return row if type(row) is dict or row is SKIP or type(row) is RowChange else as_event(row)
+
+
+def _logging_once() -> Warn:
+    told = set()
+
+    def warn(text: str) -> None:
+        if text not in told:
+            told.add(text)
+            logging.getLogger("streamnb").warning("%s", text)
+
+    return warn

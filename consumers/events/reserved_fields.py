@@ -1,14 +1,14 @@
 """The fields of an event that are not features: its label, time and id."""
 
 import dataclasses
-import datetime
 from typing import Any
 
-from streamnb._hosting import as_seconds, is_missing, native, quote
+from streamnb._hosting import is_missing, native, quote
 
 from ..errors import Rejected
 from ..options import MODEL, OptionGroup, option
 from .decoding import Event
+from .hints import avro_hint
 
 MAX_ID_LENGTH = 1024
 # One timestamp from next year would fade all that a forgetting model knows.
@@ -19,11 +19,10 @@ def take(event: Event, path: str) -> Any:
     """Remove and return the value at a dotted path; None if there is none."""
     if path in event:
         return event.pop(path)
-    head, dot, rest = path.partition(".")
-    inner = event.get(head) if dot else None
-    if not isinstance(inner, dict):
+    if "." not in path or (head := _first_key(event, path)) is None:
         return None
-    value = take(inner, rest)
+    inner = event[head]
+    value = take(inner, path[len(head) + 1 :])
     if not inner:
         del event[head]  # models of flat events would refuse the empty object
     return value
@@ -41,10 +40,21 @@ def has_path(event: Event, path: str) -> bool:
 
 
 def _locate(event: Event, path: str) -> tuple[Event, str]:
-    """The object that would hold the path, and its key there. A flat key with dots counts too."""
-    head, dot, rest = path.partition(".")
-    inner = event.get(head) if dot and path not in event else None
-    return _locate(inner, rest) if isinstance(inner, dict) else (event, path)
+    """The object that would hold the path, and its key there."""
+    head = None if path in event else _first_key(event, path)
+    return (event, path) if head is None else _locate(event[head], path[len(head) + 1 :])
+
+
+def _first_key(event: Event, path: str) -> str | None:
+    """Of the object that the path leads into. A key may have dots of its own, so several may fit."""
+    found, dot = None, path.find(".")
+    while dot >= 0:
+        if isinstance(event.get(path[:dot]), dict):
+            if found is not None and has_path(event[found], path[len(found) + 1 :]):
+                break
+            found = path[:dot]
+        dot = path.find(".", dot + 1)
+    return found
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -73,7 +83,9 @@ class ReservedFields(LabelField):
         if type(label) is int or type(label) is bool or label is None:
             return label
         if isinstance(label, list | dict):
-            raise Rejected("bad_label", f"the label must be a string, number or bool, not {quote(label)}")
+            problem = f"the label must be a string, number or bool, not {quote(label)}"
+            hint = avro_hint({self.label: label}, self.label)
+            raise Rejected("bad_label", f"{problem}; {hint}" if hint else problem)
         return None if is_missing(label) else native(label)
 
     def take_id(self, event: Event) -> Any:
@@ -83,18 +95,6 @@ class ReservedFields(LabelField):
         if isinstance(event_id, list | dict) or len(str(event_id)) > MAX_ID_LENGTH:
             raise Rejected("bad_id", f"the id must be a number or a short string, not {quote(event_id)}")
         return str(event_id)
-
-
-def seconds_of(value: Any) -> float:
-    """An ISO 8601 text, or a Unix time; one from 1e11 up is in milli-, micro- or nanoseconds."""
-    try:
-        moment = datetime.datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
-        seconds = as_seconds(moment)
-    except ValueError:
-        raise Rejected("bad_time", f"the time must be ISO 8601 or a Unix time, not {quote(value)}") from None
-    while isinstance(value, int | float) and abs(seconds) >= 1e11:
-        seconds /= 1000
-    return seconds
 
 
 def not_in_future(seconds: float, now: float) -> float:

@@ -3,13 +3,24 @@
 from collections.abc import Callable
 from typing import Any
 
+from streamnb import InvalidSample
 from streamnb._hosting import Teacher
 
+from ..errors import Rejected, UsageError
 from ..events.reader import Change, Opened
 from ..outcome import Answers, Outcome
 from ..records import Record
 from .label_filter import LabelFilter
 from .step import LabelSource, Said, Step
+
+_CANNOT_FOLLOW = (
+    "this model cannot unlearn, so it keeps each row as it was when its label first appeared; "
+    "later updates and deletes change nothing"
+)
+_NEVER_LEARNT = (
+    "a changed row could not be unlearnt as it was: it was rejected then, or came before this state began; "
+    "to follow the table exactly, start from a snapshot of it"
+)
 
 
 class InlineLabels(LabelSource):
@@ -33,14 +44,47 @@ class InlineLabels(LabelSource):
             self.step.settle(label, said)
 
     def change(self, record: Record, change: Change, outcome: Outcome) -> None:
+        """The model ends as if it had learnt the table's rows as they are now, less those that it rejects."""
+        if self.comes_later:
+            raise UsageError("--label-delay cannot follow a table's changes: its labels come when they were made")
         before, after = change.before, change.after
-        old = self.labels.renamed(before[1])
-        if old is not None:
-            if not self.unlearns:
+        old = None if before is None else self._lesson(record, before)
+        if before is not None and old is not None:
+            if before == after:
                 return
-            self.teacher.unlearn(before[0], old, self.moment(record, before))
-        if after is not None and (new := self.label_of(record, after, outcome)) is not None:
-            self.step.teach(self.teacher, after[0], new, self.moment(record, after), None, outcome)
+            if not self.unlearns:
+                self.step.reader.warn(_CANNOT_FOLLOW)
+                return
+            try:
+                self.teacher.unlearn(before[0], *old)
+            except InvalidSample:
+                self.step.reader.warn(_NEVER_LEARNT)
+        if isinstance(after, Rejected):
+            raise after
+        if after is not None and (label := self.label_of(record, after, outcome)) is not None:
+            moment = self.moment(record, after)
+            if old is not None:
+                self.teacher.learn(after[0], label, moment, None)
+                return
+            said = None if before is None else self._said_now(before)
+            self.step.teach(self.teacher, after[0], label, moment, said, outcome)
+            if said is not None:
+                self.step.settle(label, said)
+
+    def _lesson(self, record: Record, row: Opened) -> tuple[Any, float | None] | None:
+        """The label and the moment that the row was learnt with, or None if it taught nothing."""
+        try:
+            label = self.labels.admitted(row[1])
+            return None if label is None else (label, self.moment(record, row))
+        except Rejected:
+            return None
+
+    def _said_now(self, row: Opened) -> Said | None:
+        """The answer to the new row is not kept, so its first label scores the row as it was until then."""
+        try:
+            return self.step.served.answer(row[0]), None, None
+        except InvalidSample:
+            return None
 
     def label_of(self, record: Record, opened: Opened, outcome: Outcome) -> Any:
         if opened[1] is not None and self.labels.skips(record[3]):

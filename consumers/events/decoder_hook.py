@@ -1,0 +1,72 @@
+"""A user's own decoder: finding it, calling it, and judging what it raises."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from streamnb._hosting import quote
+
+from ..errors import DecoderUnavailable, Rejected, UsageError
+from ..plugins import import_named
+from ..records import Partition, Record
+
+Decoder = Callable[..., Any]
+
+
+class Context(NamedTuple):
+    """The second argument of a decoder that requires two."""
+
+    topic: str
+    partition: int
+    offset: int
+    key: bytes | None
+    headers: list[tuple[str, bytes | None]]
+    timestamp: int  # in milliseconds, or -1
+
+
+def import_decoder(name: str, flag: str = "--decoder") -> Decoder:
+    decoder: Decoder = import_named(name, flag)
+    if not callable(decoder):
+        raise UsageError(f"{flag} {name} is not a function")
+    return decoder
+
+
+def required_parameters(decoder: Decoder) -> int:
+    try:
+        parameters = inspect.signature(decoder).parameters.values()
+    except (TypeError, ValueError):  # many functions written in C have no signature
+        return 1
+    return sum(p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters)
+
+
+def guarded(decoder: Decoder) -> Callable[[bytes, Partition, Record], Any]:
+    takes_context = required_parameters(decoder) == 2
+
+    def decode(value: bytes, partition: Partition, record: Record) -> Any:
+        try:
+            if takes_context:
+                return decoder(value, Context(*partition, record[0], record[1], record[4] or [], record[3]))
+            return decoder(value)
+        except Exception as error:
+            # A registry that is down says nothing about the record, so it must not be rejected.
+            for kind in (DecoderUnavailable, OSError):
+                if cause := next((link for link in causes_of(error) if isinstance(link, kind)), None):
+                    raise cause from cause.__cause__
+            raise Rejected(
+                "decoder_failed", f"the decoder raised {type(error).__name__}: {quote(str(error))}"
+            ) from None
+
+    return decode
+
+
+def causes_of(error: BaseException) -> Iterator[BaseException]:
+    """The error and all that led to it, even where `from None` hides that."""
+    unvisited, seen = [error], {id(error)}
+    while unvisited:
+        link = unvisited.pop()
+        yield link
+        grouped = link.exceptions if isinstance(link, BaseExceptionGroup) else ()
+        for cause in (link.__cause__, link.__context__, *grouped):
+            if cause is not None and id(cause) not in seen:
+                seen.add(id(cause))
+                unvisited.append(cause)
