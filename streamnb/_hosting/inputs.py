@@ -1,0 +1,46 @@
+"""What a host needs to prepare a model's input: how it takes each field, and the loop from cells to events."""
+
+from typing import Any
+
+from .._core.reading.fields import KINDS
+from .._core.reading.reader import CountReader, EventReader
+from .._core.rows import CellColumn, CellRows
+from .._models.base import Model
+
+__all__ = ["CellColumn", "CellRows", "input_keys", "is_declared", "is_ignored", "names_id_or_time", "takes_tokens"]
+
+
+def takes_tokens(model: Model) -> bool:
+    """Whether a sample's keys are tokens, and not fields."""
+    return isinstance(model._core.main_engine().reader, CountReader)
+
+
+def input_keys(model: Model) -> list[Any]:
+    """The paths, or the tokens, that the model has evidence of."""
+    with model._core.lock:
+        engine = model._core.main_engine()
+        if not takes_tokens(model):
+            return list(engine.fields.stored)
+        column = engine.reader.bag.tokens
+        return [] if column is None else [token for token in column.vocabulary.tokens if token is not None]
+
+
+def is_declared(model: Model, path: str) -> bool:
+    """Whether the user chose how the field is read, by `features` or by the kind of model."""
+    with model._core.lock:
+        engine = model._core.main_engine()
+        return not isinstance(engine.reader, EventReader) or engine.fields.at(path).kind in KINDS.values()
+
+
+def is_ignored(model: Model, path: str) -> bool:
+    """Whether the field is left out on purpose, as a point in time is."""
+    with model._core.lock:
+        engine = model._core.main_engine()
+        met = any(f"{ignored}.".startswith(f"{path}.") for ignored, _ in engine.ignored)
+        return met or bool(engine.fields.at(path).kind == KINDS["ignore"])
+
+
+def names_id_or_time(model: Model, path: str) -> bool:
+    with model._core.lock:
+        field = model._core.main_engine().fields.at(path)
+        return bool(field.names_id or field.names_time)
