@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from streamnb._core.rows import CellColumn
-from streamnb._errors import quote
+from streamnb._hosting import CellColumn, quote
 
 from ..errors import Rejected
 

@@ -1,42 +1,38 @@
 """Whether a file has the fields that a model knows. If it has none, every prediction is the prior."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
 
-from streamnb._errors import quote
+from streamnb._hosting import Model, input_keys, is_ignored, quote, takes_tokens
 
 from ..errors import UsageError
 
 _MAX_DEPTH = 32
+_LISTED = 10
 
 
-class ModelInputs(NamedTuple):
-    """With `are_tokens`, `used` is a vocabulary: no input has all of it, and new words are usual."""
-
-    used: Collection[str]
-    is_ignored: Callable[[str], bool]
-    are_tokens: bool
-
-    def misfits(self, paths: list[str], file: str, hint: str, of_all_rows: bool) -> Iterator[str]:
-        """Warnings about a partial match. No match at all is an error."""
-        if not self.used or not (paths or of_all_rows):
-            return
-        unknown = _unrelated(paths, self.used)
-        if len(unknown) == len(paths):
-            problem = (
-                f"{file} has no field that the model knows, so every prediction would be the prior. "
-                f"It has {listed(paths) or 'none'}; the model knows {listed(self.used)}. {hint}"
-            ).strip()
-            if of_all_rows or not self.are_tokens:
-                raise UsageError(problem)
-            yield problem
-        if self.are_tokens:
-            return
-        if lacking := _unrelated(self.used, paths):
-            where = file if of_all_rows else f"the start of {file}"
-            yield f"{where} lacks {len(lacking)} of the model's {len(self.used)} fields: {listed(lacking)}"
-        if new := [path for path in unknown if not self.is_ignored(path)]:
-            yield f"{file} has fields that the model does not know, which count for nothing: {listed(new)}"
+def misfits(model: Model, paths: list[str], file: str, hint: str, of_all_rows: bool) -> Iterator[str]:
+    """Warnings about a partial match. No match at all is an error."""
+    used = [key if isinstance(key, str) else f"{key} (not a name)" for key in input_keys(model)]
+    if not used or not (paths or of_all_rows):
+        return
+    unknown = _unrelated(paths, used)
+    if len(unknown) == len(paths):
+        problem = (
+            f"{file} has no field that the model knows, so every prediction would be the prior. "
+            f"It has {listed(paths) or 'none'}; the model knows {listed(used)}. {hint}"
+        ).strip()
+        if of_all_rows or not takes_tokens(model):
+            raise UsageError(problem)
+        yield problem
+    if takes_tokens(model):
+        return  # no input has the whole vocabulary, and new words are usual
+    if lacking := _unrelated(used, paths):
+        where = file if of_all_rows else f"the start of {file}"
+        yield f"{where} lacks {len(lacking)} of the model's {len(used)} fields: {listed(lacking)}"
+    if new := list(itertools.islice((path for path in unknown if not is_ignored(model, path)), _LISTED + 1)):
+        yield f"{file} has fields that the model does not know, which count for nothing: {listed(new)}"
 
 
 def _lineage(path: str) -> Iterator[str]:
@@ -62,5 +58,5 @@ def leaf_paths(events: Iterable[Any]) -> list[str]:
     return list(dict.fromkeys(path for event in events if type(event) is dict for path in walk(event, "", 0)))
 
 
-def listed(names: Collection[str], most: int = 10) -> str:
+def listed(names: Collection[str], most: int = _LISTED) -> str:
     return ", ".join(map(quote, list(names)[:most])) + (", …" if len(names) > most else "")

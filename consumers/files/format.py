@@ -6,10 +6,10 @@ import io
 import logging
 from collections.abc import Callable
 
-from streamnb._errors import quote
+from streamnb._hosting import Model, quote
 
 from ..errors import UsageError
-from .fit import ModelInputs, listed
+from .fit import listed, misfits
 
 LOOKS_HEADERLESS = "It looks headerless: name its columns with --columns."
 _LISTED_NAMES = 100
@@ -28,7 +28,7 @@ class FileFormat:
     required: dict[str, str] = dataclasses.field(default_factory=dict)  # path → the option that names it
     columns: list[str] | None = None
     label: str | None = None  # where labels are used
-    inputs: ModelInputs | None = None  # where the model will not learn what is new
+    predictor: Model | None = None  # a model that will not learn what is new
     warn: Callable[[str], None] = logging.getLogger("streamnb").warning
 
     def __post_init__(self) -> None:
@@ -73,9 +73,9 @@ class FileFormat:
         return renames
 
     def check_fit(self, paths: list[str], file: str, hint: str = "", of_all_rows: bool = True) -> None:
-        if self.inputs is not None:
+        if self.predictor is not None:
             features = [path for path in paths if path not in self.special]
-            for warning in self.inputs.misfits(features, file, hint, of_all_rows):
+            for warning in misfits(self.predictor, features, file, hint, of_all_rows):
                 self.warn(warning)
 
     def absence(self, path: str, what: str, found: list[str], file: str, hint: str = "") -> UsageError:

@@ -22,7 +22,7 @@ _JUDGED_EVENTS = 500
 
 def read_json(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[tuple[int, Any]]:
     events = _events(text, file_format, in_lines)
-    if file_format.inputs is not None:
+    if file_format.predictor is not None:
         first = list(itertools.islice(events, _JUDGED_EVENTS))
         file_format.check_fit(leaf_paths(event for _, event in first), text.name, of_all_rows=False)
         yield from first

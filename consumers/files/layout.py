@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from streamnb._errors import quote
+from streamnb._hosting import quote
 
 from ..errors import UsageError
 from ..events.decoding import MAX_RECORD_BYTES

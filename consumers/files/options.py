@@ -1,8 +1,11 @@
 """The options that say how a file is read."""
 
 import dataclasses
+from collections.abc import Callable
 
-from ..options import FILE, OptionGroup, option
+from streamnb._hosting import Model
+
+from ..options import FILE, OptionGroup, option, refuse
 from .format import FileFormat
 
 
@@ -14,6 +17,25 @@ class FileOptions(OptionGroup):
     missing: list[str] | None = option(
         None, "What means missing, in place of NA, ? etc.", "TEXT", FILE, kind=list[str]
     )
+    columns: str | None = option(None, "Names for a table with no header.", "A,B,…", FILE)
 
-    def format(self, special: list[str], known: list[str], required: dict[str, str]) -> FileFormat:
-        return FileFormat(self.delimiter, self.decimal, self.encoding, self.missing, special, known, required)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        refuse(
+            (self.columns is not None and not self.columns.strip(", "), "--columns must name at least one column")
+        )
+
+    def format(
+        self,
+        special: list[str],
+        known: list[str],
+        required: dict[str, str],
+        *,
+        predictor: Model | None = None,
+        warn: Callable[[str], None] = FileFormat.warn,
+    ) -> FileFormat:
+        """`special` begins with the label, which a `predictor` has no use for."""
+        columns = None if self.columns is None else [name.strip() for name in self.columns.split(",")]
+        label = special[0] if predictor is None else None
+        given = self.delimiter, self.decimal, self.encoding, self.missing
+        return FileFormat(*given, special, known, required, columns, label, predictor, warn)

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from typing import Any
 
-from streamnb._errors import quote
+from streamnb._hosting import quote
 
 from ..errors import Rejected, UsageError
 from .cells import infinite

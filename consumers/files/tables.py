@@ -4,8 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from streamnb._core.rows import CellRows
-from streamnb._errors import quote
+from streamnb._hosting import CellRows, quote
 
 from ..errors import Rejected, UsageError
 from .cells import MISSING, Ambiguous, Column, Conventions
