@@ -9,7 +9,7 @@ from ..errors import Rejected
 from ..events.answers import encode
 from ..events.decoding import as_event
 from ..events.reserved_fields import LabelField, peek
-from ..files.options import FileOptions
+from ..files.options import LayoutOptions
 from ..files.rows import read_batches
 from ..kafka import ports
 from ..kafka.options import TopicOptions
@@ -44,7 +44,7 @@ def _messages(batch: Batch, target: Target, key_field: str | None) -> list[Messa
     return messages
 
 
-def produce(file: p.File, options: ProduceOptions, reading: FileOptions, config: p.Config = None) -> None:
+def produce(file: p.File, options: ProduceOptions, reading: LayoutOptions, config: p.Config = None) -> None:
     topic, key_field = options.topic, options.key_field
     required = {key_field: "--key-field"} if key_field else {}
     batches = read_batches(file, reading.format([options.label, *required], [], required))

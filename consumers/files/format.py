@@ -30,6 +30,8 @@ class FileFormat:
     label: str | None = None  # where labels are used
     predictor: Model | None = None  # a model that will not learn what is new
     warn: Callable[[str], None] = logging.getLogger("streamnb").warning
+    envelope: str | None = None
+    unwraps: bool = False  # so an envelope that is left on gets a warning
 
     def __post_init__(self) -> None:
         self.delimiter = "\t" if self.delimiter in ("tab", "\\t") else self.delimiter

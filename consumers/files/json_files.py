@@ -5,9 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from streamnb._hosting import quote
+
 from ..errors import Rejected, UsageError
+from ..events.debezium import RowChange
 from ..events.decoding import MAX_RECORD_BYTES, parse_json
 from ..events.reserved_fields import has_path
+from ..events.unwrapping import RowOpener
 from .fit import leaf_paths
 from .format import FileFormat
 from .text import Text, damage_in
@@ -33,21 +37,35 @@ def _events(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[tup
     absent = list(file_format.required)
     fields: list[str] | None = None
     renames: dict[str, str] = {}
+    label = file_format.special[0] if file_format.special else ""
+    opener = RowOpener(file_format.envelope, label, lambda warning: file_format.warn(f"{text.name}: {warning}"))
+
+    def fitted(row: dict[str, Any]) -> dict[str, Any]:
+        nonlocal absent, fields
+        if fields is None or absent:
+            fields = fields or list(row)
+            renames.update(file_format.renames(list(row), text.name))
+        if renames:
+            row = {renames.get(key, key): member for key, member in row.items()}
+        if absent:
+            absent = [path for path in absent if not has_path(row, path)]
+        return row
+
     for line, source in _lines(text) if in_lines else _elements(text):
         try:
             value = source if isinstance(source, Rejected) else damage_in(source) or parse_json(source.encode())
+            if file_format.unwraps:
+                value = opener(value)
         except Rejected as error:
             value = error
         if type(value) is dict:
-            if fields is None or absent:
-                fields = fields or list(value)
-                renames |= file_format.renames(list(value), text.name)
-            if renames:
-                value = {renames.get(key, key): member for key, member in value.items()}
-            if absent:
-                absent = [path for path in absent if not has_path(value, path)]
+            value = fitted(value)
+        elif type(value) is RowChange:
+            value = RowChange(*(row and fitted(row) for row in value))
         yield line, value
     if absent and fields is not None:
+        if opener.hint:
+            raise UsageError(f"{text.name} has no field {quote(absent[0])}: {opener.hint}")
         raise file_format.absence(absent[0], "field", fields, text.name)
 
 

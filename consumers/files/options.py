@@ -2,15 +2,17 @@
 
 import dataclasses
 from collections.abc import Callable
+from typing import Any
 
 from streamnb._hosting import Model
 
+from ..events.options import EnvelopeOption
 from ..options import FILE, OptionGroup, option, refuse
 from .format import FileFormat
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class FileOptions(OptionGroup):
+class LayoutOptions(OptionGroup):
     delimiter: str | None = option(None, "Between cells; found if not given.", "CHAR", FILE)
     decimal: str | None = option(None, "The decimal mark, '.' or ','.", "CHAR", FILE)
     encoding: str | None = option(None, "If not UTF-8, UTF-16 or Windows-1252.", "NAME", FILE)
@@ -39,3 +41,11 @@ class FileOptions(OptionGroup):
         label = special[0] if predictor is None else None
         given = self.delimiter, self.decimal, self.encoding, self.missing
         return FileFormat(*given, special, known, required, columns, label, predictor, warn)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class FileOptions(EnvelopeOption, LayoutOptions):
+    """For the commands that give rows to a model. `produce` sends them on as they are."""
+
+    def format(self, *arguments: Any, **keywords: Any) -> FileFormat:
+        return dataclasses.replace(super().format(*arguments, **keywords), envelope=self.envelope, unwraps=True)

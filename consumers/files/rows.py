@@ -29,7 +29,10 @@ def read_batches(path: str, file_format: FileFormat) -> Iterator[Batch]:
 
 
 def _rows(source: Source, file_format: FileFormat) -> Iterator[tuple[int, Any]]:
+    no_envelope = UsageError(f"--envelope is for JSON, which {source.name} is not")
     if is_parquet(source):
+        if file_format.envelope:
+            raise no_envelope
         rows = read_parquet(source, file_format)
     else:
         text = Text(source, file_format)
@@ -41,6 +44,8 @@ def _rows(source: Source, file_format: FileFormat) -> Iterator[tuple[int, Any]]:
             rows = read_json(text, file_format, in_lines=False)
         elif re.match(r'\{\s*["}]', head) or named_lines or _is_json_array(head):
             rows = read_json(text, file_format, in_lines=True)
+        elif file_format.envelope:
+            raise no_envelope
         else:
             return read_table(text, file_format)
     if file_format.columns:
