@@ -1,0 +1,160 @@
+"""The real daemon as a simulated process: its client, clock, disk and second thread are all in the test's hands."""
+
+import concurrent.futures
+import contextlib
+import copy
+
+from streamnb.consumers.clock import Clock
+from streamnb.consumers.daemon.daemon import Daemon
+from streamnb.consumers.daemon.options import Options
+from streamnb.consumers.daemon.runtime import Runtime
+from streamnb.consumers.pipeline.late.tables import DamagedStore
+from tests.pipeline.memory_tables import MemorySpill, MemoryTables
+from tests.simulation.client import Client
+
+
+class Killed(BaseException):
+    """Nothing in the daemon catches it, and nothing that it does afterwards reaches the world."""
+
+
+class Deferred(concurrent.futures.Future):
+    """Work for another thread. It runs at some later step, and at the latest when it is waited for."""
+
+    def __init__(self, work):
+        super().__init__()
+        self._work = work
+
+    def run(self):
+        work, self._work = self._work, None
+        if work is not None:
+            try:
+                work()
+            except Exception as error:
+                self.set_exception(error)
+            except Killed as error:
+                self.set_exception(error)
+                raise
+            else:
+                self.set_result(None)
+
+    def exception(self, timeout=None):
+        self.run()
+        return super().exception(0)
+
+
+class Tables(MemoryTables):
+    def __init__(self, disk):
+        super().__init__()
+        self._disk = disk
+
+    def write(self, puts, deletes):
+        self._disk.step("write_tables")
+        super().write(puts, deletes)
+        self._disk.step("wrote_tables")
+
+    def keys(self, *arguments, **keywords):
+        if self._disk.damaged:
+            self._disk.damaged = False
+            self.clear()
+            raise DamagedStore("a checksum does not match")
+        return super().keys(*arguments, **keywords)
+
+
+class Disk(MemorySpill):
+    """One machine's waiting records."""
+
+    def __init__(self):
+        super().__init__()
+        self.step = lambda name: None
+        self.damaged = False
+        self._synced = {}
+
+    def open(self, shard, memory):
+        return self.shards.setdefault(shard, Tables(self))
+
+    def sync(self):
+        self._synced = {number: copy.deepcopy(tables.rows) for number, tables in self.shards.items()}
+
+    def lose_power(self):
+        """What was written since the last sync is gone."""
+        self.shards = {}
+        for number, rows in self._synced.items():
+            MemoryTables.write(self.open(number, 0), rows, {})
+
+
+class Process:
+    """`on_step(process, name)` may raise, or run other processes. Each look at the clock takes `tick` seconds."""
+
+    def __init__(self, cluster, rng, model, options, disk=None, on_step=lambda process, name: None, tick=0.0):
+        self.cluster, self.rng, self.disk = cluster, rng, disk
+        self.client = None
+        self.killed = False
+        self._on_step = on_step
+        self._tick = tick
+        self._background = Deferred(None)
+        clock = Clock(self._monotonic, cluster.clock.sleep, cluster.clock.time)
+        spill = {} if disk is None else {"spill": lambda options: disk}
+        if disk is not None:
+            disk.step = self.step
+        runtime = Runtime(clock=clock, connect=self._connect, in_background=self._defer, **spill)
+        self.options = Options(bootstrap_servers="memory", **options)
+        self.daemon = Daemon(model, self.options, runtime)
+
+    def step(self, name):
+        if self.killed:
+            raise Killed
+        self._on_step(self, name)
+
+    def turn(self):
+        """Returns whether it has ended. One that fails ends as the command does, and raises."""
+        try:
+            if self.rng.random() < 0.4:
+                self._background.run()
+            ended = self.daemon.turn()
+        except Killed:
+            return True
+        except Exception:
+            self._close()
+            raise
+        if ended:
+            self._close()
+        return ended
+
+    def run(self):
+        for _ in range(1000):
+            if self.turn():
+                return self.daemon.monitor.report()
+        raise AssertionError("it does not end")
+
+    def kill(self):
+        self.killed = True
+        if self.client:
+            self.client.hang_up()
+
+    def release_files(self):
+        """What the system does for a process that was killed."""
+        self._background.cancel()
+        self._background.exception = lambda timeout: None
+        self._close()
+
+    def _close(self):
+        with contextlib.suppress(Killed):
+            self.daemon.close()
+
+    def _monotonic(self):
+        self.cluster.clock.sleep(self._tick)
+        return self.cluster.clock.now
+
+    def _connect(self, *arguments):
+        self.step("connect")
+        self.client = Client(self.cluster, self.rng, self._client_step)
+        return self.client
+
+    def _client_step(self, name):
+        self.step(name)
+        if self.rng.random() < 0.1:
+            self._background.run()
+
+    def _defer(self, work):
+        self._background = Deferred(work)
+        return self._background

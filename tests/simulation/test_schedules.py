@@ -1,0 +1,112 @@
+"""Whatever strikes the daemon, its model is that of an offline pass, and every event is answered.
+
+A failure names its seed, and `World(seed, folder, **deployment).run().check()` repeats it exactly.
+"""
+
+import collections
+import itertools
+import random
+
+import pytest
+
+from streamnb.consumers.daemon.outbox import Outbox
+from streamnb.consumers.pipeline.live_shard import InlineShard
+from streamnb.consumers.state.state_dir import StateDir
+from streamnb.consumers.state.state_topic import StateWriter
+from tests.simulation.world import World
+
+pytestmark = pytest.mark.usefixtures("no_logs")
+
+DEPLOYMENTS = {
+    "alone": {"workers": False, "late": False},
+    "alone-late": {"workers": False, "late": True},
+    "alone-late-on-disk": {"workers": False, "late": True, "real_disk": True},
+    "workers": {"workers": True, "late": False},
+    "workers-late": {"workers": True, "late": True},
+}
+SCHEDULES = {"alone": 480, "alone-late": 300, "alone-late-on-disk": 20, "workers": 120, "workers-late": 80}
+# What must really have happened, or the schedules prove less than they seem to.
+STRIKES = {
+    "alone": ["kill at fsync", "kill at commit", "failed send", "full disk", "damaged checkpoint", "stop"],
+    "alone-late": ["kill at wrote_tables", "lost store", "lost power", "damaged store", "damaged checkpoint"],
+    "alone-late-on-disk": ["damaged file"],
+    "workers": ["freeze", "compaction", "failed send", "kill at send", "kill at wait", "stop"],
+    "workers-late": ["freeze", "lost store", "damaged store"],
+}
+
+
+def run(seeds, folder, name):
+    struck = collections.Counter()
+    for seed in seeds:
+        try:
+            world = World(seed, folder, **DEPLOYMENTS[name]).run()
+            world.check()
+        except Exception as error:
+            error.add_note(f"with the seed {seed} and {DEPLOYMENTS[name]}")
+            raise
+        struck += world.struck
+    return struck
+
+
+@pytest.mark.parametrize("name", DEPLOYMENTS)
+def test_seeded_schedules(name, folder):
+    struck = run(range(SCHEDULES[name]), folder, name)
+    assert [fault for fault in STRIKES[name] if not struck[fault]] == []
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize("name", DEPLOYMENTS)
+def test_ten_times_as_many(name, folder):
+    run(range(SCHEDULES[name], 11 * SCHEDULES[name]), folder, name)
+
+
+@pytest.mark.parametrize(
+    "name", ["alone", *(pytest.param(name, marks=pytest.mark.slow) for name in ("alone-late", "workers"))]
+)
+def test_a_kill_at_each_step_of_one_schedule(name, folder):
+    for fatal in itertools.count():
+        world, steps = World(0, folder, **DEPLOYMENTS[name]), itertools.count()
+
+        def kill_once(process, step, world=world, steps=steps, fatal=fatal):
+            # A look-up changes nothing, so a kill there is a kill at the next step.
+            if step not in ("topic", "topic_settings", "offsets", "committed") and next(steps) == fatal:
+                world.kill(process, step)
+
+        world.on_step = kill_once
+        world.run().check()
+        if next(steps) <= fatal:
+            break
+    assert fatal > 20
+
+
+def test_a_seed_repeats_exactly(folder):
+    first, second = (World(3, folder, workers=True, late=True).run() for _ in "12")
+    assert (first.steps, first.struck) == (second.steps, second.struck)
+    assert first.cluster.records("predictions") == second.cluster.records("predictions")
+
+
+@pytest.mark.parametrize("name", ["alone", "workers"])
+def test_a_planted_double_count_is_caught(name, folder, monkeypatch):
+    def one_record_early(live, shard, *arguments):
+        shard.offsets = {partition: max(offset - 1, 0) for partition, offset in shard.offsets.items()}
+        start(live, shard, *arguments)
+
+    start = InlineShard.__init__
+    monkeypatch.setattr(InlineShard, "__init__", one_record_early)
+    with pytest.raises(AssertionError, match="not that of an offline pass"):
+        run(range(20), folder, name)
+
+
+@pytest.mark.parametrize(("name", "store"), [("alone", StateDir), ("workers", StateWriter)])
+def test_a_planted_lost_checkpoint_is_caught(name, store, folder, monkeypatch):
+    save, rng = store.save, random.Random(0)
+    monkeypatch.setattr(store, "save", lambda *arguments: rng.random() < 0.1 or save(*arguments))
+    with pytest.raises(AssertionError, match="checkpoint was lost|not that of an offline pass"):
+        run(range(60), folder, name)
+
+
+def test_a_checkpoint_that_outruns_its_predictions_is_caught(folder, monkeypatch):
+    monkeypatch.setattr(Outbox, "flush", lambda outbox: None)
+    with pytest.raises(AssertionError, match="not every event is answered"):
+        run(range(20), folder, "alone")
