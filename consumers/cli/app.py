@@ -12,6 +12,7 @@ from . import logs
 COMMANDS = {
     "demo": ("learning", "Run the daemon's pipeline on a real data set, with no broker."),
     "learn": ("learning", "Predict, then learn, each row of some files, and report how well that went."),
+    "compare": ("comparing", "Score several models on the same files, in one pass."),
     "predict": (
         "predicting",
         "Print one JSON line for each row: its prediction, or why it has none.",

@@ -14,6 +14,7 @@ from rich.tree import Tree
 
 from streamnb._hosting import Model, printable
 
+from ..monitoring.comparison import compared
 from ..monitoring.monitor import Monitor
 from ..records import Reject
 from .logs import log
@@ -47,6 +48,10 @@ def describe_run(monitor: Monitor) -> str:
 
 def _percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
+
+
+def _decimal(number: float | None) -> str:
+    return "-" if number is None else f"{number:.3f}"
 
 
 def _table(head: list[str], rows: Iterable[Iterable[Any]], numeric: bool = False) -> Table:
@@ -84,18 +89,70 @@ def finish(report: dict[str, Any], as_json: bool) -> None:
         console.print(
             "late labels: " + ", ".join(f"{n:,} {name}" for name, n in report["late_labels"].items() if n)
         )
-    if not report["scored"]:
-        return
-    console.print(
-        f"accuracy {_percent(report['accuracy'])} "
-        f"(majority-class baseline {_percent(report['majority_baseline'])}, "
-        f"repeating the last label {_percent(report['repeat_baseline'])})\nlog loss {report['log_loss']:.3f}"
-    )
+    if report["skipped"] or report["skipped_labels"]:
+        console.print(f"skipped: {report['skipped']:,} records, {report['skipped_labels']:,} labels")
+    if report["lifetime"]["learned"] > report["learned"]:
+        lifetime = report["lifetime"]
+        console.print(
+            f"with earlier runs: {lifetime['learned']:,} learnt, accuracy {_percent(lifetime['accuracy'])}"
+        )
+    for line in _verdict(report):
+        console.print(printable(line), soft_wrap=True)
     rows = [
         (name, _percent(scores["precision"]), _percent(scores["recall"]), f"{scores['events']:,}")
         for name, scores in report["classes"].items()
     ]
-    console.print(_table(["class", "precision", "recall", "events"], rows, numeric=True))
+    if rows:
+        console.print(_table(["class", "precision", "recall", "events"], rows, numeric=True))
+
+
+def _verdict(report: dict[str, Any]) -> Iterator[str]:
+    """A rare class comes first, since accuracy says next to nothing of it."""
+    if report["scored"] and (focus := report["focus"]):
+        area = focus["average_precision"]
+        yield (
+            f"class {focus['class']} ({focus['events'] / report['scored']:.1%} of labels): "
+            f"precision {_percent(focus['precision'])}, recall {_percent(focus['recall'])}, average precision "
+            + (_decimal(area) if area is not None or "auc" in report else "needs --positive")
+            + (f", AUC {_decimal(report['auc'])}" if "auc" in report else "")
+        )
+    if acted := report.get("acted"):
+        recall = f", recall {_percent(acted['recall'])}" if "recall" in acted else ""
+        yield f"acted on {_percent(acted['share'])}: precision {_percent(acted['precision'])}{recall}"
+    if report["scored"]:
+        yield f"accuracy {_percent(report['accuracy'])} ({_baselines(report)})"
+        yield (
+            f"log loss {report['log_loss']:.3f}, calibration error {report['calibration_error']:.3f}, "
+            f"macro F1 {report['macro_f1']:.3f}"
+        )
+
+
+def _baselines(report: dict[str, Any]) -> str:
+    return (
+        f"majority-class baseline {_percent(report['majority_baseline'])}, "
+        f"repeating the last label {_percent(report['repeat_baseline'])}"
+    )
+
+
+def show_comparison(reports: list[dict[str, Any]]) -> None:
+    first, comparison = reports[0], compared(reports)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table.add_column("candidate", no_wrap=True)
+    for measure in comparison:
+        table.add_column(printable(measure["name"]).replace(" ", "\n", 1), justify="right", no_wrap=True)
+    for i, report in enumerate(reports):
+        cells = [measure["texts"][i] + ("*" if i in measure["best"] else " ") for measure in comparison]
+        table.add_row(Text(printable(report["candidate"])), *cells)
+    console = _console()
+    # A table that wraps cannot be read across, so it is as wide as it needs to be.
+    console.width = max(console.width, console.measure(table, options=console.options.update_width(1000)).maximum)
+    console.print(f"{first['events']:,} events; accuracy of the {_baselines(first)}")
+    if focus := first["focus"]:
+        console.print(
+            printable(f"precision and recall are of class {focus['class']}, with {focus['events']:,} events")
+        )
+    console.print(table)
+    console.print("* best")
 
 
 def _statistics(field: dict[str, Any]) -> str:

@@ -7,27 +7,27 @@ from typing import Annotated
 
 import typer
 
-from streamnb._hosting import ServedModel, field_names
+from streamnb._hosting import ServedModel
 
 from ..daemon.signals import stopped_by_signals
+from ..decisions.options import RuleOptions
 from ..errors import UsageError
 from ..events.options import FormatOptions
-from ..events.reader import file_reader, topic_reader
+from ..events.reader import topic_reader
 from ..events.reserved_fields import ReservedFields
 from ..files.options import FileOptions
-from ..files.rows import read_batches
 from ..monitoring.monitor import Monitor
-from ..outcome import Outcome
 from ..pipeline.offline import OfflineOptions, OfflineRun
 from ..pipeline.step import Step
 from ..web.options import HttpOptions
+from ..web.report import write_report
 from ..web.serving import serving
 from . import display
 from . import parameters as p
-from .display import log_rejects
 from .logs import log
 from .models import KindOption, ModelOptions, build_model, check_destination
 from .replay import replay
+from .trials import Files, Report, Trial, run_trials
 
 
 def demo(
@@ -53,6 +53,7 @@ def demo(
             for batch, lag in replay(dataset, 300 if http.http and rate is None else rate, stopping):
                 monitor.add(run.learn(batch))
                 monitor.note_broker(lag, None)
+        monitor.note_ended()
         display.finish(monitor.report(), as_json)
         if http.http and not stopping.is_set():
             log.info("the data has ended; the page stays up until Ctrl-C")
@@ -60,33 +61,28 @@ def demo(
 
 
 def learn(
-    files: Annotated[list[str], typer.Argument(help="CSV, TSV, JSON Lines or JSON arrays; - for standard input.")],
+    files: Files,
     model: ModelOptions,
     fields: ReservedFields,
     labels: OfflineOptions,
     reading: FileOptions,
+    rule: RuleOptions,
     save: Annotated[Path | None, typer.Option(help="Write the model to this file.", metavar="FILE")] = None,
+    report: Report = None,
     as_json: p.Json = False,
     config: p.Config = None,
 ) -> None:
     check_destination(save)
-    served = ServedModel(build_model(model))
-    run, monitor = OfflineRun(Step(served, file_reader(fields)), labels), Monitor(served, fields)
-    required = {fields.label: "--label"} | ({fields.time_field: "--time-field"} if fields.time_field else {})
-
-    def note(outcome: Outcome) -> None:
-        log_rejects(outcome.rejects)
-        monitor.note_waiting(run.waiting, 0)
-        monitor.add(outcome)
-
-    with display.progress(lambda: display.describe_run(monitor)):
-        for path in files:
-            for batch in read_batches(path, reading.format(fields.paths, field_names(served.model), required)):
-                note(run.learn(batch))
-        note(run.finish())
-    monitor.review()
-    display.finish(monitor.report(), as_json)
-    if monitor.events and not monitor.learned:
+    check_destination(report, "--report")
+    trial = Trial(build_model(model), fields, labels, rule)
+    with display.progress(lambda: display.describe_run(trial.monitor)):
+        run_trials([trial], files, fields, reading)
+    learnt_nothing = trial.monitor.events and not trial.monitor.learned
+    # Before printing, which fails if the reader has gone, as after `| head`.
+    if save and not learnt_nothing:
+        trial.served.model.save(save)
+    if report:
+        write_report(report, files, [trial.page_data()])
+    display.finish(trial.monitor.report(), as_json)
+    if learnt_nothing:
         raise UsageError("no row could be learnt" + (f", so {save} was not written" if save else ""))
-    if save:
-        served.model.save(save)

@@ -1,5 +1,6 @@
 """The command that answers a file."""
 
+import gc
 import sys
 from collections.abc import Iterator
 from typing import Annotated
@@ -8,7 +9,9 @@ import typer
 
 from streamnb._hosting import ServedModel, field_names
 
-from ..events.answers import answer_of, encode, explanation_of
+from ..decisions.decider import Decider
+from ..decisions.options import DecisionOptions
+from ..events.answers import answer_of, answers_in, encode, explanation_of
 from ..events.reader import file_reader
 from ..events.reserved_fields import ReservedFields
 from ..files.options import FileOptions
@@ -27,21 +30,26 @@ def predict(
     file: p.File,
     fields: ReservedFields,
     reading: FileOptions,
+    decisions: DecisionOptions,
     explain: Annotated[bool, typer.Option("--explain", help="Add each field's evidence.")] = False,
 ) -> None:
+    decisions.require_fixed_rule()
     model = load_model(model_file)
-    step = Step(ServedModel(model), file_reader(fields))
-    form = reading.format(fields.paths, field_names(model), {})
+    decisions.require_positive_in(model)
+    step = Step(ServedModel(model), file_reader(fields), Decider(decisions).if_needed())
+    form = reading.format(fields.paths, field_names(model), {}, predictor=model)
+    gc.freeze()  # all so far lives to the end, and would only slow each collection
     rows = rejected = 0
+    no_action = None if decisions.threshold is None else {"act": False}
 
     def lines(outcome: Outcome) -> Iterator[tuple[int, dict[str, object]]]:
         for answers in outcome.answers.values():
-            columns = answers.records, answers.events, answers.guesses, answers.event_ids
-            for record, event, guess, event_id in zip(*columns, strict=True):
+            columns = answers.records, answers.events, answers_in(answers, fields.id_field is not None)
+            for record, event, answer in zip(*columns, strict=True):
                 why = {"explanation": explanation_of(model.explain_one(event))} if explain else {}
-                yield record[0], answer_of(guess, event_id, fields.id_field is not None) | why
+                yield record[0], answer | why
         for reject in outcome.rejects:
-            yield reject.record[0], answer_of((None, {}), None, False) | {"error": reject.detail}
+            yield reject.record[0], answer_of((None, {}), None, False, no_action) | {"error": reject.detail}
 
     with display.progress(lambda: f"{rows:,} rows", shown=not sys.stdout.isatty()):
         for batch in read_batches(file, form):

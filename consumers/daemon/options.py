@@ -3,8 +3,9 @@
 import dataclasses
 from typing import Any
 
-from streamnb._hosting import Model, why_inexact
+from streamnb._hosting import Model, forgets_by_time, why_inexact
 
+from ..decisions.options import DecisionOptions
 from ..errors import UsageError
 from ..events.options import FormatOptions
 from ..events.reserved_fields import ReservedFields
@@ -16,7 +17,9 @@ from ..web.options import HttpOptions
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Options(HttpOptions, LabelOptions, ReservedFields, FormatOptions, StateOptions, TopicOptions):
+class Options(
+    HttpOptions, DecisionOptions, LabelOptions, ReservedFields, FormatOptions, StateOptions, TopicOptions
+):
     group: str | None = option(None, "The consumer group.", "NAME", KAFKA)
     output_topic: str | None = option(None, "Where predictions go.", "TOPIC", KAFKA)
     dead_letter_topic: str | None = option(None, "Where rejects go.", "TOPIC", KAFKA)
@@ -33,11 +36,18 @@ class Options(HttpOptions, LabelOptions, ReservedFields, FormatOptions, StateOpt
         ]
         for name in named:
             check_topic_name(name)
+        follows = self.envelope == "debezium"
         refuse(
             (len(set(named)) < len(named), "the input, label, output, dead-letter and state topics must differ"),
             (bool(self.state_dir) == bool(self.state_topic), "give either --state-dir or --state-topic"),
             (self.state_topic and not self.group, "--state-topic needs --group"),
             (not 0 <= self.max_reject_share <= 1, "--max-reject-share must be from 0 to 1"),
+            (self.label_decoder and not self.label_topic, "--label-decoder needs --label-topic"),
+            (
+                follows and self.label_topic,
+                "with --envelope debezium labels come from the table, not --label-topic",
+            ),
+            (follows and self.skip, "--skip would keep --envelope debezium from knowing which rows to unlearn"),
         )
         for name in ("checkpoint_interval", "stall_timeout"):
             self.seconds(name)
@@ -70,3 +80,5 @@ class Options(HttpOptions, LabelOptions, ReservedFields, FormatOptions, StateOpt
             raise UsageError(f"the consumer checkpoints streamnb models only, not {type(model).__name__}")
         if self.state_topic and (problem := why_inexact(model, self.time_field is not None)):
             raise UsageError(f"--state-topic needs a model that merges exactly, but {problem}")
+        if self.envelope == "debezium" and not self.time_field and forgets_by_time(model, False):
+            raise UsageError("to unlearn a row at the age it has, --envelope debezium needs its --time-field")

@@ -45,7 +45,7 @@ class Session:
         self._options = options
         self._clock = runtime.clock
         self._client = client
-        self._health = self._monitor.health
+        self._health, self._decider = self._monitor.health, self._monitor.decider
         self._interval = options.seconds("checkpoint_interval")
         self._next_checkpoint = self._clock.monotonic() + self._interval
         self._decoder_retry_at: float | None = None
@@ -58,7 +58,7 @@ class Session:
         self._source = client.source(options.group_name)
         self._ownership = own(self._source)
         self._checkpointer = Checkpointer(
-            self._ownership, runtime, self._barrier, self._monitor.sections, self._while_waiting
+            self._ownership, runtime, self._barrier, self._sections, self._while_waiting
         )
         self.goal: Offsets | None = None  # the offsets to stop at
 
@@ -157,7 +157,9 @@ class Session:
             self._step.served.show(view)
         self._holdings.take(shards, starts)
         for number, shard in shards.items():
-            self._monitor.restore(number, shard.sections)
+            self._monitor.restore(number, shard.sections, shard.renames)
+        if shards:
+            self._decider.restore(shards.values())
         self._source.read_from(self._holdings.positions())
         self._note_ends()
         self._checkpoint()
@@ -198,6 +200,9 @@ class Session:
             self._monitor.note_checkpoint(None)
         self._next_checkpoint = self._clock.monotonic() + self._interval
 
+    def _sections(self, number: int) -> dict[str, bytes]:
+        return self._monitor.sections(number) | self._decider.sections()
+
     def _barrier(self) -> None:
         self._outbox.flush()
         # A client may have read on into a new topic of the same name since the last probe.
@@ -206,6 +211,7 @@ class Session:
     def _note_saved(self, saved: Saved | None, publish: bool) -> None:
         if saved is not None:
             self._monitor.note_checkpoint(saved.size)
+            self._decider.note_checkpoint(saved.at)
             if publish and self._probe.outage is None:
                 self._ownership.publish(saved.offsets)
 

@@ -1,6 +1,8 @@
 """A prediction as JSON: the same form on a topic, on standard output and over HTTP."""
 
+import itertools
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -14,18 +16,29 @@ from ..records import Message
 encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
-def answer_of(guess: Guess, event_id: Any, with_id: bool) -> dict[str, Any]:
+def answer_of(guess: Guess, event_id: Any, with_id: bool, extra: dict[str, Any] | None = None) -> dict[str, Any]:
+    """`extra` is what decisions add."""
     answer = {"prediction": guess[0], "probabilities": guess[1]}
     if with_id:
         answer["event_id"] = event_id
-    return answer
+    return answer | extra if extra else answer
+
+
+def answers_in(answers: Answers, with_id: bool) -> Iterator[dict[str, Any]]:
+    extras = answers.extras or itertools.repeat(None)
+    return map(answer_of, answers.guesses, answers.event_ids, itertools.repeat(with_id), extras)
 
 
 def prediction_records(answers: Answers, with_id: bool) -> list[Message]:
     prefix = f"{answers.partition}/"
+    if not with_id and not answers.extras:  # the usual case, which is worth its own loop
+        return [
+            (record[1], encode({"id": f"{prefix}{record[0]}", "prediction": guess[0], "probabilities": guess[1]}))
+            for record, guess in zip(answers.records, answers.guesses, strict=True)
+        ]
     return [
-        (record[1], encode({"id": f"{prefix}{record[0]}", **answer_of(guess, event_id, with_id)}))
-        for record, guess, event_id in zip(answers.records, answers.guesses, answers.event_ids, strict=True)
+        (record[1], encode({"id": f"{prefix}{record[0]}", **answer}))
+        for record, answer in zip(answers.records, answers_in(answers, with_id), strict=True)
     ]
 
 

@@ -1,75 +1,100 @@
 """The figures of a run, updated once a batch and read by the report, the page and the metrics."""
 
 import collections
+import contextlib
 import logging
 import threading
 import time
+from collections.abc import Mapping
 from typing import Any
 
-from streamnb._hosting import ServedModel, kind_of, size_of
+from streamnb._hosting import ServedModel, kind_of, label_text, quote, size_of
 
+from ..decisions.decider import Decider
+from ..decisions.options import RuleOptions
 from ..errors import CAUSES
+from ..events.answers import encode
 from ..events.reserved_fields import ReservedFields
 from ..outcome import LABEL_OUTCOMES, Outcome
+from ..pipeline.options import ClassOptions
+from ..records import Reject
+from ..sections import pack, unpack
 from .advice import Advisor
 from .health import Health
+from .history import History
 from .scoreboard import Scoreboard
 from .warnings import Warnings
 
 log = logging.getLogger("streamnb")
 
-_HISTORY_POINTS = 600
-_RATE_POINTS = 5
-_CONFUSION_CLASSES = 12
+SECTION = "scores"
+_MATRIX_CLASSES = 12
+_WORST_CONFUSIONS = 30
+_REJECTS_KEPT = 20
+_EXCERPT_LENGTH = 300
 
 
 class Monitor:
-    """Counts are of this process's work, so records that it reads again after a failure count again."""
+    """Counts are of this process's work, so records that it reads again after a failure count again.
 
-    def __init__(self, served: ServedModel, fields: ReservedFields, health: Health | None = None) -> None:
+    Those under `lifetime` are saved with the shards, and so count each record once.
+    """
+
+    def __init__(
+        self,
+        served: ServedModel,
+        fields: ReservedFields,
+        health: Health | None = None,
+        decider: Decider | None = None,
+        warnings: Warnings | None = None,
+        labels: ClassOptions | None = None,
+    ) -> None:
         self._served = served
-        self.warnings = Warnings()
+        self.decider = decider or Decider(RuleOptions())
         self.health = health or Health()
-        self._advisor = Advisor(served.model, fields, self.warnings)
-        self._outage: str | None = None
-        self.skipped = self.skipped_labels = 0
+        self.warnings = warnings or Warnings()
         self.restored = False
-        self.events = self.learned = 0
+        self.events = self.learned = self.skipped = self.skipped_labels = self.answered = 0
         self.rejected = dict.fromkeys(CAUSES, 0)
         self.late_labels = dict.fromkeys(LABEL_OUTCOMES, 0)
         self.waiting_events = self.waiting_labels = 0
         self.lag: int | None = None
         self.checkpointed_at: float | None = None
         self.checkpoint_bytes = 0
-        self._started = time.monotonic()
-        self._scoreboard = Scoreboard()
-        self._recent_rejects: collections.deque[dict[str, Any]] = collections.deque(maxlen=20)
-        self._history: collections.deque[dict[str, Any]] = collections.deque(maxlen=_HISTORY_POINTS)
-        self._lock = threading.Lock()
+        self._advice, self._declines = self.warnings.part(), self.warnings.part()
+        self._advisor = Advisor(served.model, fields, self._advice, labels)
+        self._scoreboard = Scoreboard(self.decider.positive, self.decider.rule is not None, self._declines)
+        self._history = History()
+        self._recent_rejects: collections.deque[dict[str, Any]] = collections.deque(maxlen=_REJECTS_KEPT)
+        self._outage: dict[str, Any] | None = None
+        self._replica: dict[str, Any] | None = None
+        self._has_ended = False
+        self._lock = threading.RLock()
 
     def add(self, outcome: Outcome, shard: int = 0) -> None:
         self._advisor.watch(outcome)
+        if outcome.skipped and not self.skipped:
+            log.info("some records are passed over, as the decoder or envelope asks; they count as skipped")
+        if outcome.skipped_labels and not self.skipped_labels:
+            log.info("labels within --skip teach nothing; they count as skipped_labels")
         with self._lock:
             self.events += outcome.answered + len(outcome.rejects)
+            self.learned += outcome.learned
             self.skipped += outcome.skipped
             self.skipped_labels += outcome.skipped_labels
             for name, count in outcome.late_labels.items():
                 self.late_labels[name] += count
-            self.learned += outcome.learned
-            scored = outcome.scored
-            self._scoreboard.add(
-                list(zip(scored.labels, zip(scored.predictions, scored.probabilities, strict=True), strict=True))
-            )
+            self._scoreboard.add(outcome, shard)
             for reject in outcome.rejects:
                 self.rejected[reject.cause] += 1
-                self._recent_rejects.append(
-                    {"position": reject.position, "cause": reject.cause, "detail": reject.detail}
-                )
-        self._advisor.review(self.events - sum(self.rejected.values()), self.learned)
+            self._recent_rejects.extend(map(_described, outcome.rejects[-_REJECTS_KEPT:]))
+        self._advisor.review(self.events - sum(self.rejected.values()), self.learned, waiting=self.waiting_events)
 
     def review(self) -> None:
         """Look for problems now, as at the end of a file."""
-        self._advisor.review(self.events, self.learned, force=True)
+        self._advisor.review(self.events, self.learned, force=True, waiting=self.waiting_events)
+        with self._lock:
+            self._scoreboard.review(force=True)
 
     def note_restored(self) -> None:
         self.restored = True
@@ -88,65 +113,124 @@ class Monitor:
             log.warning("waiting for the broker: %s", outage)
         elif self._outage and not outage:
             log.info("the broker is back")
-        self._outage, self.lag = outage, lag
+        since = self._outage["since"] if self._outage else time.time()
+        self._outage = {"since": since, "detail": outage} if outage else None
+        self.lag = None if outage else lag
         self.mark()
+
+    def note_answered(self, events: int) -> None:
+        """Over HTTP."""
+        self.answered += events
+
+    def note_replica(self, figures: dict[str, Any]) -> None:
+        """This process only reads its model."""
+        self._replica = figures
+
+    def note_ended(self) -> None:
+        """No more events will come."""
+        self._has_ended, self.lag = True, None
+        self.mark(force=True)
 
     def sections(self, shard: int) -> dict[str, bytes]:
         """What to save with the shard."""
-        return {}
+        with self._lock:
+            return {SECTION: pack([self._scoreboard.state(shard), list(self._advice.posted().items())])}
 
-    def restore(self, shard: int, sections: dict[str, bytes]) -> None:
-        """The shard was loaded."""
+    def restore(self, shard: int, sections: Mapping[str, bytes], renames: Mapping[str, Any] | None = None) -> None:
+        """The shard was loaded. `renames` leads from the names that classes once had to the classes."""
+        scores, advice = unpack(sections[SECTION]) if SECTION in sections else (None, [])
+        names = {old: label_text(new) for old, new in (renames or {}).items()}
+        saved = {tuple(key) if isinstance(key, list) else key: text for key, text in advice}
+        with self._lock:
+            self._advice.replace(saved | (self._advice.posted() if self._scoreboard.holds_shards else {}))
+            self._scoreboard.restore(shard, scores, lambda name: names.get(name, name))
+            self._scoreboard.review()
 
     def drop(self, shard: int) -> None:
         """The shard was given up."""
-
-    def mark(self) -> None:
-        """Add a point to the history, at most once a second."""
-        now = time.monotonic() - self._started
-        if self._history and now - self._history[-1]["seconds"] < 0.95:
-            return
         with self._lock:
-            earlier = self._history[-min(_RATE_POINTS, len(self._history))] if self._history else None
-            unchanged = earlier is not None and self._history[-1]["learned"] == self.learned
-            scores = self._history[-1] if unchanged else self._scoreboard.recent()
-            rate = (self.events - earlier["events"]) / (now - earlier["seconds"]) if earlier else 0.0
-            counts = {"events": self.events, "learned": self.learned, "lag": self.lag}
-            self._history.append(scores | counts | {"seconds": now, "events_per_second": rate})
+            self._scoreboard.drop(shard)
+
+    def mark(self, force: bool = False) -> None:
+        """Add a point to the history, at most once a second."""
+        if force or self._history.is_due():
+            with self._lock:
+                self._scoreboard.review()
+                counts = {"events": self.events, "learned": self.learned, "lag": self.lag}
+                self._history.add(self._scoreboard.recent_basics() | counts | {"events_per_second": self._rate()})
+
+    def _rate(self) -> float:
+        return 0.0 if self._outage or self._has_ended else self._history.rate(self.events)
 
     def report(self) -> dict[str, Any]:
         with self._lock:
+            scores = self._scoreboard
+            run, lifetime = scores.of_run(), scores.of_lifetime()
             return {
                 "events": self.events,
                 "learned": self.learned,
                 "rejected": sum(self.rejected.values()),
                 "skipped": self.skipped,
                 "skipped_labels": self.skipped_labels,
-                **self._scoreboard.overall(),
-                "classes": self._scoreboard.by_class(),
+                **scores.measures(run, run),
+                "classes": run.classes(),
                 "rejected_by_cause": {cause: count for cause, count in self.rejected.items() if count},
                 "late_labels": dict(self.late_labels),
                 "warnings": self.warnings.current(),
-                "seconds": time.monotonic() - self._started,
+                "seconds": self._history.seconds(),
+                "recent": scores.measures(scores.of_recent(), lifetime),
+                "lifetime": {name: lifetime.sums[name] for name in ("events", "learned", "rejected")}
+                | scores.measures(lifetime, lifetime),
             }
 
     def status(self) -> dict[str, Any]:
-        report, model = self.report(), self._served.model
+        model = {"kind": kind_of(self._served.model), **size_of(self._served.model)}
         read = self.late_labels["joined"] + self.late_labels["unmatched"]
         with self._lock:
+            report, scores = self.report(), self._scoreboard
+            lifetime = scores.of_lifetime()
+            report["recent"]["classes"] = scores.recent_classes()
+            report["recent"]["tradeoff"] = scores.tradeoff(scores.of_recent(), lifetime)
+            report["lifetime"] |= {
+                "classes": lifetime.classes(),
+                "tradeoff": scores.tradeoff(lifetime, lifetime),
+                "confusion": lifetime.matrix(_MATRIX_CLASSES),
+                "worst_confusions": lifetime.worst_confusions(_WORST_CONFUSIONS),
+            }
             return report | {
                 "healthy": self.health.healthy,
                 "ready": self.health.ready,
-                "events_per_second": self._history[-1]["events_per_second"] if self._history else 0.0,
+                "quality_has_fallen": any(key in self._declines for key in ("log_loss", "recall")),
+                "outage": self._outage,
+                "ended": self._has_ended,
+                "replica": self._replica,
+                "http_predictions": self.answered,
+                "events_per_second": self._rate(),
                 "lag": self.lag,
                 "checkpoint_age_seconds": self.checkpointed_at and time.monotonic() - self.checkpointed_at,
                 "checkpoint_bytes": self.checkpoint_bytes,
                 "waiting_events": self.waiting_events,
                 "waiting_labels": self.waiting_labels,
                 "unmatched_share": self.late_labels["unmatched"] / read if read else None,
-                "recent": self._scoreboard.recent(),
-                "confusion": self._scoreboard.confusion(_CONFUSION_CLASSES),
+                "rule": self.decider.describe(),
+                "confusion": scores.of_run().matrix(_MATRIX_CLASSES),
+                "curve": scores.curve(),
                 "recent_rejects": list(reversed(self._recent_rejects)),
-                "history": list(self._history),
-                "model": {"kind": kind_of(model), **size_of(model)},
+                "history": list(self._history.points),
+                "model": model,
             }
+
+
+def _described(reject: Reject) -> dict[str, Any]:
+    value = reject.record[2]
+    if isinstance(value, dict):
+        with contextlib.suppress(TypeError, ValueError, RecursionError):
+            value = encode(value)
+    text = value[: 4 * _EXCERPT_LENGTH].decode(errors="replace") if isinstance(value, bytes) else quote(value)
+    return {
+        "position": reject.position,
+        "cause": reject.cause,
+        "detail": reject.detail,
+        "time": time.time(),
+        "record": text[:_EXCERPT_LENGTH] + "…" * (len(text) > _EXCERPT_LENGTH),
+    }

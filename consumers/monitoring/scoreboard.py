@@ -1,95 +1,211 @@
-"""Test-then-train scores, over the whole run and over the latest events."""
+"""Test-then-train scores: of this run, of the saved state's whole life, and of the latest events."""
 
-import collections
-import math
-import operator
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
-from streamnb._hosting import Guess, label_text
+import numpy as np
 
-RECENT_EVENTS = 1000
-_SMALLEST_PROBABILITY = 1e-15
+from ..decisions.score import class_name, missing_positive, positive_class
+from ..outcome import Outcome
+from .ranking import ranking, tradeoff
+from .recent import RECENT_EVENTS, Recent
+from .rows import ClassCodes, Rows, joined, rows_of
+from .tally import Tally
+from .warnings import Warnings
+
+RARE_SHARE = 0.2
+_ROWS_AT_ONCE = 8000
+_CURVE_POINTS = 120
+_FIRST_CURVE_STEP = 125  # doubles, and soon falls on the windows' ends
+
+
+class _Account:
+    """One shard's scores. Rows are summed many at a time, which costs hardly more than summing one."""
+
+    def __init__(self, loaded: Tally) -> None:
+        self.loaded = loaded
+        self.since = Tally()
+        self.rows: list[Rows] = []
+        self.row_count = 0
 
 
 class Scoreboard:
-    """An event that came before any learning has no prediction, and is not scored."""
+    """Totals are kept by shard, so that they move with it. The recent window is the process's."""
 
-    def __init__(self) -> None:
-        self._pairs: collections.Counter[tuple[Any, Any]] = collections.Counter()  # (true, predicted)
-        self._loss = 0.0
-        self._repeats = 0
-        self._last_label: Any = None
-        self._texts = _Texts()
-        self._recent: collections.deque[tuple[Any, Any, float, bool]] = collections.deque(maxlen=RECENT_EVENTS)
+    def __init__(self, positive: str | None, has_rule: bool, warnings: Warnings) -> None:
+        self._positive = positive
+        self._has_rule = has_rule
+        self._warnings = warnings
+        self._codes = ClassCodes()
+        self._accounts: dict[int, _Account] = {}
+        self._closed = Tally()  # this run's work on shards that it no longer holds
+        self._recent = Recent(self._codes)
+        self._curve: list[dict[str, Any]] = []
+        self._curve_step = _FIRST_CURVE_STEP
+        self._last_label: str | None = None
 
-    def add(self, scored: Sequence[tuple[Any, Guess]]) -> None:
-        if scored and scored[0][1][0] is None:
-            self._last_label = scored[0][0]
-        scored = [pair for pair in scored if pair[1][0] is not None]
-        if not scored:
+    def add(self, outcome: Outcome, shard: int) -> None:
+        account = self._account(shard)
+        rows = rows_of(outcome.scored, self._codes, self._positive)
+        repeats = self._inline_repeats(outcome, rows) if outcome.repeats is None else bytes(outcome.repeats)
+        account.since.count(
+            events=outcome.answered + len(outcome.rejects),
+            learned=outcome.learned,
+            rejected=len(outcome.rejects),
+            repeats=len(repeats),
+            repeats_right=repeats.count(1),
+        )
+        if self._has_rule:
+            acts = bytes(bool(e and e["act"]) for answers in outcome.answers.values() for e in answers.extras)
+            account.since.count(decisions=len(acts), acts=acts.count(1))
+            self._recent.acts.extend(acts)
+        if len(rows):
+            account.rows.append(rows)
+            account.row_count += len(rows)
+            if account.row_count >= _ROWS_AT_ONCE:
+                self._summed(account)
+        self._follow(rows, repeats)
+
+    def _inline_repeats(self, outcome: Outcome, rows: Rows) -> bytes:
+        scored = outcome.scored
+        if scored.labels and scored.predictions[0] is None:
+            self._last_label = class_name(scored.labels[0], scored.probabilities[-1])
+        if not len(rows):
+            return b""
+        truth = rows["truth"]
+        first = self._codes.names[truth[0]] == self._last_label
+        self._last_label = self._codes.names[truth[-1]]
+        return bytes([first]) + bytes(np.equal(truth[1:], truth[:-1]))
+
+    def _follow(self, rows: Rows, repeats: bytes) -> None:
+        """Stops at each window's end and each point of the curve, so that a large batch hides nothing."""
+        recent = self._recent
+        while len(rows):
+            room = min(step - recent.scored % step for step in (RECENT_EVENTS, self._curve_step))
+            recent.add(rows[:room])
+            recent.repeats.extend(repeats[:room])
+            rows, repeats = rows[room:], repeats[room:]
+            if recent.scored % RECENT_EVENTS == 0:
+                self.review()
+                recent.close_window()
+            if recent.scored % self._curve_step == 0:
+                self._curve.append(self._point())
+                if len(self._curve) >= _CURVE_POINTS:
+                    self._curve_step *= 2
+                    self._curve = [point for point in self._curve if point["at"] % self._curve_step == 0]
+        recent.repeats.extend(repeats)
+
+    def _point(self) -> dict[str, Any]:
+        return {"at": self._recent.scored} | self.recent_basics()
+
+    def review(self, force: bool = False) -> None:
+        found = dict(self._recent.declines())
+        is_due = self._positive is not None and (force or self._recent.scored >= RECENT_EVENTS)
+        if is_due and (problem := missing_positive(self._positive, self._recent.class_names())):
+            found["positive"] = problem
+        self._warnings.replace(found)
+
+    def _account(self, shard: int) -> _Account:
+        if shard not in self._accounts:
+            self._accounts[shard] = _Account(Tally())
+        return self._accounts[shard]
+
+    def _summed(self, account: _Account) -> Tally:
+        if account.rows:
+            account.since.add_rows(joined(account.rows), self._codes.names)
+            account.rows, account.row_count = [], 0
+        return account.since
+
+    def of_run(self) -> Tally:
+        return _sum([self._closed, *map(self._summed, self._accounts.values())])
+
+    def of_lifetime(self) -> Tally:
+        return _sum([tally for a in self._accounts.values() for tally in (a.loaded, self._summed(a))])
+
+    def of_recent(self) -> Tally:
+        return self._recent.tally()
+
+    def measures(self, tally: Tally, whole: Tally) -> dict[str, Any]:
+        """Which class is rare is judged on `whole`."""
+        found, name = tally.measures(self._positive is not None, self._has_rule), self._focus(whole)
+        if name is None:
+            return found | {"focus": None}
+        by_score = self._scores_of(tally, name)
+        area = None if by_score is None else ranking(by_score)["average_precision"]
+        return found | {"focus": {"class": name, **tally.of_class(name), "average_precision": area}}
+
+    def tradeoff(self, tally: Tally, whole: Tally) -> dict[str, Any]:
+        """For acting on the class in focus where its scores are known, and otherwise on the predictions."""
+        name = self._focus(whole)
+        by_score = None if name is None else self._scores_of(tally, name)
+        if by_score is None:
+            return {"class": None, "points": tradeoff(tally.by_score)}
+        return {"class": name, "points": tradeoff(by_score)}
+
+    def _focus(self, tally: Tally) -> str | None:
+        """The class to report on first: the positive one or, where one class dwarfs all others, the next."""
+        if self._positive is not None:
+            return positive_class(self._positive, tally.actual)
+        commonest = tally.actual.most_common(2)
+        is_skewed = len(commonest) == 2 and commonest[0][1] >= (1 - RARE_SHARE) * tally.actual.total()
+        return commonest[1][0] if is_skewed else None
+
+    def _scores_of(self, tally: Tally, name: str) -> Any:
+        return tally.scores_of_one_of_two(name) if self._positive is None else tally.by_score
+
+    @property
+    def holds_shards(self) -> bool:
+        return bool(self._accounts)
+
+    def recent_basics(self) -> dict[str, Any]:
+        return self._recent.basics()
+
+    def recent_classes(self) -> dict[str, dict[str, Any]]:
+        return self._recent.classes()
+
+    def curve(self) -> list[dict[str, Any]]:
+        """The recent scores as they stood at even steps since the beginning, and now."""
+        is_current = self._recent.scored % self._curve_step == 0
+        return [*self._curve, *([] if is_current else [self._point()])]
+
+    def state(self, shard: int) -> Any:
+        account = self._account(shard)
+        whole = _sum([account.loaded, self._summed(account)])
+        return [
+            self._positive,
+            whole.state(),
+            self._recent.state(),
+            self._curve,
+            self._curve_step,
+            self._last_label,
+        ]
+
+    def restore(self, shard: int, state: Any, renamed: Callable[[str], str]) -> None:
+        """`state` is None if nothing was saved. Of several shards, the one that had seen most gives the window."""
+        self.drop(shard)
+        if not self._accounts:
+            self._recent, self._curve, self._curve_step = Recent(self._codes), [], _FIRST_CURVE_STEP
+        if state is None:
+            self._account(shard)
             return
-        texts = self._texts
-        labels = [pair[0] for pair in scored]
-        predictions = [pair[1][0] for pair in scored]
-        chances = [guess[1].get(texts[label], 0.0) for label, guess in scored]
-        losses = [-math.log(p if p > _SMALLEST_PROBABILITY else _SMALLEST_PROBABILITY) for p in chances]
-        repeats = list(map(operator.eq, labels, [self._last_label, *labels]))
-        self._pairs.update(zip(labels, predictions, strict=True))
-        self._loss += sum(losses)
-        self._repeats += sum(repeats)
-        self._last_label = labels[-1]
-        columns = (column[-RECENT_EVENTS:] for column in (labels, predictions, losses, repeats))
-        self._recent.extend(zip(*columns, strict=True))
+        positive, whole, window, *rest = state
+        loaded, recent = Tally.from_state(whole, renamed), Recent(self._codes)
+        self._accounts[shard] = _Account(loaded)
+        same_scores = (positive and renamed(positive)) == self._positive
+        if not same_scores:
+            loaded.forget_scores()
+        recent.restore(window, renamed, same_scores)
+        if recent.scored >= self._recent.scored:
+            self._recent = recent
+            self._curve, self._curve_step, self._last_label = rest
 
-    def overall(self) -> dict[str, Any]:
-        return _scores(self._pairs, self._loss, self._repeats)
-
-    def recent(self) -> dict[str, Any]:
-        pairs = collections.Counter(row[:2] for row in self._recent)
-        return _scores(pairs, sum(row[2] for row in self._recent), sum(row[3] for row in self._recent))
-
-    def by_class(self) -> dict[str, dict[str, Any]]:
-        actual, predicted = _margin(self._pairs, 0), _margin(self._pairs, 1)
-        return {
-            self._texts[c]: {
-                "precision": _ratio(self._pairs[c, c], predicted[c]),
-                "recall": _ratio(self._pairs[c, c], actual[c]),
-                "events": actual[c],
-            }
-            for c, _ in actual.most_common()
-        }
-
-    def confusion(self, most: int) -> dict[str, Any]:
-        """Among the commonest classes: `counts[true][predicted]`."""
-        classes = [c for c, _ in _margin(self._pairs, 0).most_common(most)]
-        counts = [[self._pairs[true, predicted] for predicted in classes] for true in classes]
-        return {"classes": [self._texts[c] for c in classes], "counts": counts}
+    def drop(self, shard: int) -> None:
+        if account := self._accounts.pop(shard, None):
+            self._closed.add(self._summed(account))
 
 
-class _Texts(dict[Any, str]):
-    def __missing__(self, label: Any) -> str:
-        self[label] = label_text(label)
-        return self[label]
-
-
-def _margin(pairs: collections.Counter[tuple[Any, Any]], side: int) -> collections.Counter[Any]:
-    totals: collections.Counter[Any] = collections.Counter()
-    for pair, count in pairs.items():
-        totals[pair[side]] += count
-    return totals
-
-
-def _ratio(part: float, whole: int) -> float | None:
-    return part / whole if whole else None
-
-
-def _scores(pairs: collections.Counter[tuple[Any, Any]], loss: float, repeats: int) -> dict[str, Any]:
-    total = pairs.total()
-    return {
-        "scored": total,
-        "accuracy": _ratio(sum(count for (true, predicted), count in pairs.items() if true == predicted), total),
-        "majority_baseline": _ratio(max(_margin(pairs, 0).values(), default=0), total),
-        "repeat_baseline": _ratio(repeats, total),
-        "log_loss": _ratio(loss, total),
-    }
+def _sum(tallies: list[Tally]) -> Tally:
+    total = Tally()
+    for tally in tallies:
+        total.add(tally)
+    return total

@@ -1,8 +1,10 @@
 """The step on batches that come from no broker."""
 
 import dataclasses
+import time
 
 from ..errors import UsageError
+from ..events.stray_times import StrayTimes
 from ..outcome import Outcome
 from ..records import Batch
 from ..state.join_mark import Rules
@@ -24,7 +26,11 @@ class OfflineRun:
         for needs_time, what in [(step.is_timed(), "the half-life"), (in_time, "--label-delay")]:
             if needs_time and not step.reader.fields.time_field:
                 raise UsageError(f"{what} is a duration, so the rows need a time: name it with --time-field")
-        parts = step, step.served.teacher(), LabelFilter(Rules(classes=options.class_texts), {}), float
+        self._strays = None
+        if (time_field := step.reader.fields.time_field) and (step.is_timed() or in_time):
+            self._strays = StrayTimes(time_field, time.time(), has_learnt=bool(step.served.model.class_counts))
+        check_time = self._strays.check if self._strays else float
+        parts = step, step.served.teacher(), LabelFilter(Rules(classes=options.class_texts), {}), check_time
         self._step = step
         self._delayed = DelayedLabels(*parts, span, in_time) if span else None
         self._source = self._delayed or InlineLabels(*parts)
@@ -34,6 +40,8 @@ class OfflineRun:
         return self._delayed.waiting if self._delayed else 0
 
     def learn(self, batch: Batch) -> Outcome:
+        if self._strays:
+            self._strays.survey(batch)
         return self._step.run_batch(batch, self._source)
 
     def finish(self) -> Outcome:

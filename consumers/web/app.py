@@ -1,8 +1,9 @@
 """The routes."""
 
+import asyncio
 import base64
+import contextlib
 import secrets
-import time
 from collections.abc import Awaitable, Callable
 from importlib import resources
 from typing import Any
@@ -15,21 +16,18 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from streamnb import InvalidSample
-from streamnb._hosting import ServedModel, summarise
-
-from ..errors import Rejected
-from ..events.answers import answer_of, encode, explanation_of
-from ..events.decoding import MAX_RECORD_BYTES, as_event, parse_json
-from ..events.reserved_fields import ReservedFields
+from ..events.answers import encode
+from ..events.decoding import MAX_RECORD_BYTES
 from ..monitoring.monitor import Monitor
 from .metrics import registry_for
+from .model_view import ModelView
+from .predictor import Predictor
+from .report import SCRIPTS
 
-MAX_EVENTS = 1000
-_FIELDS_SHOWN = 12
+_EXPLAINED_AT_ONCE = 2
 _ASSETS = {
     "/": ("page.html", "text/html"),
-    "/page.js": ("page.js", "text/javascript"),
+    **{f"/{name}": (name, "text/javascript") for name in SCRIPTS},
     "/page.css": ("page.css", "text/css"),
 }
 _HEADERS = {
@@ -71,45 +69,9 @@ async def _body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _predict(served: ServedModel, fields: ReservedFields, body: bytes, explain: bool) -> Any:
-    def answer(value: Any, where: str = "") -> dict[str, Any]:
-        try:
-            event = as_event(value)
-            event_id = fields.strip(event)
-            guess, why = served.explained(event) if explain else (served.answer(event), None)
-            found = answer_of(guess, event_id, fields.id_field is not None)
-            return found if why is None else found | {"explanation": explanation_of(why)}
-        except (Rejected, InvalidSample) as error:
-            raise HTTPException(422, f"{where}{error}") from None
-
-    try:
-        parsed = parse_json(body)
-    except Rejected as error:
-        raise HTTPException(400, error.detail) from None
-    if not isinstance(parsed, list):
-        return answer(parsed)
-    if len(parsed) > MAX_EVENTS:
-        raise HTTPException(413, f"the list has {len(parsed)} events; the limit is {MAX_EVENTS}")
-    return [answer(value, f"event {i}: ") for i, value in enumerate(parsed)]
-
-
-class _TellingFields:
-    """A summary holds up learning, so it is reused: the larger the model, the longer."""
-
-    def __init__(self, served: ServedModel) -> None:
-        self._served = served
-        self._fields: list[Any] = []
-        self._expires = 0.0
-
-    def get(self) -> list[Any]:
-        if (started := time.monotonic()) > self._expires:
-            self._fields = summarise(self._served.model)["fields"][:_FIELDS_SHOWN]
-            self._expires = time.monotonic() + 50 * (time.monotonic() - started)
-        return self._fields
-
-
-def build_app(monitor: Monitor, served: ServedModel, fields: ReservedFields, token: str | None) -> Starlette:
-    registry, telling, health = registry_for(monitor), _TellingFields(served), monitor.health
+def build_app(monitor: Monitor, predictor: Predictor, token: str | None) -> Starlette:
+    registry, view, health = registry_for(monitor), ModelView(predictor.served), monitor.health
+    explaining = asyncio.Semaphore(_EXPLAINED_AT_ONCE)
 
     async def predict(request: Request) -> Response:
         explain = request.query_params.get("explain", "false").lower()
@@ -118,13 +80,21 @@ def build_app(monitor: Monitor, served: ServedModel, fields: ReservedFields, tok
         body = await _body(request)
         if not monitor.restored:
             raise HTTPException(503, "the model is not restored yet")
-        return _json(await run_in_threadpool(_predict, served, fields, body, explain in ("true", "1")))
+        explains = explain in ("true", "1")
+        async with explaining if explains else contextlib.nullcontext():
+            answer, count = await run_in_threadpool(predictor.answer, body, explains)
+        monitor.note_answered(count)
+        return Response(answer, 200, _HEADERS, "application/json")
+
+    def figures(name: str | None) -> dict[str, Any]:
+        return monitor.status() | view.overview() | ({} if name is None else {"portrait": view.portrait(name)})
 
     async def status(request: Request) -> Response:
-        return _json(monitor.status() | {"telling_fields": await run_in_threadpool(telling.get)})
+        return _json(await run_in_threadpool(figures, request.query_params.get("class")))
 
     async def metrics(request: Request) -> Response:
-        return Response(generate_latest(registry), headers=_HEADERS | {"Content-Type": CONTENT_TYPE_LATEST})
+        text = await run_in_threadpool(generate_latest, registry)
+        return Response(text, headers=_HEADERS | {"Content-Type": CONTENT_TYPE_LATEST})
 
     async def asset(request: Request) -> Response:
         name, media_type = _ASSETS[request.scope["path"]]

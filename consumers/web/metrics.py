@@ -1,6 +1,7 @@
 """The monitor's figures for Prometheus. No label holds users' text, so the number of series is fixed."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -18,8 +19,18 @@ _GAUGES = {
     "waiting_labels": "Labels waiting for an event",
     "healthy": "1 unless the daemon is stalled",
     "ready": "1 while the model is restored and the broker answers",
+    "quality_has_fallen": "1 while recent log loss or a class's recall is far worse than usual",
 }
-_RECENT = ("accuracy", "log_loss", "majority_baseline", "repeat_baseline")
+_COUNTERS = {
+    "events": "Events read",
+    "learned": "Events learnt",
+    "skipped": "Records passed over by a decoder or envelope",
+    "skipped_labels": "Labels within --skip",
+    "http_predictions": "Events answered by /predict",
+}
+_RECENT = ("accuracy", "log_loss", "majority_baseline", "repeat_baseline", "macro_f1", "calibration_error")
+_RECENT_WITH_POSITIVE = ("auc", "average_precision")
+_RECENT_SPAN = "Over the last 1,000 labelled events"
 
 
 class _Collector(Collector):
@@ -28,8 +39,8 @@ class _Collector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         status = self._monitor.status()
-        yield CounterMetricFamily("streamnb_events", "Events read", status["events"])
-        yield CounterMetricFamily("streamnb_learned", "Events learnt", status["learned"])
+        for name, text in _COUNTERS.items():
+            yield CounterMetricFamily(f"streamnb_{name}", text, status[name])
         rejects = dict.fromkeys(CAUSES, 0) | status["rejected_by_cause"]
         for name, text, label, counts in [
             ("rejected", "Records rejected", "cause", rejects),
@@ -40,15 +51,32 @@ class _Collector(Collector):
                 family.add_metric([key], count)
             yield family
         gauges = [(name, text, status[name]) for name, text in _GAUGES.items()]
-        gauges += [
-            (f"recent_{name}", "Over the last 1,000 labelled events", status["recent"][name]) for name in _RECENT
-        ]
+        gauges += _quality(status)
+        gauges.append(("broker_unreachable", "1 during an outage", status["outage"] is not None))
+        if replica := status["replica"]:
+            yield CounterMetricFamily("streamnb_model_reloads", "Models loaded", replica["loads"])
+            yield CounterMetricFamily("streamnb_model_reload_failures", "Failed loads", replica["failures"])
+            gauges.append(("model_stale", "1 while the latest model cannot be read", replica["is_stale"]))
         gauges += [
             (f"model_{name}", "Model size", status["model"][name]) for name in ("classes", "fields", "tokens")
         ]
         gauges.append(("warnings", "Warnings about the data", len(status["warnings"])))
         for name, text, value in gauges:
             yield GaugeMetricFamily(f"streamnb_{name}", text, float("nan") if value is None else value)
+
+
+def _quality(status: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
+    recent = status["recent"]
+    for name in (*_RECENT, *_RECENT_WITH_POSITIVE):
+        if name in recent:
+            yield f"recent_{name}", _RECENT_SPAN, recent[name]
+    for name, value in recent.get("acted", {}).items():
+        yield f"recent_acted_{name}", _RECENT_SPAN, value
+    of_focus = recent["classes"].get(recent["focus"]["class"], {}) if recent["focus"] else {}
+    yield "recent_focus_recall", "Over the last 100 events of the positive or rare class", of_focus.get("recall")
+    yield "recent_focus_precision", "Over the last 100 predictions of that class", of_focus.get("precision")
+    if status["rule"]:
+        yield "threshold", "The score from which the rule acts", status["rule"]["threshold"]
 
 
 def registry_for(monitor: Monitor) -> CollectorRegistry:

@@ -7,12 +7,16 @@ import os
 import socket
 import threading
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from streamnb._hosting import ServedModel, quote
 
 from ..errors import ConsumerError, UsageError
 from ..events.reserved_fields import ReservedFields
 from ..monitoring.monitor import Monitor
+
+if TYPE_CHECKING:
+    from .predictor import Predictor
 
 log = logging.getLogger("streamnb")
 
@@ -44,28 +48,34 @@ def _listen(address: str, protected: bool) -> socket.socket:
 @contextlib.contextmanager
 def serving(
     monitor: Monitor, served: ServedModel, fields: ReservedFields, address: str, without_token: bool
-) -> Iterator[None]:
+) -> Iterator["Predictor"]:
     import uvicorn
 
     from .app import build_app
+    from .connections import ACCEPTED_AT_ONCE, Server, limited_protocol
+    from .predictor import Predictor
 
+    predictor = Predictor(served, fields, monitor.decider)
     token = os.environ.get(TOKEN_VARIABLE) or None
     with _listen(address, protected=bool(token or without_token)) as listener:
         config = uvicorn.Config(
-            build_app(monitor, served, fields, token),
+            build_app(monitor, predictor, token),
+            http=limited_protocol(monitor.warnings),
+            loop="asyncio",
+            backlog=ACCEPTED_AT_ONCE,
             log_config=None,
             access_log=False,
             lifespan="off",
             ws="none",
             timeout_graceful_shutdown=2,
         )
-        server = uvicorn.Server(config)
+        server = Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), name="streamnb-http", daemon=True)
         host, port = listener.getsockname()[:2]
         thread.start()
         log.info("serving http://%s:%d/", f"[{host}]" if ":" in host else host, port)
         try:
-            yield
+            yield predictor
         finally:
             server.should_exit = True
             thread.join(5)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.arrays import Array
 from .._core.columns.bernoulli import Bernoulli
+from .._core.columns.column import Column
 from .._core.columns.counts import Counts
 from .._core.columns.gaussian import Gaussian
 from .._core.columns.histogram import Histogram
@@ -30,7 +31,8 @@ def summarise(model: Model) -> dict[str, Any]:
     core = model._core
     with core.lock:
         engine = core.main_engine()
-        fields = [entry for field in engine.fields.stored.values() for entry in _describe(engine, field)]
+        stored = engine.fields.stored.values() if engine.classes.known_slots() else []
+        fields = [describe(engine, field, column) for field in stored for column in field.columns()]
         return {
             "model": model._kind,
             "settings": {name: _plain_setting(value) for name, value in model._arguments().items()},
@@ -58,23 +60,20 @@ def _plain_setting(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _describe(engine: Engine, field: Field) -> list[dict[str, Any]]:
+def describe(engine: Engine, field: Field, column: Column) -> dict[str, Any]:
     slots = engine.classes.known_slots()
-    names = [label_text(engine.classes.labels[slot]) for slot in slots]
-    entries = []
-    for column in field.columns() if slots else []:
-        with np.errstate(all="ignore"):
-            if isinstance(column, Counts):
-                entry = _tokens(column, slots, names)
-            elif isinstance(column, Histogram):
-                entry = _histogram(column, slots, names)
-            else:
-                assert isinstance(column, Gaussian)
-                entry = _gaussian(column, slots, names)
-        if field.kind:
-            entry["kind"] = _KIND_NAMES[field.kind]
-        entries.append({"name": label_text(field.path), **entry})
-    return entries
+    names = [engine.classes.names[slot] for slot in slots]
+    with np.errstate(all="ignore"):
+        if isinstance(column, Counts):
+            entry = _tokens(column, slots, names)
+        elif isinstance(column, Histogram):
+            entry = _histogram(column, slots, names)
+        else:
+            assert isinstance(column, Gaussian)
+            entry = _gaussian(column, slots, names)
+    if field.kind:
+        entry["kind"] = _KIND_NAMES[field.kind]
+    return {"name": label_text(field.path), **entry}
 
 
 def _share(part: float, whole: float) -> float:
@@ -100,17 +99,25 @@ def _gaussian(column: Gaussian, slots: list[int], names: list[str]) -> dict[str,
     }
 
 
-def _explained(values: Array, classes: Array, counts: Array, unit: float) -> tuple[float, Array]:
-    """Mutual information over the label's entropy, and each (value, class) cell's part of it.
+def _parts(values: Array, classes: Array, counts: Array) -> Array:
+    """Each (value, class) cell's part of the mutual information."""
+    by_value, by_class, total = np.bincount(values, counts), np.bincount(classes, counts), counts.sum()
+    with np.errstate(all="ignore"):
+        parts: Array = counts / total * np.log(counts / by_value[values] * (total / by_class[classes]))
+    return np.nan_to_num(parts)
+
+
+def _explained(values: Array, classes: Array, counts: Array, unit: float) -> float:
+    """Mutual information over the label's entropy.
 
     Less what chance alone would give, and without values seen once: else an id would explain all.
     """
     by_value, by_class, total = np.bincount(values, counts), np.bincount(classes, counts), counts.sum()
-    parts = np.nan_to_num(counts / total * np.log(counts / by_value[values] * (total / by_class[classes])))
+    parts = _parts(values, classes, counts)
     shares = by_class[by_class > 0] / total
     repeated = by_value > unit
     chance = max(repeated.sum() - 1, 0) * (len(shares) - 1) / (2 * total / unit)
-    return _share(parts[repeated[values]].sum() - chance, -shares @ np.log(shares)), parts
+    return _share(parts[repeated[values]].sum() - chance, -shares @ np.log(shares))
 
 
 def _histogram(column: Histogram, slots: list[int], names: list[str]) -> dict[str, Any]:
@@ -121,16 +128,23 @@ def _histogram(column: Histogram, slots: list[int], names: list[str]) -> dict[st
         if weight := counts[:, slot].sum():
             median = lows[np.searchsorted(counts[:, slot].cumsum(), weight / 2)]
             by_class[name] = {"weight": float(weight / column.clock.unit), "median": float(median)}
-    information = _explained(cells, classes, counts[cells, classes], column.clock.unit)[0] if len(cells) else 0.0
+    information = _explained(cells, classes, counts[cells, classes], column.clock.unit) if len(cells) else 0.0
     return {"kind": "histogram", "information": information, "by_class": by_class}
+
+
+def token_cells(column: Counts) -> tuple[Array, Array, Array, Array]:
+    """For each token and class that met: the token's index, the class's slot, the count and the information."""
+    vocabulary = column.vocabulary
+    lengths, cells = vocabulary.chained_cells()
+    tokens = np.repeat(np.arange(len(lengths)), lengths)
+    classes, counts = np.asarray(vocabulary.owners)[cells], np.asarray(vocabulary.counts)[cells]
+    return tokens, classes, counts, _parts(tokens, classes, counts)
 
 
 def _tokens(column: Counts, slots: list[int], names: list[str]) -> dict[str, Any]:
     vocabulary, unit = column.vocabulary, column.clock.unit
-    lengths, cells = vocabulary.chained_cells()
-    tokens = np.repeat(np.arange(len(lengths)), lengths)
-    classes, counts = np.asarray(vocabulary.owners)[cells], np.asarray(vocabulary.counts)[cells]
-    information, parts = _explained(tokens, classes, counts, unit) if len(cells) else (0.0, counts)
+    tokens, classes, counts, parts = token_cells(column)
+    information = _explained(tokens, classes, counts, unit) if len(counts) else 0.0
     name_of = dict(zip(slots, names, strict=True))
     telling: dict[int, dict[str, Any]] = {}
     for cell in np.argsort(-parts, kind="stable")[: 3 * _TELLING_TOKENS].tolist():

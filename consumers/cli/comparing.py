@@ -1,0 +1,83 @@
+"""The command that scores several models side by side."""
+
+import argparse
+import dataclasses
+import json
+import shlex
+from typing import Annotated, NoReturn
+
+import typer
+
+from streamnb._hosting import Model, quote
+
+from ..decisions.options import RuleOptions
+from ..errors import UsageError
+from ..events.reserved_fields import ReservedFields
+from ..files.options import FileOptions
+from ..pipeline.offline import OfflineOptions
+from ..web.report import write_report
+from . import display
+from . import parameters as p
+from .models import ModelOptions, build_model, check_destination
+from .trials import Files, Report, Trial, run_trials
+
+_USUAL_CANDIDATES = ["--model naive", "--model calibrated", "--model ensemble"]
+
+Candidates = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="A model's options, such as '--model calibrated --half-life 5000'. Repeatable; "
+        "by default naive, calibrated and ensemble.",
+        metavar="OPTIONS",
+    ),
+]
+
+
+def compare(
+    files: Files,
+    shared: ModelOptions,
+    fields: ReservedFields,
+    labels: OfflineOptions,
+    reading: FileOptions,
+    rule: RuleOptions,
+    candidate: Candidates = None,
+    report: Report = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list of reports.")] = False,
+    config: p.Config = None,
+) -> None:
+    check_destination(report, "--report")
+    if not candidate and shared.load:
+        raise UsageError("--load fixes the kind of model, so name what to compare with --candidate")
+    trials = [Trial(_model_of(text, shared), fields, labels, rule, text) for text in candidate or _USUAL_CANDIDATES]
+    with display.progress(lambda: f"{trials[-1].monitor.events:,} events"):
+        run_trials(trials, files, fields, reading)
+    if report:
+        write_report(report, files, [trial.page_data() for trial in trials])
+    reports = [{"candidate": trial.name} | trial.monitor.report() | {"seconds": trial.seconds} for trial in trials]
+    if as_json:
+        print(json.dumps(reports), flush=True)
+    else:
+        display.show_comparison(reports)
+    if reports[0]["events"] and not any(report["learned"] for report in reports):
+        raise UsageError("no row could be learnt")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        flags = ", ".join("--" + field.name.replace("_", "-") for field in dataclasses.fields(ModelOptions))
+        raise UsageError(f"{message}; a candidate takes {flags}")
+
+
+def _model_of(text: str, shared: ModelOptions) -> Model:
+    """A candidate's options replace the command's own, or add to those that can be repeated."""
+    parser = _Parser(add_help=False, allow_abbrev=False)
+    for field in dataclasses.fields(shared):
+        kind, flag = field.metadata["flag"].kind, "--" + field.name.replace("_", "-")
+        if kind == list[str]:
+            parser.add_argument(flag, action="append", default=getattr(shared, field.name))
+        else:
+            parser.add_argument(flag, type=kind, default=getattr(shared, field.name))
+    try:
+        return build_model(ModelOptions(**vars(parser.parse_args(shlex.split(text)))))
+    except ValueError as error:
+        raise UsageError(f"--candidate {quote(text)}: {error}") from None

@@ -1,0 +1,1 @@
+"""From probabilities to actions: the score, the three rules, and the reasons."""

@@ -1,0 +1,105 @@
+"""What the decision options add to an answer."""
+
+import datetime
+import logging
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from streamnb._hosting import Guess, Model, reasons_for
+
+from ..sections import pack, unpack
+from ..state.shard import Shard
+from .options import DecisionOptions, RuleOptions
+from .rules import Budget, Rule, TargetPrecision
+from .score import class_name, positive_class
+
+log = logging.getLogger("streamnb")
+
+SECTION = "rule"
+
+
+class Decider:
+    """One serves all of a process's shards. `checkpoint` names the latest one that was saved or loaded."""
+
+    def __init__(self, options: RuleOptions) -> None:
+        self._options = options
+        self.positive = options.positive_name
+        self.rule = _new_rule(options)
+        self.checkpoint: str | None = None
+        self._top = options.top if isinstance(options, DecisionOptions) else None
+        self._reasons = options.reasons if isinstance(options, DecisionOptions) else None
+
+    def if_needed(self) -> "Decider | None":
+        """None if answers gain nothing, which spares the step all calls."""
+        return self if self.rule or self._top or self._reasons else None
+
+    def decide(self, model: Model, event: Any, guess: Guess) -> dict[str, Any]:
+        """For the stream's next event. The model must be as it was when it guessed."""
+        return self._additions(model, event, guess, self.rule.act if self.rule else None)
+
+    def preview(self, model: Model, event: Any, guess: Guess) -> dict[str, Any]:
+        """For any other event. The rule stays as it is."""
+        return self._additions(model, event, guess, self.rule.would_act if self.rule else None)
+
+    def learn(self, label: Any, guess: Guess) -> None:
+        if self.rule is not None and guess[0] is not None:
+            scored = self.scored_class(guess)
+            self.rule.learn(guess[1].get(scored, 0.0), class_name(label, guess[1]) == scored)
+
+    def scored_class(self, guess: Guess) -> str:
+        if self.positive is None:
+            return class_name(guess[0], guess[1])
+        return positive_class(self.positive, guess[1])
+
+    def _additions(
+        self, model: Model, event: Any, guess: Guess, acts: Callable[[float], bool] | None
+    ) -> dict[str, Any]:
+        probabilities, scored = guess[1], self.scored_class(guess)
+        additions: dict[str, Any] = {}
+        if self._top:
+            likeliest = sorted(probabilities, key=probabilities.__getitem__, reverse=True)[: self._top]
+            additions["probabilities"] = {name: probabilities[name] for name in likeliest}
+        if acts is not None:
+            additions["act"] = scored in probabilities and acts(probabilities[scored])
+        if self._reasons and additions.get("act", True):
+            additions["reasons"] = reasons_for(model, event, probabilities, scored, self._reasons)
+            additions["checkpoint"] = self.checkpoint
+        return additions
+
+    def describe(self) -> dict[str, Any] | None:
+        rule = self.rule
+        return {"name": rule.name, "value": rule.value, "threshold": rule.threshold} if rule else None
+
+    def sections(self) -> dict[str, bytes]:
+        """An empty one replaces what an earlier run's rule saved, which would grow stale."""
+        rule, state = self.rule, self.rule and self.rule.state()
+        return {SECTION: pack([rule.name, self.positive, state]) if rule and state else b""}
+
+    def note_checkpoint(self, saved_at: float | None) -> None:
+        """A checkpoint is named by its time, as `streamnb checkpoints` lists it and `export --at` takes it."""
+        moment = datetime.datetime.fromtimestamp(0, datetime.UTC)
+        moment += datetime.timedelta(milliseconds=math.floor((saved_at or 0) * 1000))
+        self.checkpoint = moment.isoformat(timespec="milliseconds").replace("+00:00", "Z") if saved_at else None
+
+    def restore(self, shards: Iterable[Shard]) -> bool:
+        """Go back to the rule that was saved last with any of these. Returns whether there was one that fits."""
+        rule, newest = _new_rule(self._options), max(shards, key=lambda shard: shard.saved_at or 0)
+        saved = newest.sections.get(SECTION)
+        self.note_checkpoint(newest.saved_at)
+        fits = rule is None or rule.state() is None
+        if rule is not None and saved and not fits:
+            name, positive, state = unpack(saved)
+            if fits := (name, positive) == (rule.name, self.positive):
+                rule.restore(state)
+            else:
+                log.warning("the checkpoint has another rule or --positive, so this rule starts with no history")
+        self.rule = rule
+        return fits
+
+
+def _new_rule(options: RuleOptions) -> Rule | None:
+    for kind in (Rule, Budget, TargetPrecision):
+        if (value := getattr(options, kind.name)) is not None:
+            return kind(value)
+    return None

@@ -1,0 +1,72 @@
+"""From the body of a request to /predict to its answer."""
+
+import dataclasses
+from typing import Any
+
+from starlette.exceptions import HTTPException
+
+from streamnb import InvalidSample
+from streamnb._hosting import ServedModel, size_of, steady, values_by_path
+
+from ..decisions.decider import Decider
+from ..errors import Rejected
+from ..events.answers import answer_of, encode, explanation_of
+from ..events.decoding import Event, as_event, parse_json
+from ..events.reserved_fields import ReservedFields
+
+MAX_EVENTS = 1000
+MAX_EXPLAINED_TERMS = 500_000
+
+
+@dataclasses.dataclass
+class Predictor:
+    served: ServedModel
+    fields: ReservedFields
+    decider: Decider
+
+    def answer(self, body: bytes, explain: bool) -> tuple[bytes, int]:
+        """The JSON, and the number of events."""
+        try:
+            parsed = parse_json(body)
+        except Rejected as error:
+            raise HTTPException(400, error.detail) from None
+        is_list = isinstance(parsed, list)
+        values = parsed if is_list else [parsed]
+        if len(values) > MAX_EVENTS:
+            raise HTTPException(413, f"the list has {len(values)} events; the limit is {MAX_EVENTS}")
+        if explain:
+            _check_size(values, size_of(self.served.model)["classes"])
+        answers = []
+        for i, value in enumerate(values):
+            try:
+                answers.append(encode(self._answer_one(as_event(value), explain)))
+            except (Rejected, InvalidSample) as error:
+                raise HTTPException(422, f"event {i}: {error}" if is_list else str(error)) from None
+        return b"[%b]" % b",".join(answers) if is_list else answers[0], len(answers)
+
+    def _answer_one(self, event: Event, explain: bool) -> dict[str, Any]:
+        event_id = self.fields.strip(event)
+        with steady(self.served.model) as model:
+            guess = ServedModel(model).answer(event)
+            extra = self.decider.preview(model, event, guess)
+            if explain:
+                extra["explanation"] = explanation_of(model.explain_one(event))
+        return answer_of(guess, event_id, self.fields.id_field is not None, extra)
+
+
+def _check_size(values: list[Any], classes: int) -> None:
+    rows = sum(
+        _rows(leaf) for value in values if isinstance(value, dict) for leaf in values_by_path(value).values()
+    )
+    if rows * classes > MAX_EXPLAINED_TERMS:
+        raise HTTPException(
+            413,
+            f"too much to explain: {rows:,} fields and words for each of {classes:,} classes; "
+            f"the limit is {MAX_EXPLAINED_TERMS:,} in all, so send fewer events at a time",
+        )
+
+
+def _rows(leaf: Any) -> int:
+    """An explanation shows ten words of a text. The others cost little, but not nothing."""
+    words = len(leaf.split()) if isinstance(leaf, str) else len(leaf) if isinstance(leaf, list) else 0
+    return 1 + min(words, 10) + words // 20

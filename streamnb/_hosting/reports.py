@@ -1,0 +1,20 @@
+"""What a host may show of a model."""
+
+import contextlib
+from collections.abc import Iterator
+
+from .._models.base import Model
+from .._reports.portraits import example_event, portrait
+from .._reports.reasons import reasons_for
+from .._reports.unused import values_by_path
+
+__all__ = ["example_event", "portrait", "reasons_for", "steady", "values_by_path"]
+
+
+@contextlib.contextmanager
+def steady(model: Model) -> Iterator[Model]:
+    """The model as it is now, although other threads teach it or put another in its place."""
+    view = object.__new__(type(model))
+    view.__dict__.update(model.__dict__)
+    with view._core.lock:
+        yield view

@@ -1,0 +1,41 @@
+"""The few things in an event that speak most for a class."""
+
+import heapq
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .._core.reading.values import MAX_TEXT, label_text
+from .._models.base import Model
+from .unused import values_by_path
+
+
+def reasons_for(model: Model, x: Any, probabilities: Mapping[str, float], name: str, most: int) -> list[Any]:
+    """Up to `most` fields or words that add log odds for the class `name` against the strongest other one."""
+    if name not in probabilities or len(probabilities) < 2:
+        return []
+    core = model._core
+    with core.lock:
+        prior, evidence, tokens = core.terms(x)
+        slots = {core.classes.names[slot]: slot for slot in core.classes.known_slots()}
+    if name not in slots or len(slots) < 2:  # another thread has changed the classes
+        return []
+    # Not by probability: those of all other classes may have rounded to zero.
+    totals = sum(evidence.values(), prior).tolist()
+    own, rival = slots.pop(name), max(slots.values(), key=totals.__getitem__)
+    values = values_by_path(x)
+
+    def candidates() -> Iterator[tuple[float, Any, Any]]:
+        for path, term in evidence.items():
+            value, parts = values.get(path), tokens.get(path)
+            is_one_thing = not isinstance(value, list) and not (isinstance(value, str) and len(value.split()) > 1)
+            if parts and (len(parts) > 1 or value is None or not is_one_thing):
+                yield from ((float(part[own]) - float(part[rival]), path, token) for token, part in parts.items())
+            else:
+                yield float(term[own]) - float(term[rival]), path, _short(value)
+
+    strongest = heapq.nlargest(most, (found for found in candidates() if found[0] > 0), key=lambda found: found[0])
+    return [{"field": label_text(path), "value": value, "weight": weight} for weight, path, value in strongest]
+
+
+def _short(value: Any) -> Any:
+    return value[:MAX_TEXT] if isinstance(value, str | list) else value

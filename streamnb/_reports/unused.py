@@ -1,0 +1,86 @@
+"""The fields of an event that gave no evidence, and why."""
+
+import difflib
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+from .._core.learner import Learner
+from .._core.reading.reader import CountReader
+from .._core.reading.values import MAX_DEPTH, MAX_TEXT, is_missing
+from .._errors import quote
+
+_MOST_LISTED = 50
+_NAMES_COMPARED = 200
+_WHY_IGNORED = {
+    "time": "it is a point in time",
+    "features": "it is set to ignore",
+    "max_fields": "the model has no room for it (max_fields)",
+}
+
+
+def values_by_path(x: Any, prefix: str = "", depth: int = 0) -> dict[Any, Any]:
+    """The event's leaves under the names that a model gives them. A list of tokens is one leaf."""
+    found: dict[Any, Any] = {}
+    for key, value in x.items():
+        path = f"{prefix}{key}" if depth else key
+        if depth < MAX_DEPTH and isinstance(value, Mapping) and value:
+            found |= values_by_path(value, f"{path}.", depth + 1)
+        elif depth < MAX_DEPTH and isinstance(value, list) and not all(isinstance(item, str) for item in value):
+            for position, item in enumerate(value):
+                if isinstance(item, str):
+                    found.setdefault(path, []).append(item)
+                elif isinstance(item, Mapping):
+                    found |= values_by_path(item, f"{path}.", depth + 1)
+                else:
+                    found |= values_by_path({position: item}, f"{path}.", depth + 1)
+        else:
+            found[path] = value
+    return found
+
+
+def unused_fields(core: Learner, x: Any, evidence: Mapping[Any, Any]) -> dict[Any, str]:
+    """The first 50 of them. The caller holds the core's lock."""
+    engine = core.main_engine()
+    stored, ignored = engine.fields.stored, dict(engine.ignored.keys())
+    values = values_by_path(x)
+    absent = [path for path in stored if isinstance(path, str) and path not in values][:_NAMES_COMPARED]
+
+    def why(path: Any, value: Any) -> str:
+        field = stored.get(path)
+        if is_missing(value) or (isinstance(value, list | dict) and not value):
+            return "it has no value"
+        if path in ignored:
+            return _WHY_IGNORED.get(ignored[path], "it is ignored")
+        if isinstance(engine.reader, CountReader):
+            return "the model has not seen this token" if value else "its count is zero"
+        if field is None:
+            return "the model has no such field" + _suggestion(path, absent)
+        if field.tokens is None and not isinstance(value, str | bool | list):
+            return "the model has too few of its values"
+        if field.tokens is None:
+            return f"the model knows it as a number, not as {'a bool' if isinstance(value, bool) else 'text'}"
+        if field.numbers is None and isinstance(value, float):
+            return "the model knows it as text or categories, and has not seen this value"
+        is_prose = isinstance(value, str) and len(value.split()) > 1
+        return "the model knows none of its words" if is_prose else "the model has not seen this value"
+
+    unused = (path for path in values if not _is_within(path, evidence))
+    return {path: why(path, values[path]) for path in itertools.islice(unused, _MOST_LISTED)}
+
+
+def _is_within(path: Any, evidence: Mapping[Any, Any]) -> bool:
+    """An object of counts, or a list read as one category, gives its evidence under its own name."""
+    if isinstance(path, str) and len(path) > MAX_TEXT:
+        return any(isinstance(name, str) and name[: MAX_TEXT // 2] == path[: MAX_TEXT // 2] for name in evidence)
+    while path not in evidence:
+        if not isinstance(path, str) or "." not in path:
+            return False
+        path = path.rpartition(".")[0]
+    return True
+
+
+def _suggestion(path: Any, names: list[str]) -> str:
+    by_folded = {name.casefold(): name for name in names}
+    close = difflib.get_close_matches(str(path)[:MAX_TEXT].casefold(), by_folded, n=1, cutoff=0.8)
+    return f"; it has {quote(by_folded[close[0]])}" if close else ""
