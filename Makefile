@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+DECLARATIONS := $(shell find streamnb consumers -name '*.pxd')
 
 .PHONY: demo test test-slow lint kafka bench build
 .NOTPARALLEL:
@@ -28,7 +29,7 @@ bench: $(VENV)/.bench build
 build: $(VENV)/.base $(VENV)/.built
 
 # A stale compiled module would shadow its edited source.
-$(VENV)/.built: setup.py $(shell find streamnb/_core -name '*.py' -o -name '*.pxd')
+$(VENV)/.built: setup.py $(DECLARATIONS) $(DECLARATIONS:.pxd=.py)
 	$(BIN)/python setup.py -q build_ext --inplace
 	touch $@
 

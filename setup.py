@@ -1,6 +1,7 @@
-"""Compiles every module of the core that has C declarations beside it."""
+"""Compiles every module that has C declarations beside it."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -15,10 +16,23 @@ if "-O0" not in os.environ.get("CFLAGS", ""):
 BUILD = {} if sys.platform == "win32" else {"extra_compile_args": GCC_FLAGS, "libraries": ["m"]}
 CYTHON_RUNTIME = "streamnb._core._runtime"
 
-modules = [
-    Extension(".".join(pxd.with_suffix("").parts), [pxd.with_suffix(".py").as_posix()], **BUILD)
-    for pxd in sorted(Path("streamnb/_core").rglob("*.pxd"))
-]
+DECLARATIONS = Path("build/declarations")
+
+modules = []
+for pxd in sorted([*Path("streamnb").rglob("*.pxd"), *Path("consumers").rglob("*.pxd")]):
+    installed = pxd if pxd.parts[0] == "streamnb" else "streamnb" / pxd
+    modules.append(
+        Extension(
+            ".".join(installed.with_suffix("").parts),
+            [pxd.with_suffix(".py").as_posix()],
+            depends=[pxd.as_posix()],
+            **BUILD,
+        )
+    )
+    if installed != pxd:
+        # Cython finds declarations by the module's name, which is not the path of consumers/.
+        (DECLARATIONS / installed).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(pxd, DECLARATIONS / installed)
 modules.append(Extension(CYTHON_RUNTIME, ["streamnb/_core/_runtime.c"], **BUILD))
 
 setup(
@@ -28,6 +42,7 @@ setup(
     ],
     ext_modules=cythonize(
         modules,
+        include_path=[".", str(DECLARATIONS)],
         shared_utility_qualified_name=CYTHON_RUNTIME,
         compiler_directives={
             "language_level": 3,

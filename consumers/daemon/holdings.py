@@ -49,7 +49,8 @@ class Holdings:
             if self._spill is None:
                 self.shards[number] = InlineShard(shard, self._step, self._options, self._clock)
             else:
-                store = Store(self._spill.open(number, self._options.max_waiting_bytes // len(shards)))
+                memory = self._options.max_waiting_bytes // len(shards)
+                store = Store(self._spill.open(number, memory), memory)
                 try:
                     self.shards[number] = self._joining(shard, store, starts)
                 except BaseException:

@@ -45,8 +45,6 @@ class _Held(NamedTuple):
 class DelayedLabels(InlineLabels):
     """With a delay of N rows, N later rows are predicted before a label is learnt."""
 
-    comes_later = True
-
     def __init__(
         self,
         step: Step,
@@ -57,6 +55,7 @@ class DelayedLabels(InlineLabels):
         in_time: bool,
     ) -> None:
         super().__init__(step, teacher, labels, check_time)
+        self.comes_later = True
         self._span = span
         self._in_time = in_time
         self._now = float("-inf") if in_time else 0.0

@@ -1,3 +1,4 @@
+# cython: boundscheck=True, wraparound=True
 """The step: predict an event, and teach and score it once its label is known. It does no I/O."""
 
 from typing import Any, Protocol
@@ -26,7 +27,8 @@ class Decider(Protocol):
 class LabelSource:
     """Where labels come from. This one has none, so events are only predicted."""
 
-    comes_later = False
+    def __init__(self, comes_later: bool = False) -> None:
+        self.comes_later = comes_later
 
     def arrive(self, record: Record, opened: Opened, outcome: Outcome) -> None:
         """An event is about to be predicted. Called only if labels come later."""

@@ -1,10 +1,22 @@
 """What a checkpoint holds of the late-label join. The waiting records themselves stay in their topics."""
 
+import math
+
 import msgspec
 
 from ..records import Offsets, Partition
 
 OffsetPairs = list[tuple[Partition, int]]
+
+
+def milliseconds(wait: float) -> int:
+    return int(min(wait * 1000 + 1e-6, 1 << 60))
+
+
+def _first_alive(watermark: float, span: float) -> int:
+    """By format 1's own arithmetic, so that no record on the edge expires twice."""
+    guess = math.ceil(max(watermark - span, 0) * 1000)
+    return max(next(time for time in range(guess - 2, guess + 3) if not time / 1000 + span < watermark), 0)
 
 
 class Rules(msgspec.Struct):
@@ -37,6 +49,7 @@ class JoinMark(msgspec.Struct):
     reread: OffsetPairs = []  # where a rebuilding begins
     closed: OffsetPairs = []  # records that were refused, which reading them again would not tell
     oldest: tuple[int, int] | None = None  # events and labels from before these timestamps are gone
+    newest: int = 0  # the waits that end before this timestamp may not all have been ended yet
     rules: Rules | None = None
     eras: list[Era] = []
     clamps: list[Clamp] = []
@@ -44,6 +57,12 @@ class JoinMark(msgspec.Struct):
     waiting: tuple[int, int] | None = None  # events and labels; None if they have to be counted
     last_tombstone: int = -1
     version: bytes | None = None  # of the store on disk; None if that has to be rebuilt
+
+    def oldest_held(self) -> tuple[int, int]:
+        if self.oldest is not None or self.watermark is None or self.rules is None:
+            return self.oldest or (0, 0)
+        wait = (self.eras[0].rules if self.eras else self.rules).wait
+        return _first_alive(self.watermark, wait), _first_alive(self.watermark, 2 * wait)
 
     def adopt(self, rules: Rules, applied: Offsets) -> bool:
         """Take this run's rules for the records to come. Returns whether they are new."""

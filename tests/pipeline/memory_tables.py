@@ -2,7 +2,7 @@
 
 import bisect
 
-from streamnb.consumers.pipeline.late.tables import TABLES
+from streamnb.consumers.pipeline.late.tables import NAMES, TABLES
 
 
 class MemoryTables:
@@ -28,6 +28,9 @@ class MemoryTables:
         keys = self._sorted.get(table) or self._sorted.setdefault(table, sorted(self.rows[table]))
         found = keys[bisect.bisect_left(keys, low) : bisect.bisect_left(keys, high)]
         return (found[::-1] if backwards else found)[: limit or None]
+
+    def entries(self, name, limit):
+        return [key[len(name) :] for key in self.keys(NAMES, name, name + b"\xff", limit)]
 
     def close(self):
         pass

@@ -47,7 +47,14 @@ def test_each_event_is_learnt_with_its_last_label(seed, half_life, learn_when):
     rng = random.Random(seed)
     events, labels = story(rng, keys=[70, 2, 1][seed % 3])
     expected = with_last_labels(streamnb.NaiveBayes(half_life=half_life), events, labels)
-    driver = Driver(events, labels, expected.clone(), default_label="default", learn_when=learn_when).finish(rng)
+    driver = Driver(
+        events,
+        labels,
+        expected.clone(),
+        default_label="default",
+        learn_when=learn_when,
+        max_waiting_bytes=10 ** (4 * (1 + seed % 2)),
+    ).finish(rng)
     assert_same(driver.model, expected, [x for *_, x in events])
     assert driver.live.waiting() == (0, 1)
 

@@ -1,6 +1,7 @@
 """The waiting records on disk."""
 
 import contextlib
+import random
 
 import pytest
 
@@ -35,9 +36,9 @@ def test_what_has_expired_leaves_the_store():
     driver = Driver(
         [(i, f"k{i}", {"v": i}) for i in range(SIZE)], [(i, f"k{i}", {"label": 1}) for i in range(SIZE)]
     )
-    driver.finish().work()
+    driver.finish(random.Random(0), restarts=False).work()
     sizes = {table: len(rows) for table, rows in driver.spill.shards[0].rows.items()}
-    assert sizes == {"events": 11, "labels": 21, "names": 32, "journal": 1}
+    assert (sizes["rows"], sizes["journal"]) == (11, 1) and sizes["names"] < SIZE / 2
     assert [offset for _, offset in driver.live.shard.join.reread] == [SIZE - 11, SIZE - 21]
 
 
@@ -74,7 +75,7 @@ def test_processes_that_share_a_folder_keep_apart(tmp_path):
     first, second = SpillDir(tmp_path), SpillDir(tmp_path)
     for spill, value in [(first, b"1"), (second, b"2")]:
         with contextlib.closing(spill.open(0, 0)) as tables:
-            tables.write({"events": [(b"key", value)]}, {})
+            tables.write({"rows": [(b"key", value)]}, {})
     first.close()
     with contextlib.closing(SpillDir(tmp_path).open(0, 0)) as tables:
-        assert tables.get("events", b"key") == b"1"
+        assert tables.get("rows", b"key") == b"1"

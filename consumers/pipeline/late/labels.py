@@ -1,9 +1,9 @@
+# cython: boundscheck=True, wraparound=True
 """Labels that come on their own topic: what each record, and the end of each wait, teaches."""
 
-import math
-import pickle
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+import cython
 
 from streamnb import InvalidSample
 from streamnb._hosting import Teacher, label_text, quote
@@ -21,32 +21,17 @@ from ..label_filter import LabelFilter
 from ..options import LabelOptions
 from ..repeats import RepeatBaseline
 from ..step import LabelSource, Said, Step
-from .join import Join, Label, Name, name_of
+from .join import Join, Label
+from .positions import LATEST, Position, parts_of, position
 from .replay_notes import Clamps, Ladder
-from .store import Position, parts_of, position
+from .store import Name
+from .waiting import Waiting, packed, unpacked
 
-
-class Waiting(NamedTuple):
-    """An event as it is kept. `event` is None where the record's bytes stand for it, `said` after a rebuilding."""
-
-    record: Record
-    event: Event | None
-    label: Any  # its own
-    label_skipped: bool
-    moment: float | None
-    said: Said | None
-    known_label: Any
-
-    def to_bytes(self) -> bytes:
-        try:
-            return pickle.dumps(tuple(self), protocol=5)
-        except (pickle.PicklingError, TypeError, AttributeError, RecursionError) as error:
-            raise Rejected("decoder_failed", f"the event cannot be kept for its label: {error}") from None
+if not cython.compiled:
+    from .join import name_of
 
 
 class LateLabels(LabelSource):
-    comes_later = True
-
     def __init__(
         self,
         step: Step,
@@ -58,6 +43,7 @@ class LateLabels(LabelSource):
         options: LabelOptions,
         clock: Clock,
     ) -> None:
+        super().__init__(comes_later=True)
         self.join = join
         self.ladder = Ladder(mark.rungs, join.wait)
         self.clamps = Clamps(mark.clamps)
@@ -70,6 +56,9 @@ class LateLabels(LabelSource):
         self._topic = topic
         self._options = options
         self._clock = clock
+        self._passes_all = labels.passes_all
+        self._plain = step.reader.plain
+        self._by_id = step.reader.fields.id_field is not None
         self._timed = step.is_timed()
         self._at_end = options.learns_at_end
         self._keeps_first = not (self._at_end or step.unlearns())
@@ -87,7 +76,7 @@ class LateLabels(LabelSource):
             seconds = self._step.reader.seconds(record, opened[3])
             moment = self.clamps.moment(partition, record[0], seconds, self._clock.time())
         waiting = self._waiting(record, opened, self._labels, moment, said)
-        content = waiting.to_bytes()
+        content = packed(waiting)
         late = join.latest_label(at, names)
         label = self._label_of(waiting, late)
         if label is not None:
@@ -99,12 +88,12 @@ class LateLabels(LabelSource):
                 raise
         if late is not None:
             join.note_matched(at, names)
-            if label != (own := self._labels.renamed(waiting.label)):
+            if label != (own := self._renamed(waiting.label)):
                 outcome.late_labels[_change(own, label)] += 1
         outcome.skipped_labels += waiting.label_skipped
         self.waiting_events += label is None
         if record[3] < join.oldest_event:
-            self._end_wait(at, names, waiting, outcome)
+            self._end_wait(at, names, content, outcome)
         else:
             join.add_event(at, names, content)
             self.ladder.note(partition, record[0], record[3])
@@ -115,9 +104,9 @@ class LateLabels(LabelSource):
                 outcome.skipped += 1
                 return
             at, name, label = read
-            skipped = self._labels.skips(record[3])
+            skipped = not self._passes_all and self._labels.skips(record[3])
             if label is not None and not skipped:
-                self._teacher.check_label(self._labels.renamed(label))
+                self._teacher.check_label(self._renamed(label))
         except (Rejected, InvalidSample) as error:
             if isinstance(error, InvalidSample):
                 self.closed.add((partition, record[0]))
@@ -126,19 +115,20 @@ class LateLabels(LabelSource):
         outcome.skipped_labels += skipped
         if not skipped:
             # Only tombstones go by the key where labels go by an id.
-            rivals = math.inf if record[2] is None else self.last_tombstone
-            by_id = self._step.reader.fields.id_field is not None
-            for event in self.join.events_to_check(at, name, label, rivals if by_id else -1):
+            rivals = -1 if not self._by_id else LATEST if record[2] is None else self.last_tombstone
+            for event in self.join.events_to_check(at, name, label, rivals):
                 self._offer(event, (at, label), outcome)
         self._keep_label(partition, record, read, skipped)
 
     def end_waits(self, now: int, outcome: Outcome, has_time: HasTime) -> bool:
         """Returns whether all that ended by then are done."""
-        for at in self.join.advance(now, has_time):
-            if held := self._held(at):
-                self._end_wait(at, *held, outcome)
-        outcome.late_labels["unmatched"] += self.join.unmatched
-        self.join.unmatched = 0
+        while (at := self.join.next_due(now, has_time)) is not None:
+            if not self._is_closed(at):
+                names, content = self.join.row(at)
+                self._end_wait(at, names, content, outcome)
+        if self.join.unmatched:
+            outcome.late_labels["unmatched"] += self.join.unmatched
+            self.join.unmatched = 0
         return not self.join.has_due(now)
 
     def restore(self, partition: Partition, record: Record, labels: LabelFilter) -> None:
@@ -156,8 +146,10 @@ class LateLabels(LabelSource):
             pass  # as it was the first time; the count of waiting events shows if not
 
     def is_waiting(self, at: Position) -> bool:
-        held = self._held(at)
-        return held is not None and self._label_of(held[1], self.join.latest_label(at, held[0])) is None
+        names, content = self.join.row(at)
+        return (
+            not self._is_closed(at) and self._label_of(unpacked(content), self.join.latest_label(at, names)) is None
+        )
 
     def _restore_event(self, partition: Partition, record: Record, labels: LabelFilter) -> None:
         opened = self._step.reader.event(partition, record)
@@ -167,7 +159,7 @@ class LateLabels(LabelSource):
         moment = None
         if self._timed:
             moment = self.clamps.moment_again(partition, record[0], self._step.reader.seconds(record, opened[3]))
-        content = self._waiting(record, opened, labels, moment, None).to_bytes()
+        content = packed(self._waiting(record, opened, labels, moment, None))
         self.join.add_event(
             position(record[3], False, partition.number, record[0]), _names(record, opened[2]), content
         )
@@ -178,7 +170,7 @@ class LateLabels(LabelSource):
     ) -> Waiting:
         skipped = opened[1] is not None and labels.skips(record[3])
         label = None if skipped or opened[1] is None else labels.admitted(opened[1])
-        event = None if self._step.reader.plain else opened[0]
+        event = None if self._plain else opened[0]
         return Waiting(record, event, label, skipped, moment, said, self._baseline.last)
 
     def _read_label(
@@ -190,7 +182,7 @@ class LateLabels(LabelSource):
         if record[2] is not None:
             if (read := self._step.reader.label(partition, record)) is SKIP:
                 return None
-            label = None if labels.skips(record[3]) else labels.admitted(read[0])
+            label = read[0] if labels.passes_all else None if labels.skips(record[3]) else labels.admitted(read[0])
             if id_field:
                 name = None if read[1] is None else name_of(label_text(read[1]))
         if name is None:
@@ -201,32 +193,33 @@ class LateLabels(LabelSource):
     def _keep_label(
         self, partition: Partition, record: Record, read: tuple[Position, Name, Any], skipped: bool
     ) -> None:
+        at, name, label = read
         if skipped:
-            self.join.add_skipped(*read[:2])
-        elif read[2] is not None or not self._keeps_first:  # or the rows would say that it was unlearnt
-            self.join.add_label(*read)
+            self.join.add_skipped(at, name)
+        elif label is not None or not self._keeps_first:  # or the store would say that it was unlearnt
+            self.join.add_label(at, name, label)
         if record[2] is None:
-            self.last_tombstone = max(self.last_tombstone, record[3])
+            self.last_tombstone = min(max(self.last_tombstone, record[3]), LATEST)
         self.ladder.note(partition, record[0], record[3])
 
-    def _held(self, at: Position) -> tuple[list[Name], Waiting] | None:
-        if self.closed and self._place_of(at) in self.closed:
-            return None
-        names, content = self.join.event(at)
-        return names, Waiting._make(pickle.loads(content))
+    def _is_closed(self, at: Position) -> bool:
+        return bool(self.closed) and self._place_of(at) in self.closed
 
     def _place_of(self, at: Position) -> tuple[Partition, int]:
         _, _, number, offset = parts_of(at)
         return Partition(self._topic, number), offset
 
+    def _renamed(self, label: Any) -> Any:
+        return label if self._passes_all else self._labels.renamed(label)
+
     def _label_of(self, waiting: Waiting, late: Label | None) -> Any:
-        return self._labels.renamed(waiting.label if late is None else late[1])
+        return self._renamed(waiting.label if late is None else late[1])
 
     def _offer(self, at: Position, offered: Label, outcome: Outcome) -> None:
-        if (held := self._held(at)) is None:
+        if self._is_closed(at):
             return
-        names, waiting = held
-        late = self.join.latest_label(at, names)
+        names, content = self.join.row(at)
+        waiting, late = unpacked(content), self.join.latest_label(at, names)
         old, new = self._label_of(waiting, late), self._label_of(waiting, offered)
         if old == new or (late is not None and late[0] > offered[0]):
             return
@@ -234,7 +227,7 @@ class LateLabels(LabelSource):
             outcome.late_labels["too_late"] += 1
             return
         first = old is None and waiting.label is None
-        first = first and (late is None or all(label is None for _, label in self.join.labels(at, names)))
+        first = first and (late is None or {label for _, label in self.join.labels(at, names)} == {None})
         try:
             self._relabel(waiting, old, new, first, outcome)
         except InvalidSample as error:
@@ -265,8 +258,12 @@ class LateLabels(LabelSource):
         if new is not None:
             self._teacher.learn(event, new, waiting.moment, None)
 
-    def _end_wait(self, at: Position, names: Sequence[Name], waiting: Waiting, outcome: Outcome) -> None:
-        label = self._label_of(waiting, self.join.latest_label(at, names))
+    def _end_wait(self, at: Position, names: list[Name], content: bytes, outcome: Outcome) -> None:
+        late = self.join.latest_label(at, names)
+        if late is not None and late[1] is not None and not self._settles_at_end:
+            return
+        waiting = unpacked(content)
+        label = self._label_of(waiting, late)
         is_due, filled_in = self._at_end, None
         if label is None:
             self.waiting_events -= 1
@@ -289,9 +286,9 @@ class LateLabels(LabelSource):
     def _stand_in(self, waiting: Waiting) -> Any:
         """What no label means."""
         if not self._options.silence_confirms:
-            return self._labels.renamed(self._options.default_label)
+            return self._renamed(self._options.default_label)
         guess = self._step.served.answer(self._event_of(waiting)) if waiting.said is None else waiting.said[0]
-        return self._labels.renamed(guess[0])
+        return self._renamed(guess[0])
 
     def _teach(self, waiting: Waiting, label: Any, scored: bool, outcome: Outcome) -> None:
         said = self._said_of(waiting) if scored else None
@@ -300,11 +297,11 @@ class LateLabels(LabelSource):
     def _settle(self, waiting: Waiting, label: Any, outcome: Outcome) -> None:
         if (said := self._said_of(waiting)) is not None:
             self._step.settle(label, said)
-        self._baseline.settle(self._labels.renamed(waiting.known_label), label, outcome)
+        self._baseline.settle(self._renamed(waiting.known_label), label, outcome)
 
     def _said_of(self, waiting: Waiting) -> Said | None:
         said = waiting.said
-        return said and (self._labels.renamed_guess(said[0]), said[1], said[2])
+        return said if said is None or self._passes_all else (self._labels.renamed_guess(said[0]), said[1], said[2])
 
     def _event_of(self, waiting: Waiting) -> Event:
         if waiting.event is not None:

@@ -12,7 +12,7 @@ from typing import Any
 import rocksdict
 
 from ...errors import ConsumerError
-from .tables import NAMES, PREFIX_BYTES, TABLES, DamagedStore
+from .tables import NAME_BYTES, NAMES, TABLES, DamagedStore
 
 log = logging.getLogger("streamnb")
 
@@ -28,7 +28,7 @@ def _options(table: str, memory: int, cache: Any) -> Any:
     options = rocksdict.Options(raw_mode=True)
     options.create_if_missing(True)
     options.create_missing_column_families(True)
-    # Up to two buffers for each of four tables, which leaves a quarter to the cache and one to the indexes.
+    # Up to two buffers for each of three tables. The rest is for the caches and the files' indexes.
     options.set_write_buffer_size(memory // 16)
     options.set_max_total_wal_size(memory // 2)  # what a restart after a kill has to read
     options.set_max_open_files(256)
@@ -38,7 +38,7 @@ def _options(table: str, memory: int, cache: Any) -> Any:
     blocks.set_block_cache(cache)
     if table == NAMES:
         options.set_compression_type(rocksdict.DBCompressionType.none())
-        options.set_prefix_extractor(rocksdict.SliceTransform.create_fixed_prefix(PREFIX_BYTES))
+        options.set_prefix_extractor(rocksdict.SliceTransform.create_fixed_prefix(NAME_BYTES))
         options.set_memtable_prefix_bloom_ratio(0.05)
         blocks.set_bloom_filter(8, False)
     else:
@@ -65,7 +65,7 @@ class RocksTables:
             self.clear()
 
     def _open(self) -> None:
-        cache = rocksdict.Cache(self._memory // 4)
+        cache = rocksdict.Cache(self._memory // 8)
         families = {table: _options(table, self._memory, cache) for table in TABLES}
         self._db = rocksdict.Rdict(str(self._folder), _options("", self._memory, cache), families)
         self._tables = {table: self._db.get_column_family(table) for table in TABLES}
@@ -106,12 +106,11 @@ class RocksTables:
         return value
 
     def keys(self, table: str, low: bytes, high: bytes, limit: int, backwards: bool = False) -> list[bytes]:
-        cursor = self._cursors.get(table) or self._new_cursor(table)
+        cursor = self._cursor(table, table == NAMES and len(low) > NAME_BYTES and high.startswith(low[:NAME_BYTES]))
         found: list[bytes] = []
         try:
             cursor.seek_for_prev(high) if backwards else cursor.seek(low)
-            while cursor.valid():
-                key = cursor.key()
+            while (key := cursor.key()) is not None:
                 if low <= key < high:
                     found.append(key)
                     if len(found) == limit:
@@ -126,11 +125,29 @@ class RocksTables:
             raise self._failure(error) from None
         return found
 
-    def _new_cursor(self, table: str) -> Any:
-        options = rocksdict.ReadOptions()
-        options.set_prefix_same_as_start(table == NAMES)
-        self._cursors[table] = self._tables[table].iter(options)
-        return self._cursors[table]
+    def entries(self, name: bytes, limit: int) -> list[bytes]:
+        cursor = self._cursors.get("one name") or self._cursor(NAMES, True)
+        found: list[bytes] = []
+        try:
+            cursor.seek(name)
+            while len(found) < limit and (key := cursor.key()) is not None:
+                found.append(key[NAME_BYTES:])
+                cursor.next()
+            cursor.status()
+        except Exception as error:
+            del cursor
+            raise self._failure(error) from None
+        return found
+
+    def _cursor(self, table: str, within_one_name: bool) -> Any:
+        """Within one name it skips the files that a Bloom filter rules out."""
+        purpose = "one name" if within_one_name else table
+        if purpose not in self._cursors:
+            options = rocksdict.ReadOptions()
+            options.set_prefix_same_as_start(within_one_name)
+            options.set_total_order_seek(not within_one_name)
+            self._cursors[purpose] = self._tables[table].iter(options)
+        return self._cursors[purpose]
 
     def clear(self) -> None:
         self._remove()

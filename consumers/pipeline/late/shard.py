@@ -18,7 +18,8 @@ from ..options import LabelOptions
 from ..step import Step
 from .join import Join
 from .labels import LateLabels
-from .store import Position, Store
+from .positions import Position
+from .store import Store
 
 log = logging.getLogger("streamnb")
 
@@ -44,7 +45,7 @@ class JoiningShard(LiveShard):
         if self._rebuilding:
             mark.rungs = []
         self._topics = topic, options.label_topic
-        self._join = Join(store, mark, self._topics)
+        self._join = Join(store, mark, options.label_topic)
         self._filter = LabelFilter(options.rules(), shard.renames)
         teacher = step.served.teacher(shard.model)
         self._labels = LateLabels(step, teacher, self._filter, self._join, mark, topic, options, clock)
@@ -57,8 +58,7 @@ class JoiningShard(LiveShard):
         self._counted = 0
         self._reached = dict.fromkeys(self.backlogs, 0)  # each partition's newest timestamp
         self._quiet_until: dict[Partition, float] = dict.fromkeys(self.backlogs, 0)
-        self._newest = 0
-        self._ends: Offsets = {}
+        self._newest = mark.newest
         self._probe: tuple[float, Offsets] = 0, {}
         self._unfinished = True
         if self._must_reread():
@@ -78,9 +78,9 @@ class JoiningShard(LiveShard):
         self._unfinished = True
         oldest = self._join.oldest_event
         try:
-            if self._store.has_garbage:
+            if self._store.has_garbage():
                 self._store.sweep()
-            while self._store.has_garbage and has_time():
+            while self._store.has_garbage() and has_time():
                 self._store.sweep()
             if self._rebuilding:
                 self._rebuild(has_time)
@@ -164,7 +164,7 @@ class JoiningShard(LiveShard):
         return time, partition.topic != self._topics[0], partition.number, backlog
 
     def _is_behind(self, backlog: Backlog) -> bool:
-        return backlog.end < self._ends.get(backlog.partition, 0)
+        return backlog.end < self._probe[1].get(backlog.partition, 0)
 
     def _quiet_time(self, backlog: Backlog) -> float:
         """The time up to which an empty backlog's partition has nothing more to give."""
@@ -174,12 +174,12 @@ class JoiningShard(LiveShard):
         return max(self._quiet_until[partition], self._reached[partition])
 
     def note_ends(self, ends: Offsets, final: bool) -> None:
-        self._ends = ends
-        self._probe = math.inf if final else self._newest, ends
-        self._unfinished = True
+        probe = math.inf if final else self._newest, ends
+        self._unfinished |= probe != self._probe
+        self._probe = probe
 
     def has_work(self) -> bool:
-        return self._unfinished or self._store.has_garbage
+        return self._unfinished or self._store.has_garbage()
 
     def is_ready(self) -> bool:
         return not self._rebuilding
@@ -199,11 +199,12 @@ class JoiningShard(LiveShard):
         labels.closed = set(mark.closed)
         labels.clamps.keep_only(mark.clamps)
         mark.rungs, mark.waiting, mark.last_tombstone = labels.ladder.saved(), self.waiting(), labels.last_tombstone
+        mark.newest = self._newest
         mark.watermark, mark.version = None, self._store.version()
 
     def checkpoint_saved(self) -> None:
         if (mark := self.shard.join).version and mark.oldest:
-            self._store.release(mark.version, mark.oldest)
+            self._join.release(mark.version, mark.oldest)
 
     def close(self) -> None:
         self._store.close()

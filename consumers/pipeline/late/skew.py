@@ -19,7 +19,8 @@ def review_skew(model: Model, waiting: int, options: LabelOptions, warnings: War
         warnings.post(
             "skewed_prior",
             "labels are learnt at once but silent events only after --label-wait, so the reported classes look too "
-            f"common{', and with a half-life for good' if forgets else ''}; --learn-when wait-ends keeps them in step",
+            f"common{', and with a half-life for good' if forgets else ''}; "
+            "--learn-when wait-ends keeps them in step",
         )
     elif waiting < _CLEAR_BELOW * sum(counts.values()):
         warnings.clear("skewed_prior")

@@ -15,8 +15,8 @@ import filelock
 
 from ...errors import ConsumerError, Interruption, UsageError
 
-EVENTS, LABELS, NAMES, JOURNAL = TABLES = "events", "labels", "names", "journal"
-PREFIX_BYTES = 13  # a scan of `NAMES` stays within keys that share this many bytes
+ROWS, NAMES, JOURNAL = TABLES = "rows", "names", "journal"
+NAME_BYTES = 12  # each key of `NAMES` begins with a name of this length
 
 
 class DamagedStore(Interruption):
@@ -32,7 +32,10 @@ class Tables(Protocol):
     def get(self, table: str, key: bytes) -> bytes | None: ...
 
     def keys(self, table: str, low: bytes, high: bytes, limit: int, backwards: bool = False) -> list[bytes]:
-        """From `low`, and below `high`."""
+        """From `low`, and below `high`. A limit of 0 is none."""
+
+    def entries(self, name: bytes, limit: int) -> list[bytes]:
+        """What follows the name in its first few keys of `NAMES`."""
 
     def clear(self) -> None: ...
 
