@@ -35,7 +35,7 @@ def read_table(text: Text, file_format: FileFormat) -> Iterator[tuple[int, Any]]
         if header != layout.header:
             file_format.warn(f"{text.name}: the first row looks like a header, so --columns takes its place")
     columns = _columns(names, layout, file_format)
-    event_of = CellRows([column and column.compiled() for column in columns]).event
+    event_of = CellRows([column.compiled() if column else None for column in columns]).event
     probe = width - 1
     last_name = header[probe]
     for line, cells in rows:
