@@ -41,6 +41,7 @@ _NOT_READ = [
         _OTHER_FORMAT,
     ),
     (rb"[-+]?[\d.]+ (?:[\d.]+ )?(?:'\S* ?)?\|\w* \w+:[-\d.]", "in Vowpal Wabbit's format", _OTHER_FORMAT),
+    (rb"\s*(?:```\w*|//.*)\s*\n\s*[\[{]", "JSON inside comments or Markdown", "take those lines out"),
     (rb"__label__[^\s,;]+ ", "in fastText's format", _OTHER_FORMAT),
 ]
 BLOCK_BYTES = 1 << 16

@@ -1,6 +1,7 @@
 """CSV and TSV."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,7 @@ from .text import Text
 
 _REMEMBERED_CELLS = 100_000
 _DOUBTS_TOLD = 5
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
 def read_table(text: Text, file_format: FileFormat) -> Iterator[tuple[int, Any]]:
@@ -38,6 +40,7 @@ def read_table(text: Text, file_format: FileFormat) -> Iterator[tuple[int, Any]]
     event_of = CellRows([column.compiled() if column else None for column in columns]).event
     probe = width - 1
     last_name = header[probe]
+    last_cells = [""]
     for line, cells in rows:
         if isinstance(cells, Rejected):
             yield line, cells
@@ -54,13 +57,21 @@ def read_table(text: Text, file_format: FileFormat) -> Iterator[tuple[int, Any]]
                 yield line, error
             else:
                 if event or any(map(str.strip, cells)):
+                    last_cells = cells
                     yield line, event
-    by_importance = sorted(filter(None, columns), key=lambda column: column.name != file_format.label)
-    found = [problem for column in by_importance for problem in _likely_misreadings(column, file_format)]
+    _review(list(filter(None, columns)), last_cells[0].strip(), file_format, text.name)
+
+
+def _review(columns: list[Column], last_row_begins: str, file_format: FileFormat, file: str) -> None:
+    """Warn of what may have been misread, now that it can be counted."""
+    label_first = sorted(columns, key=lambda column: column.name != file_format.label)
+    found = [problem for column in label_first for problem in _likely_misreadings(column, file_format)]
+    if _TOTAL.fullmatch(last_row_begins) and columns[0].sample[last_row_begins] <= 1:
+        found.append(f"the last row, {quote(last_row_begins)}, looks like totals, but is read as an event")
     for problem in found[:_DOUBTS_TOLD]:
-        file_format.warn(f"{text.name}: {problem}")
+        file_format.warn(f"{file}: {problem}")
     if len(found) > _DOUBTS_TOLD:
-        file_format.warn(f"{text.name}: {len(found) - _DOUBTS_TOLD} more such warnings about its columns")
+        file_format.warn(f"{file}: {len(found) - _DOUBTS_TOLD} more such warnings about its columns")
 
 
 def _names(layout: Layout, file_format: FileFormat, file: str) -> list[str]:

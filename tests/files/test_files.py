@@ -92,6 +92,7 @@ def test_cells(read, content, options, values):
         ('[{"label": 1},\n{"label"', "line 2: the JSON ends"),
         (b"PK\3\4\0\0", "Excel"),
         ("% Irises\n\n@RELATION iris\n@ATTRIBUTE v REAL\n@DATA\n1,a\n", "an ARFF file"),
+        ('// exported\n[{"label": 1}]', "JSON inside comments"),
         ("+1 3:0.5 9:1\n-1 2:1\n", "LIBSVM"),
         ("1 |f height:1.5\n", "Vowpal Wabbit"),
         ("__label__spam win cash, now\n", "fastText"),
@@ -172,6 +173,12 @@ def test_a_value_that_is_read_as_missing_is_named(read, warnings, content, expec
 def test_text_among_numbers_is_named(read, warnings):
     assert read("v,label\n1.5,a\n(0.25),a\n2,a\n(0.25),a\n7,a\n")[1]["v"] == "(0.25)"
     assert ["2 rows have text such as '(0.25)'" in warning for warning in warnings] == [True]
+
+
+def test_a_row_of_totals_is_named(read, warnings):
+    read("label,v\ntotal,1\npartial,2\ntotal,3\n")
+    read("label,v\na,1\nb,2\nTotal,3\n\n")
+    assert ["'Total', looks like totals" in warning for warning in warnings] == [True]
 
 
 def test_ordinary_gaps_and_names_are_not_warned_of(read, warnings):
