@@ -12,6 +12,7 @@ from .._core.arrays import Array
 from .._core.learner import Learner
 from .._core.reading.values import label_text
 from .._errors import printable
+from .unused import unused_fields
 
 _TOKENS_KEPT = 10
 _ROWS_SHOWN = 20
@@ -28,6 +29,7 @@ class Explanation:
 
     `tokens[field][token][c]` is the part of a field's evidence that comes from each of its strongest
     tokens. Fields and tokens are ranked by how far they separate the two leading classes.
+    `unused[field]` says why a field of the sample gave no evidence.
     """
 
     prediction: Any
@@ -35,6 +37,7 @@ class Explanation:
     prior: Scores
     evidence: dict[Any, Scores]
     tokens: dict[Any, dict[Any, Scores]]
+    unused: dict[Any, str] = dataclasses.field(default_factory=dict)
 
     def __str__(self) -> str:
         if not self.prior:
@@ -43,9 +46,8 @@ class Explanation:
         lines = [["", *(printable(label_text(c)) for c in classes)]]
         lines += [["  " * row.is_token + row.name, *(f"{row.scores[c]:.3f}" for c in classes)] for row in rows]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        return "\n".join(
-            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in lines
-        )
+        table = ["  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in lines]
+        return "\n".join(table + self._notes())
 
     def _repr_html_(self) -> str:
         """For notebooks: the same table, with a bar for how far each row favours the prediction or its rival."""
@@ -66,7 +68,12 @@ class Explanation:
             head += f'<th style="text-align:right">← {names[1]}</th><th style="text-align:left">{names[0]} →</th>'
         bars = [_bar(lead / longest) if len(names) > 1 else "" for lead in leads]
         body = line(probabilities, "") + "".join(map(line, terms, bars))
-        return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+        notes = "".join(f"<div>{html.escape(note)}</div>" for note in self._notes())
+        return f"<div><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{notes}</div>"
+
+    def _notes(self) -> list[str]:
+        notes = [f"no evidence: {printable(field)} ({why})" for field, why in self.unused.items()]
+        return notes[:_ROWS_SHOWN] + ["no evidence: more fields"] * (len(notes) > _ROWS_SHOWN)
 
     def _table(self) -> tuple[list[Any], list["_Row"]]:
         """The likeliest classes, and the rows to show of them."""
@@ -99,6 +106,7 @@ def explain(core: Learner, x: Any) -> Explanation:
     with core.lock:
         probabilities = core.scores(x, True)
         prior, evidence, tokens = core.terms(x)
+        unused = unused_fields(core, x, evidence)
         slots = dict(zip(probabilities, core.classes.known_slots(), strict=True))
     leaders = sorted(probabilities, key=lambda c: -probabilities[c])[:2]
 
@@ -120,4 +128,5 @@ def explain(core: Learner, x: Any) -> Explanation:
         prior=by_class(np.asarray(prior)),
         evidence=dict(ranked(evidence)),
         tokens={field: dict(list(ranked(parts))[:_TOKENS_KEPT]) for field, parts in tokens.items()},
+        unused=unused,
     )

@@ -45,6 +45,16 @@ def test_users_text_stays_text():
     assert {tag, f"{tag}&"} <= rows_of(explanation).keys()
 
 
+def test_fields_that_gave_no_evidence_are_listed_in_both_views():
+    model = NaiveBayes()
+    model.learn_one({"via": "sms"}, "spam")
+    model.learn_one({"via": "app"}, "ham")
+    explanation = model.explain_one({"via": "app", "<b>": 1})
+    note = "no evidence: <b> (the model has no such field)"
+    assert str(explanation).splitlines()[-1] == note
+    assert ElementTree.fromstring(explanation._repr_html_())[-1].text == note
+
+
 def test_no_class_one_class_and_an_impossible_class():
     model = MultinomialNB(alpha=0)
     assert "nothing yet" in model.explain_one({"a": 1})._repr_html_()
