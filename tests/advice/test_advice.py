@@ -145,6 +145,18 @@ def test_a_model_of_categories_is_not_told_to_read_numbers():
     assert not advice(amounts(lambda n: {"cents": str(n)}), CategoricalNB())
 
 
+def test_a_restored_warning_stays_until_its_check_finds_it_no_more():
+    model, boards = NaiveBayes(), [Warnings(), Warnings()]
+    model.learn_many([{}] * 101, ["spam"] * 100 + ["spma"])
+    first, second = (Advisor(model, ReservedFields(), board) for board in boards)
+    first.review(101, 101)
+    second.restore(json.loads(json.dumps(first.state())))
+    assert len(boards[1].current()) == 1 and boards[1].current() == boards[0].current()
+    model.unlearn_one({}, "spma")
+    second.review(1, 1)
+    assert not boards[1].current()
+
+
 def late(labels, later=(), **options):
     """The warnings once 1,500 events have come within one wait, and then those at the `later` seconds."""
     seconds = [i / 1000 for i in range(1500)] + list(later)

@@ -55,6 +55,21 @@ class Advisor:
             self._events_due, self._learned_due = (max(2 * count, _FIRST_REVIEW) for count in (events, learned))
             self._post("fields", self._of_fields(learned))
 
+    def state(self) -> list[list[str]]:
+        """What is posted, each with its check, so that after `restore` that check can take it down."""
+        texts = self._warnings.posted()
+        return [
+            [check, *key, texts[key]]
+            for check, keys in self._posted.items()
+            for key in sorted(keys)
+            if key in texts
+        ]
+
+    def restore(self, state: list[list[str]]) -> None:
+        """In place of what is posted now."""
+        for check in sorted({*self._posted, *(entry[0] for entry in state)}):
+            self._post(check, [Finding(*entry[1:]) for entry in state if entry[0] == check])
+
     def _weights(self) -> tuple[dict[str, float], int]:
         """Each class's weight, by its text, and the most classes that there may be."""
         weights = {label_text(label): weight for label, weight in self._model.class_counts.items()}
