@@ -204,9 +204,15 @@ def cluster(size: int) -> Iterator[dict[int, Broker]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Run a throwaway Kafka broker until Ctrl-C.")
     parser.add_argument("--port", type=int, default=9092)
+    parser.add_argument("--registry", action="store_true", help="also run a Schema Registry, on port 8081")
+    arguments = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with Broker(parser.parse_args().port, partitions=4) as broker:
+        with Broker(arguments.port, partitions=4) as broker, contextlib.ExitStack() as others:
+            if arguments.registry:
+                from .registry import Registry  # which imports this module
+
+                print(f"Schema Registry is up at {others.enter_context(Registry(8081)).url}", flush=True)
             print(f"Kafka is up at {broker.address}. Ctrl-C stops it and removes its data.", flush=True)
             while True:
                 time.sleep(60)

@@ -1,12 +1,13 @@
 """Predictions and dead letters on their way out. One record that a broker refuses would fail them all."""
 
+import contextlib
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import msgspec
 
 from ..clock import Clock
-from ..errors import ConsumerError
+from ..errors import ConsumerError, Interruption
 from ..events.answers import encode, prediction_records
 from ..kafka import ports
 from ..kafka.targets import MAX_UNACKNOWLEDGED, Target, open_sink
@@ -14,10 +15,12 @@ from ..monitoring.warnings import Warnings
 from ..outcome import Outcome
 from ..records import Message, Reject
 from .options import Options
+from .topic_setup import settings_of
 
 log = logging.getLogger("streamnb")
 
 _DETAIL_BYTES = 300
+_PATIENCE_SECONDS = 2.0
 
 
 class Outbox:
@@ -32,33 +35,72 @@ class Outbox:
         while_waiting: Callable[[], None],
     ) -> None:
         names = [name for name in (options.output_topic, options.dead_letter_topic) if name]
-        self.sink, self.targets = open_sink(client, names)
-        self._output = self.targets.get(options.output_topic or "")
-        self._dead_letters = self.targets.get(options.dead_letter_topic or "")
+        unchecked = "it is taken to accept 1 MB records, with or without a key"
+        self._sink: ports.Sink | None = None
+        self._targets: dict[str, Target] = {}
+        if names:  # a producer that may write nowhere fails as it starts
+            self._sink, self._targets = open_sink(
+                client, names, lambda n: settings_of(client, n, warnings, unchecked)
+            )
+        self._output = self._targets.get(options.output_topic or "")
+        self._dead_letters = self._targets.get(options.dead_letter_topic or "")
         self._with_id = options.id_field is not None
+        self._client = client
+        self._clock = clock
         self._while_waiting = while_waiting
 
     def post(self, outcome: Outcome) -> None:
-        for partition, answers in outcome.answers.items():
-            if not (output := self._output) or not answers.records:
-                continue
-            messages = prediction_records(answers, self._with_id)
-            if output.compacted or max([len(k or b"") + len(v or b"") for k, v in messages]) > output.room:
-                messages = [_fitted(message, output) for message in messages]
-            self.sink.send(output.name, partition.number % output.size, messages)
-        for reject in outcome.rejects:
-            if target := self._dead_letters:
-                message, headers = _dead_letter(reject, target)
-                self.sink.send(target.name, reject.partition.number % target.size, [message], headers)
-            else:
+        if not self._dead_letters:
+            for reject in outcome.rejects:
                 log.warning("rejected %s: %s", reject.position, reject.detail, extra={"cause": reject.cause})
-        while self.sink.unacknowledged() > MAX_UNACKNOWLEDGED:
-            self.sink.wait(0.005)
-            self._while_waiting()
+        if (sink := self._sink) is None:
+            return
+        with self._blaming_lost_topics():
+            if self._output:
+                self._send_predictions(sink, self._output, outcome)
+            if target := self._dead_letters:
+                for reject in outcome.rejects:
+                    message, headers = _dead_letter(reject, target)
+                    sink.send(target.name, reject.partition.number % target.size, [message], headers)
+        self._wait(0.005, lambda: sink.unacknowledged() <= MAX_UNACKNOWLEDGED)
 
     def flush(self) -> None:
-        while not self.sink.wait(0.5):
+        if (sink := self._sink) is not None:
+            self._wait(0.5, lambda: not sink.unacknowledged())
+
+    def _send_predictions(self, sink: ports.Sink, output: Target, outcome: Outcome) -> None:
+        for partition, answers in outcome.answers.items():
+            if messages := prediction_records(answers, self._with_id):
+                if output.compacted or max([len(k or b"") + len(v or b"") for k, v in messages]) > output.room:
+                    messages = [_fitted(message, output) for message in messages]
+                sink.send(output.name, partition.number % output.size, messages)
+
+    def _wait(self, seconds: float, is_over: Callable[[], bool]) -> None:
+        assert self._sink is not None
+        check_at = self._clock.monotonic() + _PATIENCE_SECONDS
+        while True:
+            with self._blaming_lost_topics():
+                if is_over() or self._sink.wait(seconds):
+                    return
             self._while_waiting()
+            # Sends to a deleted topic would only time out, after a minute.
+            if self._clock.monotonic() >= check_at:
+                self._check_targets()
+                check_at = self._clock.monotonic() + _PATIENCE_SECONDS
+
+    @contextlib.contextmanager
+    def _blaming_lost_topics(self) -> Iterator[None]:
+        """A client may report a deleted topic as a denial, since it tried to create it again."""
+        try:
+            yield
+        except ConsumerError:
+            self._check_targets()
+            raise
+
+    def _check_targets(self) -> None:
+        for target in self._targets.values():
+            if ports.has_gone(self._client, target.name, target.id):
+                raise Interruption(f"the topic {target.name} was deleted, with what had been written to it")
 
 
 def _fitted(message: Message, target: Target) -> Message:
@@ -69,6 +111,7 @@ def _fitted(message: Message, target: Target) -> Message:
     if len(key or b"") + len(value) > target.room:
         answer = msgspec.json.decode(value)
         answer["probabilities"] = dict(sorted(answer["probabilities"].items(), key=lambda pair: -pair[1])[:3])
+        answer.pop("reasons", None)  # they quote the event, which may be as large as a record can be
         value = encode(answer | {"truncated": True})
         if len(value) > target.room:
             raise ConsumerError(f"max.message.bytes of {target.name} is too small for a prediction")

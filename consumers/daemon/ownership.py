@@ -1,12 +1,13 @@
 """Which shards a process has and where they are kept: all of them alone, or some as a worker in a group."""
 
+import collections
 import logging
 from typing import Protocol
 
 from streamnb._hosting import Model, empty_like, merged
 
 from ..clock import Clock
-from ..errors import ConsumerError, UsageError
+from ..errors import ConsumerError, Interruption, UsageError
 from ..kafka import ports
 from ..monitoring.monitor import Monitor
 from ..records import Offsets, Partition
@@ -14,10 +15,14 @@ from ..state import state_topic
 from ..state.shard import Shard, ShardStore
 from ..state.start import adopted, new_shard
 from ..state.state_dir import StateDir
+from .lag_marks import LagMarks
 from .options import Options
-from .probe import Topics
+from .probe import PROBE_SECONDS, Topics
+from .topic_setup import EqualSizes, prepare_state_topic, refuse_compacted
 
 log = logging.getLogger("streamnb")
+
+_GROUP_CHECK_SECONDS = 10.0
 
 # By shard number: the shard, and the partitions that it learns from.
 Assignment = dict[int, tuple[Shard, list[Partition]]]
@@ -50,19 +55,6 @@ def _restored(saved: Shard | None, fresh: Model, options: Options) -> Shard:
     return new_shard(fresh, options.identity) if saved is None else adopted(saved, fresh, options.identity)
 
 
-def _refuse_compacted(client: ports.Client, options: Options) -> None:
-    for name in options.inputs if options.label_topic else []:
-        if "compact" in client.topic_settings(name).get("cleanup.policy", ""):
-            raise UsageError(f"late labels are rebuilt from their topics, so {name} must not be compacted")
-
-
-def _publish(source: ports.Source, offsets: Offsets) -> None:
-    try:
-        source.commit(offsets)
-    except ConsumerError as error:
-        log.debug("the group did not take the offsets: %s", error)
-
-
 class SoleOwner:
     def __init__(
         self,
@@ -74,8 +66,11 @@ class SoleOwner:
         clock: Clock,
         monitor: Monitor,
     ) -> None:
-        _refuse_compacted(client, options)
-        self._source = source
+        if options.label_topic:
+            refuse_compacted(client, options.inputs, monitor.warnings)
+        self._client = client
+        self._warnings = monitor.warnings
+        self._lag_marks = LagMarks(source, clock, monitor.warnings)
         self._store = store
         self._seed = seed
         self._options = options
@@ -90,7 +85,23 @@ class SoleOwner:
             log.info("the saved state is used, not the model that was given: that only starts a new state")
         self._topics = topics
         partitions = [partition for topic in topics.values() for partition in topic.partitions]
+        if saved is None:
+            self._warn_if_state_is_lost(partitions)
         return {0: (_restored(saved, self._seed, self._options), partitions)}
+
+    def _warn_if_state_is_lost(self, partitions: list[Partition]) -> None:
+        group = self._options.group_name
+        try:
+            has_run = self._client.committed(group, partitions)
+        except ConsumerError as error:
+            self._lag_marks.note_failure(str(error))
+            return
+        if has_run:
+            self._warnings.post(
+                "lost_state",
+                f"{self._options.state_dir} held no checkpoint, although the group {group} had committed offsets. "
+                "A new state has begun: if there was one, what it had learnt is lost",
+            )
 
     def confirm(self, offsets: Offsets) -> bool:
         return True
@@ -99,7 +110,7 @@ class SoleOwner:
         self._store.save(number, data)
 
     def publish(self, offsets: Offsets) -> None:
-        _publish(self._source, offsets)
+        self._lag_marks.publish(offsets, f"the group {self._options.group_name} is in use by other consumers")
 
     def close(self) -> None:
         pass
@@ -124,38 +135,78 @@ class GroupMember:
         monitor: Monitor,
     ) -> None:
         assert options.state_topic is not None
-        _refuse_compacted(client, options)
-        state_topic.prepare(client, options.state_topic)
-        self._reader = state_topic.StateReader(client, options.state_topic, clock)
-        self._writer = state_topic.StateWriter(client, self._reader)
-        self._clock = clock
+        self._client = client
         self._source = source
         self._seed = seed
         self._empty = empty_like(seed)
         self._options = options
+        self._clock = clock
         self._health = monitor.health
+        self._warnings = monitor.warnings
+        self._lag_marks = LagMarks(source, clock, monitor.warnings)
+        self._sizes = EqualSizes(clock, monitor.warnings, options.seconds("stall_timeout"))
         self._assigned: list[Partition] = []
-        self._retry_at: float | None = None
+        self._retry_at = float("inf")
         self._foreign: dict[int, tuple[object, Shard]] = {}
-        self._next_view = 0.0
+        self._next_view = self._next_topic_check = 0.0
+        if options.label_topic:
+            refuse_compacted(client, options.inputs, monitor.warnings)
+        topics = {name: ports.require_topic(client, name) for name in options.inputs}
+        # Before the log is read: a claim comes before its commit, so a commit without one proves a loss.
+        committed = self._ask_group([partition for topic in topics.values() for partition in topic.partitions])
+        prepare_state_topic(client, options.state_topic, monitor.warnings)
+        self._reader = state_topic.StateReader(client, options.state_topic, clock, options.group)
+        self._writer = state_topic.StateWriter(client, self._reader)
         self._reader.catch_up(on_progress=self._health.beat)
-        # Wrong settings are refused now, before joining disturbs the group.
+        # What is wrong is refused now, before joining disturbs the group.
+        if not self._reader.log.latest:
+            self._sizes.require(topics)
+        self._refuse_lost_state(committed)
         self.view({}, force=True)
         source.subscribe(options.inputs)
 
+    def _ask_group(self, partitions: list[Partition]) -> Offsets:
+        try:
+            committed = self._client.committed(self._options.group_name, partitions)
+        except Interruption as error:
+            self._warnings.post("coordinator", str(error))
+            raise
+        self._warnings.clear("coordinator")
+        self._next_group_check = self._clock.monotonic() + _GROUP_CHECK_SECONDS
+        return committed
+
+    def _refuse_lost_state(self, committed: Offsets) -> None:
+        options, known = self._options, self._reader.log.claimed | self._reader.log.latest.keys()
+        if not (lost := sorted({partition.number for partition in committed} - known)):
+            return
+        problem = (
+            f"the state topic {options.state_topic} has nothing for partition {', '.join(map(str, lost))}, "
+            f"although the group {options.group} has committed offsets there, so what was learnt may be lost"
+        )
+        told_where_to_begin = False
+        if not (options.accept_gap or told_where_to_begin):
+            raise ConsumerError(
+                f"{problem}. Restore the topic, or --load a backup; --accept-gap or --start-at begins a new state"
+            )
+        self._warnings.post("lost_state", f"{problem}; a new state begins, as the options allow")
+
     def changed(self, topics: Topics) -> bool:
-        if len({topic.size for topic in topics.values()}) > 1:
-            raise UsageError("workers need as many partitions in the label topic as in the input topic")
-        return self._source.has_new_assignment() or self._clock.monotonic() > (self._retry_at or float("inf"))
+        self._sizes.watch(topics)
+        if self._retry_at < float("inf") and not self._source.has_new_assignment():
+            return self._clock.monotonic() > self._retry_at
+        return self._source.has_new_assignment() or self._writer.is_outranked()
 
     def acquire(self, topics: Topics) -> Assignment:
         if (assigned := self._source.take_assignment()) is not None:
             self._assigned = assigned
-        self._retry_at = None
-        numbers = sorted({partition.number for partition in self._assigned})
-        for number in numbers:
-            self._writer.claim(number)
-        self._reader.catch_up(topics[self._options.topic].size, self._health.beat)
+        self._retry_at = float("inf")
+        # While the inputs differ in size, the group can part a shard's two partitions. Nobody runs that one.
+        counts = collections.Counter(partition.number for partition in self._assigned)
+        numbers = sorted(number for number, count in counts.items() if count == len(topics))
+        self._reader.check_topic()
+        self._writer.claim(
+            numbers, lambda: self._reader.catch_up(topics[self._options.topic].size, self._health.beat)
+        )
         return {
             number: (
                 _restored(self._reader.shard(number), self._empty if number else self._seed, self._options),
@@ -165,22 +216,38 @@ class GroupMember:
         }
 
     def confirm(self, offsets: Offsets) -> bool:
+        if offsets and not self._reader.log.latest:
+            self._take_empty_topic()
         # A worker that froze before claiming may have claimed above the real owner; then its commit fails.
         if not offsets or (self._source.commit(offsets) and not self._source.has_new_assignment()):
             return True
         self._retry_at = self._clock.monotonic() + 1
         return False
 
+    def _take_empty_topic(self) -> None:
+        """Saved shards refuse another deployment. Until there are any, the first deed does."""
+        if self._reader.log.deed is None:
+            self._writer.write_deed(Shard(self._empty, self._options.identity))
+            self._reader.catch_up(on_progress=self._health.beat)
+        if (deed := self._reader.deed()) is None:
+            raise Interruption(f"the state topic {self._reader.name} lost a record that it had taken")
+        try:
+            deed.adopt(self._options.identity, self._empty)
+        except UsageError as error:
+            raise UsageError(f"another deployment has taken the state topic {self._reader.name}: {error}") from None
+
     def save(self, number: int, data: bytes) -> None:
         self._writer.save(number, data)
 
     def publish(self, offsets: Offsets) -> None:
-        _publish(self._source, offsets)
+        self._reader.check_topic()
+        self._lag_marks.publish(offsets)
 
     def close(self) -> None:
         self._writer.close()
 
     def view(self, own: dict[int, Model], force: bool) -> Model | None:
+        self._check_surroundings(bool(own) or force)
         while self._reader.poll():
             pass
         latest = {n: version for n, (version, _) in self._reader.log.latest.items() if n not in own}
@@ -198,6 +265,14 @@ class GroupMember:
         # However large the model, merging takes a fifth of the time at most.
         self._next_view = self._clock.monotonic() + 4 * (self._clock.monotonic() - started)
         return view
+
+    def _check_surroundings(self, has_shards: bool) -> None:
+        if self._clock.monotonic() >= self._next_topic_check:
+            self._reader.check_topic()
+            self._next_topic_check = self._clock.monotonic() + PROBE_SECONDS
+        # A spare worker and one whose group has no coordinator look alike: no partitions, and no lag.
+        if not has_shards and self._clock.monotonic() >= self._next_group_check:
+            self._ask_group([Partition(self._options.topic, 0)])
 
     def foreign_offsets(self) -> Offsets:
         return {p: offset for _, shard in self._foreign.values() for p, offset in shard.offsets.items()}

@@ -1,8 +1,10 @@
 """What the topics must be like. What the cluster will not tell or set is a warning, not an error."""
 
-from ..errors import UsageError
+from ..clock import Clock
+from ..errors import ConsumerError, UsageError
 from ..kafka import ports
 from ..monitoring.warnings import Warnings
+from .probe import Topics
 
 # Short segments let compaction start soon. The size limit leaves room for a whole chunk.
 _HELPFUL_SETTINGS = {"segment.ms": "600000", "max.message.bytes": "1048588"}
@@ -27,14 +29,48 @@ def refuse_compacted(client: ports.Client, names: list[str], warnings: Warnings)
             raise UsageError(f"late labels are rebuilt from their topics, so {name} must not be compacted")
 
 
+class EqualSizes:
+    """Workers need as many partitions for labels as for events. Topics are grown one by one, so that may lapse."""
+
+    def __init__(self, clock: Clock, warnings: Warnings, patience: float) -> None:
+        self._clock = clock
+        self._warnings = warnings
+        self._patience = patience
+        self._since: float | None = None
+
+    def require(self, topics: Topics) -> None:
+        if problem := self._problem(topics):
+            raise UsageError(problem)
+
+    def watch(self, topics: Topics) -> None:
+        if not (problem := self._problem(topics)):
+            self._since = None
+            self._warnings.clear("sizes")
+        elif self._since is None:
+            self._since = self._clock.monotonic()
+            self._warnings.post("sizes", f"{problem}; some partitions wait until they are equal")
+        elif self._clock.monotonic() - self._since > self._patience:
+            raise ConsumerError(f"{problem}, and still after {self._patience:g}s (--stall-timeout)")
+
+    def _problem(self, topics: Topics) -> str | None:
+        if len({topic.size for topic in topics.values()}) == 1:
+            return None
+        sizes = " and ".join(f"{name} has {topic.size}" for name, topic in topics.items())
+        return f"workers need as many partitions in the label topic as in the input topic, but {sizes}"
+
+
 def prepare_state_topic(client: ports.Client, name: str, warnings: Warnings) -> None:
     replicas = min(client.broker_count(), _SAFE_REPLICAS)
     if client.topic(name) is None:
         _create(client, name, replicas, warnings)
     topic = ports.require_topic(client, name)
-    settings = settings_of(client, name, warnings, "make sure of cleanup.policy=compact, or retention removes the model")
+    settings = settings_of(
+        client, name, warnings, "make sure of cleanup.policy=compact, or retention removes the model"
+    )
     if (policy := settings.get("cleanup.policy", "compact")) != "compact":
-        raise UsageError(f"the state topic {name} needs cleanup.policy=compact alone, but it has cleanup.policy={policy}")
+        raise UsageError(
+            f"the state topic {name} needs cleanup.policy=compact alone, but it has cleanup.policy={policy}"
+        )
     in_sync = int(settings.get("min.insync.replicas", _SAFE_IN_SYNC))
     if topic.replicas < replicas or (replicas == _SAFE_REPLICAS and in_sync < _SAFE_IN_SYNC):
         found = f"replication factor {topic.replicas}" if topic.replicas < replicas else "min.insync.replicas=1"
@@ -47,7 +83,9 @@ def prepare_state_topic(client: ports.Client, name: str, warnings: Warnings) -> 
 
 def _create(client: ports.Client, name: str, replicas: int, warnings: Warnings) -> None:
     """Managed services refuse some settings, and only their error's text says which. So fewer are tried in turn."""
-    optional = _HELPFUL_SETTINGS | ({"min.insync.replicas": str(_SAFE_IN_SYNC)} if replicas == _SAFE_REPLICAS else {})
+    optional = _HELPFUL_SETTINGS | (
+        {"min.insync.replicas": str(_SAFE_IN_SYNC)} if replicas == _SAFE_REPLICAS else {}
+    )
     attempts = [(list(optional)[first:], replicas) for first in range(len(optional) + 1)] + [([], -1)]
     refusals = []
     for kept, count in attempts:

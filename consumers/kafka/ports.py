@@ -146,6 +146,15 @@ def re_created(old_id: str, new_id: str) -> bool:
     return old_id != new_id and UNKNOWN_ID not in (old_id, new_id)
 
 
+def has_gone(client: Client, name: str, known_id: str) -> bool:
+    """Whether the topic is known to have been deleted or re-created. In an outage nothing is known."""
+    try:
+        topic = client.topic(name)
+    except Interruption:
+        return False
+    return topic is None or re_created(known_id, topic.id)
+
+
 def missing_topic(name: str) -> ConsumerError:
     return ConsumerError(f"the topic {name} does not exist")
 

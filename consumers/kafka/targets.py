@@ -1,5 +1,6 @@
 """Topics to write to, and how large their records may be."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from . import ports
@@ -16,17 +17,29 @@ class Target(NamedTuple):
     size: int
     room: int
     compacted: bool
+    id: str
 
 
-def open_sink(client: ports.Client, names: list[str]) -> tuple[ports.Sink, dict[str, Target]]:
+def open_sink(
+    client: ports.Client, names: list[str], settings_of: Callable[[str], dict[str, str]] | None = None
+) -> tuple[ports.Sink, dict[str, Target]]:
     """A missing topic is created only if the broker does that by itself."""
-    settings = {name: client.topic_settings(name) if client.topic(name) else {} for name in names}
+    found = {name: client.topic(name) for name in names}
+    settings = {name: (settings_of or client.topic_settings)(name) if found[name] else {} for name in names}
     limits = {name: int(settings[name].get("max.message.bytes", ports.MAX_MESSAGE_BYTES)) for name in names}
     sink = client.sink(min([_BATCH_BYTES, *(limit // 2 for limit in limits.values())]))
     targets = {}
     for name in names:
-        if not (size := sink.partition_count(name)):
+        try:
+            size = sink.partition_count(name)
+        except ports.Denied:
+            if found[name]:
+                raise
+            size = 0  # what was denied is creating it
+        if not size:
             raise ports.missing_topic(name)
         room = min(limits[name], ports.MAX_MESSAGE_BYTES) - _FRAMING_BYTES
-        targets[name] = Target(name, size, room, "compact" in settings[name].get("cleanup.policy", ""))
+        compacted = "compact" in settings[name].get("cleanup.policy", "")
+        topic = found[name] or client.topic(name)
+        targets[name] = Target(name, size, room, compacted, topic.id if topic else ports.UNKNOWN_ID)
     return sink, targets

@@ -1,14 +1,19 @@
 """The layout of shards in a compacted topic, and which one counts. No I/O.
 
-claim/P                     its offset is the epoch of partition P's next owner
+deed/RANDOM                 an empty shard; while there are no others, the first says whose topic this is
+claim/P                     its offset gives the epoch of partition P's next owner
 chunk/P/EPOCH/GENERATION/I  a piece of a shard
 manifest/P/EPOCH/GENERATION written after its chunks: their number and hash
 
 Compaction keeps each key's last write, so fresh keys stop a stalled owner from replacing a newer shard.
+
+Records that were copied to a new topic have lower offsets, so a new claim's offset could rank below their epochs.
+An epoch is therefore ERA * n + the offset, and n goes up once a record is seen to lie before its own claim.
 """
 
 import hashlib
 import re
+import uuid
 
 import msgspec
 
@@ -19,12 +24,18 @@ from ..records import Message
 
 Version = tuple[int, int]  # epoch, generation
 
-_KEY = re.compile(rb"claim/\d+|(chunk|manifest)/(\d+)/(\d+)/(\d+)(/\d+)?")
+ERA = 10**15
+
+_KEY = re.compile(rb"(deed)/\w+|(claim)/(\d+)|(chunk|manifest)/(\d+)/(\d+)/(\d+)(/\d+)?")
 
 
 class Manifest(msgspec.Struct):
     chunks: int
     sha256: str
+
+
+def deed_record(data: bytes) -> Message:
+    return b"deed/" + uuid.uuid4().hex.encode(), data
 
 
 def claim_record(number: int) -> Message:
@@ -45,16 +56,30 @@ class ShardLog:
 
     def __init__(self) -> None:
         self.latest: dict[int, tuple[Version, bytes]] = {}
+        self.deed: bytes | None = None
+        self.claimed: set[int] = set()
+        self._era = 0
         self._keys: dict[int, dict[bytes, Version]] = {}
         self._chunks: dict[bytes, bytes] = {}
 
-    def read(self, key: bytes | None, value: bytes | None) -> None:
+    def read(self, offset: int, key: bytes | None, value: bytes | None) -> None:
         match = _KEY.fullmatch(key or b"")
         if key is None or match is None:
             raise ConsumerError(f"the state topic holds a record that is not streamnb's, with the key {quote(key)}")
-        if match[1] is None:
-            return
-        number, version = int(match[2]), (int(match[3]), int(match[4]))
+        if match[1]:
+            self.deed = self.deed or value
+        elif match[2]:
+            self.claimed.add(int(match[3]))
+        else:
+            era, claimed_at = divmod(int(match[6]), ERA)
+            self._era = max(self._era, era + (claimed_at >= offset))
+            self._read_part(int(match[5]), (int(match[6]), int(match[7])), key, value)
+
+    def epoch(self, claimed_at: int) -> int:
+        """Above every epoch before that claim, once the log is read up to it."""
+        return self._era * ERA + claimed_at
+
+    def _read_part(self, number: int, version: Version, key: bytes, value: bytes | None) -> None:
         keys = self._keys.setdefault(number, {})
         if value is None:
             keys.pop(key, None)
@@ -63,7 +88,7 @@ class ShardLog:
         keys[key] = version
         if version <= self.version(number):
             return
-        if match[1] == b"chunk":
+        if key.startswith(b"chunk"):
             self._chunks[key] = value
         elif (data := self._assemble(number, version, value)) is not None:
             self.latest[number] = version, data
@@ -83,7 +108,8 @@ class ShardLog:
         return self.latest[number][0] if number in self.latest else (-1, -1)
 
     def keys_below(self, number: int, version: Version) -> list[bytes]:
-        return [key for key, own in list(self._keys.get(number, {}).items()) if own < version]
+        keys = self._keys.get(number, {}).copy()  # a writer asks from its own thread
+        return [key for key, own in keys.items() if own < version]
 
     def broken(self) -> list[int]:
         """Partitions that have a manifest but no complete shard. That is never the same as having none."""

@@ -6,45 +6,45 @@ from streamnb import SnapshotError
 from streamnb._hosting import Model, merged
 
 from ..clock import Clock
-from ..errors import ConsumerError, Interruption, UsageError
+from ..errors import ConsumerError, Interruption
 from ..kafka import ports
 from ..kafka.targets import open_sink
-from ..records import Partition
 from .shard import Shard
-from .shard_log import ShardLog, Version, claim_record, shard_records
+from .shard_log import ShardLog, Version, claim_record, deed_record, shard_records
 
-# Short segments let compaction start soon. The size limit leaves room for a whole chunk.
-TOPIC_SETTINGS = {"cleanup.policy": "compact", "segment.ms": "600000", "max.message.bytes": "1048588"}
 CHUNK_BYTES = 512 << 10
 _SILENCE_SECONDS = 30
 
 
-def prepare(client: ports.Client, name: str) -> None:
-    if client.topic(name) is None:
-        client.create_topic(name, TOPIC_SETTINGS)
-    policy = client.topic_settings(name).get("cleanup.policy")
-    if policy != "compact":
-        found = f"it has cleanup.policy={policy}" if policy else "its settings cannot be read"
-        raise UsageError(f"the state topic {name} needs cleanup.policy=compact alone, but {found}")
-
-
 class StateReader:
-    def __init__(self, client: ports.Client, name: str, clock: Clock) -> None:
-        self._clock = clock
+    """`group` is not joined. One client asks after a group in any case, and this one is allowed."""
+
+    def __init__(self, client: ports.Client, name: str, clock: Clock, group: str | None = None) -> None:
         self.log = ShardLog()
         self.name = name
+        self._clock = clock
         self._client = client
-        self._partition = Partition(name, 0)
+        self._topic = ports.require_topic(client, name)
+        self._partition, *unused = self._topic.partitions
+        if client.offsets(unused, earliest=False) != client.offsets(unused, earliest=True):
+            raise ConsumerError(
+                f"the state topic {name} has records outside partition 0; a copy must put all there"
+            )
         self._position = client.offsets([self._partition], earliest=True)[self._partition]
-        self._source = client.source(None)
+        self._source = client.source(group)
         self._source.read_from({self._partition: self._position})
+
+    def check_topic(self) -> None:
+        """Raises `Interruption` if this is no longer the topic that was read."""
+        if ports.has_gone(self._client, self.name, self._topic.id):
+            raise Interruption(f"the state topic {self.name} was deleted or re-created")
 
     def poll(self, seconds: float = 0.0) -> bool:
         """Returns whether there was anything."""
         batches = self._source.poll(seconds)
         for batch in batches:
             for record in batch.records:
-                self.log.read(record[1], record[2])
+                self.log.read(*record[:3])
             self._position = batch.end
         return bool(batches)
 
@@ -67,10 +67,16 @@ class StateReader:
     def shard(self, number: int) -> Shard | None:
         if number not in self.log.latest:
             return None
+        return self._parsed(self.log.latest[number][1], f"the shard of partition {number}")
+
+    def deed(self) -> Shard | None:
+        return None if self.log.deed is None else self._parsed(self.log.deed, "the first record")
+
+    def _parsed(self, data: bytes, what: str) -> Shard:
         try:
-            return Shard.from_bytes(self.log.latest[number][1])
+            return Shard.from_bytes(data)
         except SnapshotError as error:
-            raise ConsumerError(f"the shard of partition {number} in {self.name}: {error}") from None
+            raise ConsumerError(f"{what} in {self.name}: {error}") from None
 
 
 class StateWriter:
@@ -84,8 +90,19 @@ class StateWriter:
         self._versions: dict[int, Version] = {}
         self._written: dict[int, list[bytes | None]] = {}
 
-    def claim(self, number: int) -> None:
-        self._versions[number] = self._sink.send_now(self._reader.name, 0, claim_record(number)), 0
+    def write_deed(self, shard: Shard) -> None:
+        self._sink.send_now(self._reader.name, 0, deed_record(shard.to_bytes()))
+
+    def claim(self, numbers: list[int], catch_up: Callable[[], None]) -> None:
+        """Give up all other shards. `catch_up` must read the log to its end."""
+        self._versions = {}
+        offsets = {number: self._sink.send_now(self._reader.name, 0, claim_record(number)) for number in numbers}
+        catch_up()
+        self._versions = {number: (self._reader.log.epoch(offset), 0) for number, offset in offsets.items()}
+
+    def is_outranked(self) -> bool:
+        """Whether readers would ignore what this writer saves next."""
+        return any(self._reader.log.version(n)[0] > epoch for n, (epoch, _) in self._versions.copy().items())
 
     def save(self, number: int, data: bytes) -> None:
         name, sink = self._reader.name, self._sink
@@ -112,10 +129,16 @@ class StateWriter:
         self._closed = True
 
 
-def whole_model(client: ports.Client, name: str) -> Model | None:
-    ports.require_topic(client, name)
+def read_shards(client: ports.Client, name: str) -> dict[int, Shard]:
+    """The latest owner's comes last."""
     reader = StateReader(client, name, Clock())
     reader.catch_up()
-    models = {number: shard.model for number in sorted(reader.log.latest) if (shard := reader.shard(number))}
+    numbers = sorted(reader.log.latest, key=reader.log.version)
+    return {number: shard for number in numbers if (shard := reader.shard(number))}
+
+
+def whole_model(client: ports.Client, name: str) -> Model | None:
+    if not (shards := read_shards(client, name)):
+        return None
     # While workers restart with new settings, the latest owner's are the current ones.
-    return merged(models.values(), models[max(models, key=reader.log.version)]) if models else None
+    return merged([shards[number].model for number in sorted(shards)], list(shards.values())[-1].model)

@@ -1,5 +1,6 @@
 """One test's topics, and the ways to fill them, consume them and look at the result."""
 
+import concurrent.futures
 import contextlib
 import json
 import threading
@@ -11,17 +12,37 @@ from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 
 import streamnb
 from streamnb.consumers import Consumer
+from streamnb.consumers.daemon.daemon import Daemon
+from streamnb.consumers.daemon.options import Options
+from streamnb.consumers.daemon.runtime import Runtime
 from streamnb.consumers.kafka import ports
 from streamnb.consumers.state.state_dir import StateDir
 from streamnb.consumers.state.state_topic import whole_model
 from tests.streams import assert_same, probes, stream, taught
-from tools.processes import Process, wait_until
+from tools.processes import Process, shares, wait_until
 
 PARTITIONS = 4
 
 
 def labelled(size, seed=0):
     return [x | {"label": y} for x, y in stream(streamnb.NaiveBayes, size, seed)]
+
+
+def turn_until(daemon, condition):
+    wait_until(lambda: condition() or daemon.turn(), pause=0)
+    assert condition()
+
+
+@contextlib.contextmanager
+def in_a_thread(consumer):
+    """Stops it cleanly at the end, and raises what it raised."""
+    with concurrent.futures.ThreadPoolExecutor() as threads:
+        run = threads.submit(consumer.run)
+        try:
+            yield consumer
+        finally:
+            consumer.stop()
+            run.result()
 
 
 def offline(events, **settings):
@@ -35,13 +56,13 @@ def assert_equal_models(found, expected):
 
 
 class Job:
-    def __init__(self, servers, client, folder):
-        self.servers, self.client, self.folder = servers, client, folder
+    def __init__(self, servers, client, folder, replicas=-1):
+        self.servers, self.client, self.folder, self.replicas = servers, client, folder, replicas
         self.settings = {"bootstrap.servers": servers, "log_level": 0, "reconnect.backoff.max.ms": 500}
         self.admin = AdminClient(self.settings)
         name = uuid.uuid4().hex[:8]
-        self.topic, self.output, self.dead, self.labels, self.state = (
-            f"{name}-{role}" for role in ("events", "out", "dead", "labels", "state")
+        self.topic, self.output, self.dead, self.labels, self.state, self.group = (
+            f"{name}-{role}" for role in ("events", "out", "dead", "labels", "state", "group")
         )
         self.create(self.topic, self.output, self.dead)
         self.options = {
@@ -57,7 +78,7 @@ class Job:
         self._cleanup = contextlib.ExitStack()
 
     def as_workers(self):
-        self.options |= {"state_dir": None, "group": self.state, "state_topic": self.state}
+        self.options |= {"state_dir": None, "group": self.group, "state_topic": self.state}
         self.client_settings = {self.spelt("session.timeout.ms"): 3000}
 
     def spelt(self, setting):
@@ -65,7 +86,7 @@ class Job:
 
     def create(self, *topics, partitions=PARTITIONS, config=None):
         for done in self.admin.create_topics(
-            [NewTopic(t, partitions, config=config or {}) for t in topics]
+            [NewTopic(t, partitions, self.replicas, config=config or {}) for t in topics]
         ).values():
             done.result()
         for topic in topics:
@@ -132,20 +153,25 @@ class Job:
         options = self.options | {"client_settings": self.client_settings} | options
         return Consumer(model or streamnb.NaiveBayes(), **options)
 
+    def daemon(self, model=None, connect=ports.connect, **options):
+        """For a test that takes the daemon's turns itself, or stands between it and the client."""
+        options = Options(**self.options | {"client_settings": self.client_settings} | options)
+        made = Daemon(model or streamnb.NaiveBayes(), options, Runtime(connect=connect))
+        return self._cleanup.enter_context(contextlib.closing(made))
+
+    def warnings_of_a_run(self, **options):
+        daemon = self.daemon(until_end=True, **options)
+        daemon.run()
+        return daemon.monitor.status()["warnings"]
+
+    def shares(self):
+        return shares(self.admin, self.group)
+
     def run_to_end(self, model=None, **options):
         return self.consumer(model, until_end=True, **options).run()
 
-    @contextlib.contextmanager
     def running(self, model=None, **options):
-        """A consumer in a thread, stopped cleanly at the end."""
-        consumer = self.consumer(model, **options)
-        thread = threading.Thread(target=consumer.run)
-        thread.start()
-        try:
-            yield consumer
-        finally:
-            consumer.stop()
-            thread.join()
+        return in_a_thread(self.consumer(model, **options))
 
     def flags(self, **options):
         chosen = {name: value for name, value in (self.options | options).items() if value is not None}
@@ -162,9 +188,14 @@ class Job:
 
     def exported(self):
         if self.options["state_dir"]:
-            return StateDir(self.options["state_dir"]).load().model
+            shard = StateDir(self.options["state_dir"]).load()
+            return shard and shard.model
         with contextlib.closing(ports.connect(self.client, self.servers, {})) as connection:
-            return whole_model(connection, self.state)
+            return connection.topic(self.state) and whole_model(connection, self.state)
+
+    def wait_until_learnt(self, count, seconds=60):
+        """Until a checkpoint has that many events."""
+        wait_until(lambda: (model := self.exported()) and sum(model.class_counts.values()) == count, seconds)
 
     def assert_learnt(self, events, **settings):
         assert_equal_models(self.exported(), offline(events, **settings))

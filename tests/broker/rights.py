@@ -29,7 +29,9 @@ def log_in(job, broker, user=RESTRICTED_USER, password=PASSWORD, trusted=True):
 def documented(way):
     """The rights in that column of the manual's table, as pairs of an option and an operation."""
     lines = (ROOT / "docs/security.md").read_text().partition("| Resource ")[2].partition("\n\n")[0].splitlines()
-    header, _, *rows = ([cell.strip(" `") for cell in line.split("|")[1:-1]] for line in ["| " + lines[0], *lines[1:]])
+    header, _, *rows = (
+        [cell.strip(" `") for cell in line.split("|")[1:-1]] for line in ["| " + lines[0], *lines[1:]]
+    )
     column = header.index(way)
     return [(row[0], operation) for row in rows for operation in row[column].split(", ") if operation]
 

@@ -7,13 +7,13 @@ import time
 
 import confluent_kafka as confluent
 import pytest
-from confluent_kafka.admin import NewPartitions
 from river import datasets
 
 import streamnb
+from streamnb.consumers import ConsumerError
 from tests.broker.cluster import assert_equal_models, labelled, offline
 from tests.streams import assert_same, taught
-from tools.broker import PASSWORD, USER, free_port
+from tools.broker import free_port
 from tools.processes import wait_until
 
 
@@ -74,7 +74,7 @@ POISON = {
 
 def test_poison_becomes_dead_letters(job):
     events = labelled(40)
-    job.admin.delete_topics([job.topic])[job.topic].result()
+    job.delete(job.topic)
     job.create(job.topic, config={"max.message.bytes": "3000000"})
     huge = b'{"a": "' + b"x" * 2_000_000 + b'"}'
     job.send([*events[:20], *POISON, huge, *events[20:]], settings={"message.max.bytes": 3_000_000})
@@ -101,6 +101,51 @@ def test_too_many_rejects_stop_the_daemon_and_a_decoder_then_reads_them(job, tmp
     job.assert_learnt(events)
 
 
+def test_a_label_topic_whose_records_are_all_rejected_stops_it_among_good_events(job):
+    job.create(job.labels)
+    job.send([{"v": i} for i in range(2000)])
+    job.send([b"spam"] * 99, job.labels)
+    late = {"label_topic": job.labels, "label_wait": "1h", "dead_letter_topic": job.dead}
+    assert job.run_to_end(**late)["rejected"] == 99
+    job.send([b"spam"], job.labels)
+    with pytest.raises(ConsumerError, match=f"100 of the last 100 records of {job.labels} were rejected"):
+        job.run_to_end(**late, state_dir=job.folder / "other")
+
+
+FLAKY_DECODER = """
+import json, pathlib, httpx
+
+def decode(data):
+    httpx.get(pathlib.Path("registry").read_text(), trust_env=False)
+    return json.loads(data)
+"""
+
+
+def test_a_decoder_whose_registry_is_down_rejects_nothing(job):
+    """httpx's error is no OSError, but one lies in its chain."""
+    job.send(events := labelled(30))
+    (job.folder / "flaky.py").write_text(FLAKY_DECODER)
+    (job.folder / "registry").write_text(f"http://127.0.0.1:{free_port()}")
+    daemon = job.spawn(http=True, decoder="flaky:decode", dead_letter_topic=job.dead)
+    status = daemon.until(lambda status: any("decoder" in text for text in status["warnings"]))
+    assert (status["ready"], status["healthy"], status["events"]) == (False, True, 0)
+    (job.folder / "up").write_text(f"{daemon.url}/healthz")
+    (job.folder / "up").replace(job.folder / "registry")
+    job.wait_until_learnt(30)
+    job.assert_learnt(events)
+    assert job.read(job.dead) == []
+
+
+def test_a_record_without_a_time_takes_its_partitions_latest_or_is_rejected(job):
+    now = int(time.time()) * 1000
+    times = [(0, now - 3_600_000, "a"), (0, -1, "b"), (0, now, "c"), (1, -1, "d")]
+    job.send([({"v": 1, "label": label}, {"partition": n, "timestamp": at}) for n, at, label in times])
+    report = job.run_to_end(streamnb.NaiveBayes(half_life=datetime.timedelta(hours=1)), dead_letter_topic=job.dead)
+    assert dict(job.exported().class_counts) == pytest.approx({"a": 0.5, "b": 0.5, "c": 1}, rel=0.02)
+    assert report["learned"] == 3
+    assert [dict(letter.headers())["streamnb.cause"] for letter in job.read(job.dead)] == [b"bad_time"]
+
+
 def test_every_codec_and_aborted_transactions(job):
     events = []
     for seed, codec in enumerate(["none", "gzip", "snappy", "lz4", "zstd"]):
@@ -124,8 +169,7 @@ def test_partitions_added_later_are_read_from_their_start(job):
     job.send(events[:40])
     with job.running() as consumer:
         wait_until(lambda: consumer.status()["events"] == 40)
-        job.admin.create_partitions([NewPartitions(job.topic, 5)])[job.topic].result()
-        wait_until(lambda: job._is_served(job.topic, 5))
+        job.grow(job.topic, 5)
         job.send([(event, {"partition": 4}) for event in events[40:]])
         wait_until(lambda: consumer.status()["events"] == 60)
     job.assert_learnt(events)
@@ -140,15 +184,17 @@ def test_forgetting_in_record_time_and_a_time_from_the_future(job):
 
 
 @pytest.mark.parametrize("client", ["kafka-python"])
-@pytest.mark.parametrize("kind", ["tan", "ban", "gbn", "ensemble"])
-def test_networks_and_the_ensemble_go_on_after_a_restart(job, cli, kind):
+@pytest.mark.parametrize(
+    ("kind", "name"), [("tan", "TAN"), ("ban", "BAN"), ("gbn", "GBN"), ("ensemble", "BayesEnsemble")]
+)
+def test_networks_and_the_ensemble_go_on_after_a_restart(job, cli, kind, name):
     events = labelled(400)
     for part in (events[:150], events[150:]):
         job.send([(event, {"partition": 0}) for event in part])
         cli(*job.flags(model=kind, until_end=True))
     found = job.exported()
-    samples = [({name: event[name] for name in event if name != "label"}, event["label"]) for event in events]
-    assert (found._kind, found.to_bytes()) == (kind, taught(found.clone(), samples).to_bytes())
+    samples = [({key: event[key] for key in event if key != "label"}, event["label"]) for event in events]
+    assert (type(found).__name__, found.to_bytes()) == (name, taught(found.clone(), samples).to_bytes())
 
 
 def test_either_client_resumes_the_others_state(job):
@@ -172,5 +218,3 @@ def test_load_only_starts_a_new_state_and_options_come_from_file_and_variables(j
         cli("consume", "--config", "job.toml")
     cli("export", "--config", "job.toml", "--save", "out.snb")
     assert_equal_models(streamnb.load("out.snb"), offline(events, alpha=0.5))
-
-

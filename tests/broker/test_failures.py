@@ -1,35 +1,31 @@
 """Whatever fails, each event is learnt once and predicted at least once."""
 
 import errno
+import json
 import os
 import random
 import resource
 import signal
 import time
-import unittest.mock
 
 import confluent_kafka as confluent
 import pytest
 
 import streamnb
 from streamnb.consumers import ConsumerError
-from streamnb.consumers.daemon.outbox import Outbox
-from streamnb.consumers.daemon.session import Session
-from streamnb.consumers.kafka import confluent as confluent_port
-from streamnb.consumers.kafka import kafka_python, ports
+from streamnb.consumers.kafka import ports
 from streamnb.consumers.state.state_dir import StateDir
-from tests.broker.cluster import labelled
+from tests.broker.cluster import labelled, turn_until
+from tests.broker.faults import Crash, connecting_with, crash
 from tools.processes import wait_until
-
-ADAPTERS = {"kafka-python": kafka_python.source, "confluent": confluent_port.source}
 
 
 def test_twenty_kills(job):
     rng = random.Random(0)
     with job.trickling(lambda seed: labelled(100, seed)) as events:
         for _ in range(20):
-            daemon = job.spawn(checkpoint_interval="30ms")
-            wait_until(lambda daemon=daemon: "reading" in daemon.output)
+            daemon = job.spawn(http=True, checkpoint_interval="30ms")
+            daemon.until(lambda status: status["ready"])
             time.sleep(rng.uniform(0, 0.4))
             daemon.kill()
             assert daemon.wait() == -signal.SIGKILL
@@ -38,29 +34,17 @@ def test_twenty_kills(job):
     job.assert_all_predicted()
 
 
-class Crash(BaseException):
-    pass
-
-
-@pytest.mark.parametrize(("step", "repeated"), [("flush", 50), ("fsync", 50), ("rename", 50), ("commit", 0)])
+@pytest.mark.parametrize(("step", "repeated"), [("send", 50), ("fsync", 50), ("replace", 50), ("commit", 0)])
 def test_a_crash_at_each_step_of_a_checkpoint(job, monkeypatch, step, repeated):
+    """Two of the steps are the client's, and two the file system's."""
     events = labelled(100)
     job.send(events[:50])
     job.run_to_end()
     job.send(events[50:])
-    owner, name = {
-        "flush": (Outbox, "flush"),
-        "fsync": (os, "fsync"),
-        "rename": (os, "replace"),
-        "commit": (ADAPTERS[job.client].Source, "commit"),
-    }[step]
-
-    def crash(*arguments):
-        raise Crash
-
     with monkeypatch.context() as patch, pytest.raises(Crash):
-        patch.setattr(owner, name, crash)
-        job.run_to_end(checkpoint_interval="1h")
+        if hasattr(os, step):
+            patch.setattr(os, step, crash)
+        job.daemon(connect=connecting_with(**{step: crash}), until_end=True, checkpoint_interval="1h").run()
     assert job.run_to_end()["events"] == repeated
     job.assert_learnt(events)
     job.assert_all_predicted()
@@ -87,26 +71,26 @@ def test_an_outage_is_waited_out(local_job, broker):
     job.assert_all_predicted()
 
 
-def test_sends_that_time_out_take_it_back_to_the_checkpoint(local_job, broker, monkeypatch, caplog):
+def test_sends_that_time_out_take_it_back_to_the_checkpoint(local_job, broker):
     job, events = local_job, labelled(200)
     job.send(events)
-    monkeypatch.setattr(ports, "DELIVERY_SECONDS", 2)
-    job.client_settings = {"request_timeout_ms": 1500} if job.client == "kafka-python" else {}
-    killed = []
+    job.client_settings = {job.spelt("delivery.timeout.ms"): 2000}
+    sends, closed = [], []
 
-    def decode_then_lose_the_broker(data):
-        if not killed:
-            killed.append(broker.kill())
-        return streamnb.consumers.events.decoding.parse_json(data)
+    def lose_the_broker_at_first(send, *arguments):
+        if not sends:
+            broker.kill()
+        sends.append(send(*arguments))
 
-    with job.running(decoder=decode_then_lose_the_broker) as consumer:
-        try:
-            wait_until(lambda: "a send failed" in caplog.text)
-            assert not job.exported().classes_
-        finally:
-            broker.start()
-        wait_until(lambda: sum(job.exported().class_counts.values()) == 200)
-    assert consumer.status()["events"] > 200
+    connect = connecting_with(send=lose_the_broker_at_first, close=lambda close: closed.append(close()))
+    daemon = job.daemon(connect=connect)
+    try:
+        turn_until(daemon, lambda: closed)
+        assert not job.exported().classes_
+    finally:
+        broker.start()
+    turn_until(daemon, lambda: sum(job.exported().class_counts.values()) == 200)
+    assert daemon.monitor.status()["events"] > 200
     job.assert_learnt(events)
     job.assert_all_predicted()
 
@@ -184,7 +168,7 @@ def test_a_gap_stops_it_until_it_is_accepted(job, cause):
         ).values():
             done.result()
     else:
-        job.admin.delete_topics([job.topic])[job.topic].result()
+        job.delete(job.topic)
         job.create(job.topic)
     job.send(events[80:])
     with pytest.raises(ConsumerError, match=f"{cause}.*--accept-gap"):
@@ -196,9 +180,9 @@ def test_a_gap_stops_it_until_it_is_accepted(job, cause):
 def test_a_topic_re_created_under_a_running_daemon_stops_it(job):
     job.send(events := labelled(40))
     daemon = job.spawn()
-    wait_until(lambda: "reading" in daemon.output and sum(job.exported().class_counts.values()) == 40)
+    job.wait_until_learnt(40)
     daemon.send_signal(signal.SIGSTOP)
-    job.admin.delete_topics([job.topic])[job.topic].result()
+    job.delete(job.topic)
     job.create(job.topic)
     job.send(labelled(400, seed=1))
     daemon.send_signal(signal.SIGCONT)
@@ -207,21 +191,44 @@ def test_a_topic_re_created_under_a_running_daemon_stops_it(job):
 
 
 def test_records_of_a_re_created_topic_never_reach_a_checkpoint(job):
-    """The topic is swapped between a poll and the checkpoint, with no probe in between."""
-    job.send([(event, {"partition": 0}) for event in labelled(8)])
-    swapped = []
-
-    def decode_and_swap_the_topic(data):
-        if not swapped:
-            swapped.append(job.admin.delete_topics([job.topic])[job.topic].result())
-            job.create(job.topic)
-            consumer.stop()
-        return streamnb.consumers.events.decoding.parse_json(data)
-
-    consumer = job.consumer(decoder=decode_and_swap_the_topic, checkpoint_interval="1h")
-    with unittest.mock.patch.object(Session, "_probe"):
-        assert consumer.run()["events"] > 0
+    """The topic is swapped between two turns, the second of which only saves."""
+    job.send(labelled(8))
+    daemon = job.daemon(checkpoint_interval="1h")
+    turn_until(daemon, lambda: daemon.monitor.status()["events"])
+    job.delete(job.topic)
+    job.create(job.topic)
+    daemon.stop()
+    assert daemon.turn()
     assert not job.exported().classes_
+
+
+def test_a_broker_that_gains_topic_ids_has_not_re_created_its_topics(job):
+    def without_an_id(topic, name):
+        return (found := topic(name)) and found._replace(id=ports.UNKNOWN_ID)
+
+    events = labelled(90)
+    for start, hooks in [(0, {"topic": without_an_id}), (30, {}), (60, {"topic": without_an_id})]:
+        job.send(events[start : start + 30])
+        assert job.daemon(connect=connecting_with(**hooks), until_end=True).run()["events"] == 30
+    job.assert_learnt(events)
+    job.delete(job.topic)
+    job.create(job.topic)
+    job.send(labelled(200))
+    with pytest.raises(ConsumerError, match="re-created"):  # the id that it once saw was kept
+        job.run_to_end()
+
+
+def test_a_slow_but_working_daemon_is_not_stalled_and_saves_as_it_goes(job):
+    job.send([(event, {"partition": 0}) for event in labelled(40)], settings={"linger.ms": 200})
+    saved = set()
+
+    def slowly(data):
+        time.sleep(0.15)
+        saved.add(sum(job.exported().class_counts.values()))
+        return json.loads(data)
+
+    assert job.run_to_end(decoder=slowly, stall_timeout="4s")["learned"] == 40
+    assert len(saved) > 3
 
 
 def test_a_stalled_daemon_fails_its_health_check_and_exits(job):

@@ -10,7 +10,6 @@ from streamnb.consumers import ConsumerError
 from tests.broker.cluster import assert_equal_models, labelled, offline
 from tests.broker.rights import documented, grant, log_in, revoke
 from tools.broker import PASSWORD, USER, free_port
-from tools.processes import wait_until
 
 TOKENS = """
 import base64, json, time
@@ -30,7 +29,13 @@ def job(local_job):
 
 
 def resources(job):
-    topics = {"": job.topic, "label-": job.labels, "output-": job.output, "dead-letter-": job.dead, "state-": job.state}
+    topics = {
+        "": job.topic,
+        "label-": job.labels,
+        "output-": job.output,
+        "dead-letter-": job.dead,
+        "state-": job.state,
+    }
     return {f"--{role}topic": ("Topic", name) for role, name in topics.items()} | {"--group": ("Group", job.group)}
 
 
@@ -66,7 +71,9 @@ def test_a_token_provider_is_named_by_its_module(job, broker, cli, tmp_path):
     (tmp_path / f"{module}.py").write_text(TOKENS % USER)
     log_in(job, broker, "nobody")
     job.client_settings[job.spelt("sasl.mechanism")] = "OAUTHBEARER"
-    name, function = ("oauth_cb", "with_expiry") if job.client == "confluent" else ("sasl_oauth_token_provider", "token")
+    name, function = (
+        ("oauth_cb", "with_expiry") if job.client == "confluent" else ("sasl_oauth_token_provider", "token")
+    )
     assert f"-X {name} {module}:typo" in cli(*job.flags(), f"-X{name}={module}:typo", status=2).stderr
     assert "hunter2" not in cli(*job.flags(), f"-X{name}=hunter2", status=2).stderr
     job.spawn(until_end=True, X=f"{name}={module}:{function}").ends_with(0)
@@ -106,6 +113,14 @@ def test_one_process_needs_no_group_and_warns_of_what_it_cannot_check(job, broke
     assert any(f"streamnb-{job.topic}" in text and "lag tools" in text for text in warnings)
     for topic in (job.topic, job.labels, job.output, job.dead):
         assert any(topic in text and "DescribeConfigs" in text for text in warnings)
+
+
+def test_a_process_that_writes_nothing_needs_only_to_read(job, broker):
+    job.send(events := labelled(20))
+    grant(job, "Topic", job.topic, "Read")
+    log_in(job, broker)
+    job.run_to_end(output_topic=None)
+    job.assert_learnt(events)
 
 
 def test_a_worker_needs_each_of_its_documented_rights_and_no_other(job, broker):

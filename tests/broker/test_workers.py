@@ -8,8 +8,9 @@ import pytest
 
 import streamnb
 from streamnb.consumers import ConsumerError
-from streamnb.consumers.state import state_topic
-from tests.broker.cluster import assert_equal_models, labelled, offline
+from streamnb.consumers.errors import UsageError
+from tests.broker.cluster import assert_equal_models, labelled, offline, turn_until
+from tests.broker.faults import Crash, connecting_with
 from tests.streams import taught
 from tools.processes import wait_until
 
@@ -42,10 +43,10 @@ def test_workers_join_leave_are_killed_and_freeze(group, cli):
         first.kill()
         fourth = start()
         third.send_signal(signal.SIGSTOP)
-        wait_until(lambda: fourth.output.splitlines()[-1].count(" from ") == 4)
+        wait_until(lambda: group.shares() == [4])
         at_work(fourth)
         third.send_signal(signal.SIGCONT)
-        wait_until(lambda: fourth.output.splitlines()[-1].count(" from ") == 2)
+        wait_until(lambda: group.shares() == [2, 2])
         at_work(third)
     expected = offline(seed + events)
     probe = {"amount": 40, "text": "cash now"}
@@ -71,24 +72,24 @@ def test_workers_join_leave_are_killed_and_freeze(group, cli):
     group.assert_all_predicted()
 
 
-def test_large_shards_with_a_crash_between_chunks(group, monkeypatch):
+def test_large_shards_with_a_crash_between_chunks(group):
     events = [{"text": [f"token-{i:05}-{j:040}" for j in range(100)], "label": "pq"[i % 2]} for i in range(500)]
     group.send([(event, {"partition": 0}) for event in events[:250]])
     group.run_to_end(checkpoint_interval="1h")
     assert len(group.exported().to_bytes()) > 1 << 20
     group.send([(event, {"partition": 0}) for event in events[250:]])
-    whole_save = state_topic.StateWriter.save
 
-    def save_one_chunk(writer, number, data):
-        sink = writer._outbox.sink
-        send = sink.send
-        monkeypatch.setattr(sink, "send", lambda topic, partition, messages: send(topic, partition, messages[:1]))
-        monkeypatch.setattr(writer._outbox, "flush", lambda: sink.wait(30) and 1 / 0)
-        whole_save(writer, number, data)
+    def die_after_one_chunk(send, topic, partition, messages):
+        if topic != group.state:
+            return send(topic, partition, messages)
+        send(topic, partition, messages[:1])
+        assert send.__self__.wait(30)
+        raise Crash
 
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(state_topic.StateWriter, "save", save_one_chunk)
-        group.run_to_end(checkpoint_interval="1h")
+    with pytest.raises(Crash):
+        group.daemon(
+            connect=connecting_with(send=die_after_one_chunk), until_end=True, checkpoint_interval="1h"
+        ).run()
     assert group.read(group.state)[-1].key().startswith(b"chunk/0/")
     group.assert_learnt(events[:250])
     group.run_to_end()
@@ -138,3 +139,37 @@ def test_what_cannot_work_is_refused_at_the_start(group):
     assert group.admin.list_topics(timeout=10).topics[group.state].partitions.keys() == {0}
     with pytest.raises(ConsumerError, match="'gaussian'"):
         group.run_to_end(streamnb.GaussianNB())
+
+
+def test_the_inputs_are_grown_one_after_the_other(group):
+    group.create(group.labels)
+    group.options |= {"label_topic": group.labels, "label_wait": "1h"}
+    refresh = "topic.metadata.refresh.interval.ms" if group.client == "confluent" else "metadata_max_age_ms"
+    group.client_settings[refresh] = 500
+    events = labelled(50)
+    with group.running() as first, group.running() as second:
+        wait_until(lambda: group.shares() == [4, 4])
+        group.grow(group.topic, 5)
+        wait_until(lambda: group.shares() == [4, 5])  # events 0 to 2 beside labels 0 and 1
+        for worker in (first, second):
+            wait_until(lambda worker=worker: any("has 5" in text for text in worker.status()["warnings"]))
+        places = [{"key": str(i), "partition": i % 5} for i in range(50)]
+        group.send([(e | {"label": None}, at) for e, at in zip(events, places, strict=True)])
+        group.grow(group.labels, 5)
+        group.send([({"label": e["label"]}, at) for e, at in zip(events, places, strict=True)], group.labels)
+        group.wait_until_learnt(50)
+        assert not any("has 5" in text for text in first.status()["warnings"])
+    group.assert_learnt(events)
+
+
+def test_inputs_that_stay_unequal_are_refused_at_first_and_later_end_it_in_time(group):
+    group.create(group.labels, partitions=3)
+    group.options |= {"label_topic": group.labels, "label_wait": "1h"}
+    with pytest.raises(UsageError, match="as many partitions"):
+        group.run_to_end()
+    group.grow(group.labels, 4)
+    group.run_to_end()
+    group.grow(group.topic, 5)
+    with pytest.raises(ConsumerError, match="as many partitions.*--stall-timeout") as ended:
+        turn_until(group.daemon(stall_timeout="1s"), lambda: False)
+    assert not isinstance(ended.value, UsageError), "a restart may mend it"

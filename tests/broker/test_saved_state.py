@@ -1,0 +1,147 @@
+"""Saved state does not go missing unannounced."""
+
+import concurrent.futures
+import shutil
+import threading
+
+import pytest
+
+from streamnb.consumers import ConsumerError
+from streamnb.consumers.errors import UsageError
+from tests.broker.cluster import labelled, turn_until
+from tests.broker.faults import Crash, connecting_with
+
+COMPACTED = {"cleanup.policy": "compact"}
+
+
+@pytest.fixture
+def group(job):
+    job.as_workers()
+    return job
+
+
+def replace_state_topic_with_a_copy(job, partitions=1):
+    """As a backup that was taken after compaction: the same records, at lower offsets."""
+    last = {message.key(): message.value() for message in job.read(job.state)}
+    job.delete(job.state)
+    job.create(job.state, partitions=partitions, config=COMPACTED)
+    live = [(key, value) for key, value in last.items() if value is not None]
+    job.send([(value, {"key": key, "partition": i % partitions}) for i, (key, value) in enumerate(live)], job.state)
+
+
+def with_high_epochs(job):
+    job.create(job.state, partitions=1, config=COMPACTED)
+    job.send([(None, {"key": "chunk/0/0/0/0", "partition": 0})] * 1000, job.state)
+
+
+def test_checkpoints_count_on_a_copy_of_the_state_topic_and_on_a_copy_of_that(group):
+    with_high_epochs(group)
+    events = labelled(120)
+    for start in (0, 40, 80):
+        group.send(events[start : start + 40])
+        assert group.run_to_end()["events"] == 40
+        group.assert_learnt(events[: start + 40])
+        replace_state_topic_with_a_copy(group)
+        group.send([(None, {"key": "chunk/0/0/0/0", "partition": 0})] * (500 - 5 * start), group.state)
+
+
+def test_a_copy_that_was_spread_over_partitions_is_refused(group):
+    group.run_to_end()
+    replace_state_topic_with_a_copy(group, partitions=3)
+    with pytest.raises(ConsumerError, match="outside partition 0"):
+        group.run_to_end()
+
+
+@pytest.mark.parametrize("restored", [True, False], ids=["from a copy", "empty"])
+def test_the_state_topic_is_re_created_under_a_worker(group, restored):
+    with_high_epochs(group)
+    events = labelled(80)
+    group.send(events[:40])
+    commits = []
+    worker = group.daemon(
+        connect=connecting_with(commit=lambda commit, offsets: commits.append(offsets) or commit(offsets))
+    )
+
+    def saved(count):
+        return lambda: commits and sum(commits[-1].values()) == count
+
+    turn_until(worker, saved(40))
+    if restored:
+        replace_state_topic_with_a_copy(group)
+        group.send(events[40:])
+        turn_until(worker, saved(80))
+        group.assert_learnt(events)
+    else:
+        group.delete(group.state)
+        group.create(group.state, partitions=1, config=COMPACTED)
+        with pytest.raises(ConsumerError, match=f"{group.state} has nothing.*--accept-gap"):
+            turn_until(worker, lambda: False)
+
+
+def test_a_worker_refuses_a_state_topic_that_is_gone_until_the_gap_is_accepted(group):
+    group.send(events := labelled(40))
+    group.run_to_end()
+    group.delete(group.state)
+    for _ in range(2):  # the first refusal must leave nothing that satisfies the second
+        with pytest.raises(ConsumerError, match="partition 0, 1, 2, 3.*--accept-gap"):
+            group.run_to_end()
+    assert any("may be lost" in text for text in group.warnings_of_a_run(accept_gap=True))
+    assert group.run_to_end()["events"] == 0
+    group.assert_learnt(events)
+
+
+def test_a_crash_between_the_first_commit_and_the_first_checkpoint_is_no_loss(group):
+    def die_after(commit, offsets):
+        assert commit(offsets)
+        raise Crash
+
+    group.send(events := labelled(40))
+    with pytest.raises(Crash):
+        group.daemon(connect=connecting_with(commit=die_after)).run()
+    assert not any("lost" in text for text in group.warnings_of_a_run())
+    group.assert_learnt(events)
+
+
+def test_one_process_warns_of_a_state_directory_that_is_gone(job):
+    def warns():
+        return any("held no checkpoint" in text for text in job.warnings_of_a_run())
+
+    job.send(events := labelled(40))
+    assert not warns()
+    assert not warns()
+    shutil.rmtree(job.options["state_dir"])
+    assert warns()
+    job.assert_learnt(events)
+
+
+def test_of_two_deployments_on_one_empty_state_topic_the_second_is_refused(group):
+    group.send(events := labelled(40))
+    both_found_it_empty = threading.Barrier(2, timeout=60)
+
+    def in_step(send_now, topic, partition, message):
+        if message[0].startswith(b"deed"):
+            both_found_it_empty.wait()
+        return send_now(topic, partition, message)
+
+    connect = connecting_with(send_now=in_step)
+    daemons = [group.daemon(connect=connect, until_end=True, group=group.group + name) for name in "ab"]
+    with concurrent.futures.ThreadPoolExecutor() as threads:
+        runs = [threads.submit(daemon.run) for daemon in daemons]
+    (refusal,) = filter(None, (run.exception() for run in runs))
+    assert isinstance(refusal, UsageError)
+    assert "--group" in str(refusal)
+    assert sorted(daemon.monitor.status()["events"] for daemon in daemons) == [0, 40]
+    group.assert_learnt(events)
+
+
+def test_a_state_topic_is_created_without_a_setting_that_the_cluster_refuses(group):
+    def as_a_managed_service(create_topic, name, settings, replicas):
+        """The broker itself refuses, and the client reports it."""
+        return create_topic(name, settings | ({"segment.ms": "no"} if "segment.ms" in settings else {}), replicas)
+
+    group.send(events := labelled(20))
+    warnings = group.warnings_of_a_run(connect=connecting_with(create_topic=as_a_managed_service))
+    assert any("created with the cluster's own segment.ms (" in text for text in warnings)
+    with group.connected() as client:
+        assert client.topic_settings(group.state)["cleanup.policy"] == "compact"
+    group.assert_learnt(events)
