@@ -6,8 +6,9 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from streamnb._hosting import Model, ServedModel, with_settings_of
+from streamnb._hosting import Model, ServedModel
 
+from ..decisions.decider import Decider
 from ..errors import ConsumerError, Interruption
 from ..events.reader import topic_reader
 from ..kafka import ports
@@ -16,6 +17,7 @@ from ..monitoring.monitor import Monitor
 from ..pipeline.late.tables import Spill
 from ..pipeline.step import Step
 from ..records import Offsets
+from ..state.start import Start
 from ..state.state_dir import StateDir
 from ..web.serving import serving
 from .options import Options
@@ -36,11 +38,15 @@ class Daemon:
         options.check_model(model)
         self._options = options
         self._runtime = runtime or Runtime()
-        self._seed = with_settings_of(model, model)
-        self._step = Step(ServedModel(model), topic_reader(options, options))
-        self.monitor = Monitor(self._step.served, options, Health(options.seconds("stall_timeout")))
+        self._start = Start(model, options, options.identity)
+        reader = topic_reader(
+            options, options, lambda text: self.monitor.warnings.post(text, text), options.accept_gap
+        )
+        decider = Decider(options)
+        self._step = Step(ServedModel(model), reader, decider.if_needed())
+        self.monitor = Monitor(self._step.served, options, Health(options.seconds("stall_timeout")), decider)
         self._stopping = threading.Event()
-        self._state_dir = StateDir(options.state_dir) if options.state_dir else None
+        self._state_dir = StateDir(options.state_dir, options.keep_seconds()) if options.state_dir else None
         self._spill: Spill | None = None
         self._session: Session | None = None
         self._connection = contextlib.ExitStack()
@@ -74,10 +80,14 @@ class Daemon:
             if not self._has_connected:
                 raise
             log.warning("going back to the last checkpoint: %s", error)
+            cause = error
         self._disconnect()
         if not self._stopping.is_set():
             self._runtime.clock.sleep(_RETRY_SECONDS)
-            self.monitor.health.check()
+            try:
+                self.monitor.health.check()
+            except ConsumerError as stall:
+                raise ConsumerError(f"{stall}: {cause}") from None
         return self._stopping.is_set()
 
     def close(self) -> None:
@@ -101,7 +111,7 @@ class Daemon:
             self._spill = runtime.spill(options)
 
         def own(source: ports.Source) -> Ownership:
-            surroundings = client, source, self._seed, options, runtime.clock, monitor
+            surroundings = client, source, self._start, options, runtime.clock, monitor
             return SoleOwner(self._state_dir, *surroundings) if self._state_dir else GroupMember(*surroundings)
 
         context = Context(options, runtime, self._step, monitor, self._spill, self._stopping.is_set)

@@ -1,10 +1,9 @@
 """Which shards a process has and where they are kept: all of them alone, or some as a worker in a group."""
 
 import collections
-import logging
 from typing import Protocol
 
-from streamnb._hosting import Model, empty_like, merged
+from streamnb._hosting import Model, merged
 
 from ..clock import Clock
 from ..errors import ConsumerError, Interruption, UsageError
@@ -13,14 +12,12 @@ from ..monitoring.monitor import Monitor
 from ..records import Offsets, Partition
 from ..state import state_topic
 from ..state.shard import Shard, ShardStore
-from ..state.start import adopted, new_shard
+from ..state.start import Start
 from ..state.state_dir import StateDir
 from .lag_marks import LagMarks
 from .options import Options
 from .probe import PROBE_SECONDS, Topics
 from .topic_setup import EqualSizes, prepare_state_topic, refuse_compacted
-
-log = logging.getLogger("streamnb")
 
 _GROUP_CHECK_SECONDS = 10.0
 
@@ -51,17 +48,13 @@ class Ownership(ShardStore, Protocol):
         """How far other workers have saved."""
 
 
-def _restored(saved: Shard | None, fresh: Model, options: Options) -> Shard:
-    return new_shard(fresh, options.identity) if saved is None else adopted(saved, fresh, options.identity)
-
-
 class SoleOwner:
     def __init__(
         self,
         store: StateDir,
         client: ports.Client,
         source: ports.Source,
-        seed: Model,
+        start: Start,
         options: Options,
         clock: Clock,
         monitor: Monitor,
@@ -72,7 +65,7 @@ class SoleOwner:
         self._warnings = monitor.warnings
         self._lag_marks = LagMarks(source, clock, monitor.warnings)
         self._store = store
-        self._seed = seed
+        self._start = start
         self._options = options
         self._topics: Topics = {}
 
@@ -81,13 +74,11 @@ class SoleOwner:
 
     def acquire(self, topics: Topics) -> Assignment:
         saved = self._store.load()
-        if saved and self._seed.classes_ and not self._topics:
-            log.info("the saved state is used, not the model that was given: that only starts a new state")
         self._topics = topics
         partitions = [partition for topic in topics.values() for partition in topic.partitions]
         if saved is None:
             self._warn_if_state_is_lost(partitions)
-        return {0: (_restored(saved, self._seed, self._options), partitions)}
+        return {0: (self._start.shards({0: saved}, lambda: None, self._client, topics)[0], partitions)}
 
     def _warn_if_state_is_lost(self, partitions: list[Partition]) -> None:
         group = self._options.group_name
@@ -129,7 +120,7 @@ class GroupMember:
         self,
         client: ports.Client,
         source: ports.Source,
-        seed: Model,
+        start: Start,
         options: Options,
         clock: Clock,
         monitor: Monitor,
@@ -137,8 +128,7 @@ class GroupMember:
         assert options.state_topic is not None
         self._client = client
         self._source = source
-        self._seed = seed
-        self._empty = empty_like(seed)
+        self._start = start
         self._options = options
         self._clock = clock
         self._health = monitor.health
@@ -183,8 +173,7 @@ class GroupMember:
             f"the state topic {options.state_topic} has nothing for partition {', '.join(map(str, lost))}, "
             f"although the group {options.group} has committed offsets there, so what was learnt may be lost"
         )
-        told_where_to_begin = False
-        if not (options.accept_gap or told_where_to_begin):
+        if not (options.accept_gap or self._start.says_where):
             raise ConsumerError(
                 f"{problem}. Restore the topic, or --load a backup; --accept-gap or --start-at begins a new state"
             )
@@ -207,13 +196,13 @@ class GroupMember:
         self._writer.claim(
             numbers, lambda: self._reader.catch_up(topics[self._options.topic].size, self._health.beat)
         )
-        return {
-            number: (
-                _restored(self._reader.shard(number), self._empty if number else self._seed, self._options),
-                [partition for partition in self._assigned if partition.number == number],
-            )
-            for number in numbers
-        }
+        saved = {number: self._reader.shard(number) for number in numbers}
+        shards = self._start.shards(saved, self._newest_shard, self._client, topics)
+        return {n: (shard, [p for p in self._assigned if p.number == n]) for n, shard in shards.items()}
+
+    def _newest_shard(self) -> Shard | None:
+        number = max(self._reader.log.latest, key=self._reader.log.version, default=None)
+        return None if number is None else self._reader.shard(number)
 
     def confirm(self, offsets: Offsets) -> bool:
         if offsets and not self._reader.log.latest:
@@ -227,12 +216,12 @@ class GroupMember:
     def _take_empty_topic(self) -> None:
         """Saved shards refuse another deployment. Until there are any, the first deed does."""
         if self._reader.log.deed is None:
-            self._writer.write_deed(Shard(self._empty, self._options.identity))
+            self._writer.write_deed(Shard(self._start.template, self._options.identity))
             self._reader.catch_up(on_progress=self._health.beat)
         if (deed := self._reader.deed()) is None:
             raise Interruption(f"the state topic {self._reader.name} lost a record that it had taken")
         try:
-            deed.adopt(self._options.identity, self._empty)
+            deed.adopt(self._options.identity, self._start.template)
         except UsageError as error:
             raise UsageError(f"another deployment has taken the state topic {self._reader.name}: {error}") from None
 
@@ -257,11 +246,12 @@ class GroupMember:
         started = self._clock.monotonic()
         known, self._foreign = self._foreign, {}
         for number, version in latest.items():
-            fresh = number not in known or known[number][0] != version
-            shard = _restored(self._reader.shard(number), self._empty, self._options) if fresh else known[number][1]
-            self._foreign[number] = version, shard
-        models = {0: self._seed} | {number: shard.model for number, (_, shard) in self._foreign.items()} | own
-        view = merged([models[number] for number in sorted(models)], self._empty)
+            if number in known and known[number][0] == version:
+                self._foreign[number] = known[number]
+            elif shard := self._reader.shard(number):
+                self._foreign[number] = version, self._start.adopted(shard)
+        models = self._start.stand_ins() | {n: shard.model for n, (_, shard) in self._foreign.items()} | own
+        view = merged([models[number] for number in sorted(models)], self._start.template)
         # However large the model, merging takes a fifth of the time at most.
         self._next_view = self._clock.monotonic() + 4 * (self._clock.monotonic() - started)
         return view

@@ -20,7 +20,7 @@ def close_producer(producer: Any) -> None:
 
     def close() -> None:
         with contextlib.suppress(errors.KafkaError):
-            producer.flush()
+            producer.close()  # its first act removes the client's exit handler, which would print a traceback
         producer.close()
 
     thread = threading.Thread(target=close, daemon=True)
