@@ -96,6 +96,7 @@ def test_it_keeps_the_first_label_unless_it_learns_when_the_wait_ends(make):
     events, labels = [(0, "x", {"v": 1.5})], [(1, "x", A), (2, "x", B), LAST]
     first, last = (Driver(events, labels, make(), learn_when=when).finish() for when in ("label", "wait-ends"))
     assert (first.model.classes_, first.counted()) == (["a"], {"joined": 1, "too_late": 1})
+    assert "--learn-when wait-ends" in first.monitor.report()["warnings"][0]
     assert (last.model.classes_, last.counted()) == (["b"], {"joined": 1, "corrected": 1})
 
 

@@ -89,6 +89,12 @@ class JoiningShard(LiveShard):
         finally:
             self.dirty |= self._join.oldest_event != oldest
         self._store.flush()
+        if "too_late" in outcome.late_labels:
+            self._warnings.post(
+                "too_late",
+                "a label was changed, but this model cannot unlearn and keeps the first (counted as too_late); "
+                "with --learn-when wait-ends it learns the final one",
+            )
 
     def _rebuild(self, has_time: HasTime) -> None:
         eras = [(dict(era.until), LabelFilter(era.rules, self.shard.renames)) for era in self.shard.join.eras]
