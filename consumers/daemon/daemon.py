@@ -20,11 +20,13 @@ from ..records import Offsets
 from ..state.start import Start
 from ..state.state_dir import StateDir
 from ..web.serving import serving
+from .group_member import GroupMember
 from .options import Options
-from .ownership import GroupMember, Ownership, SoleOwner
+from .ownership import Ownership
 from .runtime import Runtime
 from .session import Context, Session
 from .signals import stopped_by_signals
+from .sole_owner import SoleOwner
 
 log = logging.getLogger("streamnb")
 

@@ -8,6 +8,7 @@ import time
 import uuid
 
 import confluent_kafka as confluent
+import pytest
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 
 import streamnb
@@ -22,6 +23,8 @@ from tests.streams import assert_same, probes, stream, taught
 from tools.processes import Process, shares, wait_until
 
 PARTITIONS = 4
+# For what lies wholly above the port. A worker on kafka-python takes five seconds to join its group.
+one_client = pytest.mark.parametrize("client", ["confluent"])
 
 
 def labelled(size, seed=0):
@@ -156,6 +159,8 @@ class Job:
     def daemon(self, model=None, connect=ports.connect, **options):
         """For a test that takes the daemon's turns itself, or stands between it and the client."""
         options = Options(**self.options | {"client_settings": self.client_settings} | options)
+        if options.state_dir:
+            options.state_dir.mkdir(exist_ok=True)
         made = Daemon(model or streamnb.NaiveBayes(), options, Runtime(connect=connect))
         return self._cleanup.enter_context(contextlib.closing(made))
 

@@ -6,12 +6,13 @@ import signal
 import time
 
 import confluent_kafka as confluent
+import httpx
 import pytest
 from river import datasets
 
 import streamnb
-from streamnb.consumers import ConsumerError
-from tests.broker.cluster import assert_equal_models, labelled, offline
+from streamnb.consumers import ConsumerError, DecoderUnavailable
+from tests.broker.cluster import assert_equal_models, labelled, offline, one_client
 from tests.streams import assert_same, taught
 from tools.broker import free_port
 from tools.processes import wait_until
@@ -101,6 +102,7 @@ def test_too_many_rejects_stop_the_daemon_and_a_decoder_then_reads_them(job, tmp
     job.assert_learnt(events)
 
 
+@one_client
 def test_a_label_topic_whose_records_are_all_rejected_stops_it_among_good_events(job):
     job.create(job.labels)
     job.send([{"v": i} for i in range(2000)])
@@ -112,38 +114,42 @@ def test_a_label_topic_whose_records_are_all_rejected_stops_it_among_good_events
         job.run_to_end(**late, state_dir=job.folder / "other")
 
 
-FLAKY_DECODER = """
-import json, pathlib, httpx
-
-def decode(data):
-    httpx.get(pathlib.Path("registry").read_text(), trust_env=False)
-    return json.loads(data)
-"""
-
-
+@one_client
 def test_a_decoder_whose_registry_is_down_rejects_nothing(job):
     """httpx's error is no OSError, but one lies in its chain."""
     job.send(events := labelled(30))
-    (job.folder / "flaky.py").write_text(FLAKY_DECODER)
-    (job.folder / "registry").write_text(f"http://127.0.0.1:{free_port()}")
-    daemon = job.spawn(http=True, decoder="flaky:decode", dead_letter_topic=job.dead)
-    status = daemon.until(lambda status: any("decoder" in text for text in status["warnings"]))
-    assert (status["ready"], status["healthy"], status["events"]) == (False, True, 0)
-    (job.folder / "up").write_text(f"{daemon.url}/healthz")
-    (job.folder / "up").replace(job.folder / "registry")
-    job.wait_until_learnt(30)
+    with pytest.raises(ConnectionRefusedError):
+        down = f"http://127.0.0.1:{free_port()}"
+        job.run_to_end(decoder=lambda data: httpx.get(down, trust_env=False), dead_letter_topic=job.dead)
+    outage = [DecoderUnavailable("the registry is down")] * 2
+
+    def soon_back(data):
+        if outage:
+            raise outage.pop()
+        return json.loads(data)
+
+    assert job.run_to_end(decoder=soon_back, dead_letter_topic=job.dead)["events"] == 30
     job.assert_learnt(events)
     assert job.read(job.dead) == []
 
 
-def test_a_record_without_a_time_takes_its_partitions_latest_or_is_rejected(job):
-    now = int(time.time()) * 1000
-    times = [(0, now - 3_600_000, "a"), (0, -1, "b"), (0, now, "c"), (1, -1, "d")]
-    job.send([({"v": 1, "label": label}, {"partition": n, "timestamp": at}) for n, at, label in times])
+def test_a_record_without_a_time_is_rejected_by_a_model_that_needs_one(job):
+    times = {"a": int(time.time()) * 1000, "b": -1}
+    job.send([({"v": 1, "label": label}, {"partition": 0, "timestamp": at}) for label, at in times.items()])
     report = job.run_to_end(streamnb.NaiveBayes(half_life=datetime.timedelta(hours=1)), dead_letter_topic=job.dead)
-    assert dict(job.exported().class_counts) == pytest.approx({"a": 0.5, "b": 0.5, "c": 1}, rel=0.02)
-    assert report["learned"] == 3
+    assert (report["learned"], list(job.exported().class_counts)) == (1, ["a"])
     assert [dict(letter.headers())["streamnb.cause"] for letter in job.read(job.dead)] == [b"bad_time"]
+    assert job.run_to_end(state_dir=job.folder / "timeless")["learned"] == 2
+
+
+@one_client
+def test_a_record_without_a_time_is_not_left_out_of_a_join_in_silence(job):
+    job.create(job.labels)
+    job.send([({"v": 1}, {"key": "k", "timestamp": -1})])
+    job.send([({"label": "a"}, {"key": "k"})], job.labels)
+    report = job.run_to_end(label_topic=job.labels, label_wait="1h", dead_letter_topic=job.dead)
+    causes = [dict(letter.headers())["streamnb.cause"] for letter in job.read(job.dead)]
+    assert (report["learned"], causes) == (0, [b"bad_time"])
 
 
 def test_every_codec_and_aborted_transactions(job):

@@ -15,7 +15,7 @@ import streamnb
 from streamnb.consumers import ConsumerError
 from streamnb.consumers.kafka import ports
 from streamnb.consumers.state.state_dir import StateDir
-from tests.broker.cluster import labelled, turn_until
+from tests.broker.cluster import labelled, one_client, turn_until
 from tests.broker.faults import Crash, connecting_with, crash
 from tools.processes import wait_until
 
@@ -202,6 +202,7 @@ def test_records_of_a_re_created_topic_never_reach_a_checkpoint(job):
     assert not job.exported().classes_
 
 
+@one_client
 def test_a_broker_that_gains_topic_ids_has_not_re_created_its_topics(job):
     def without_an_id(topic, name):
         return (found := topic(name)) and found._replace(id=ports.UNKNOWN_ID)
@@ -218,6 +219,7 @@ def test_a_broker_that_gains_topic_ids_has_not_re_created_its_topics(job):
         job.run_to_end()
 
 
+@one_client
 def test_a_slow_but_working_daemon_is_not_stalled_and_saves_as_it_goes(job):
     job.send([(event, {"partition": 0}) for event in labelled(40)], settings={"linger.ms": 200})
     saved = set()

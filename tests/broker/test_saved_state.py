@@ -8,7 +8,7 @@ import pytest
 
 from streamnb.consumers import ConsumerError
 from streamnb.consumers.errors import UsageError
-from tests.broker.cluster import labelled, turn_until
+from tests.broker.cluster import labelled, one_client, turn_until
 from tests.broker.faults import Crash, connecting_with
 
 COMPACTED = {"cleanup.policy": "compact"}
@@ -34,6 +34,7 @@ def with_high_epochs(job):
     job.send([(None, {"key": "chunk/0/0/0/0", "partition": 0})] * 1000, job.state)
 
 
+@one_client
 def test_checkpoints_count_on_a_copy_of_the_state_topic_and_on_a_copy_of_that(group):
     with_high_epochs(group)
     events = labelled(120)
@@ -45,6 +46,7 @@ def test_checkpoints_count_on_a_copy_of_the_state_topic_and_on_a_copy_of_that(gr
         group.send([(None, {"key": "chunk/0/0/0/0", "partition": 0})] * (500 - 5 * start), group.state)
 
 
+@one_client
 def test_a_copy_that_was_spread_over_partitions_is_refused(group):
     group.run_to_end()
     replace_state_topic_with_a_copy(group, partitions=3)
@@ -78,6 +80,7 @@ def test_the_state_topic_is_re_created_under_a_worker(group, restored):
             turn_until(worker, lambda: False)
 
 
+@one_client
 def test_a_worker_refuses_a_state_topic_that_is_gone_until_the_gap_is_accepted(group):
     group.send(events := labelled(40))
     group.run_to_end()
@@ -90,6 +93,7 @@ def test_a_worker_refuses_a_state_topic_that_is_gone_until_the_gap_is_accepted(g
     group.assert_learnt(events)
 
 
+@one_client
 def test_a_crash_between_the_first_commit_and_the_first_checkpoint_is_no_loss(group):
     def die_after(commit, offsets):
         assert commit(offsets)
@@ -114,6 +118,7 @@ def test_one_process_warns_of_a_state_directory_that_is_gone(job):
     job.assert_learnt(events)
 
 
+@one_client
 def test_of_two_deployments_on_one_empty_state_topic_the_second_is_refused(group):
     group.send(events := labelled(40))
     both_found_it_empty = threading.Barrier(2, timeout=60)
@@ -134,6 +139,7 @@ def test_of_two_deployments_on_one_empty_state_topic_the_second_is_refused(group
     group.assert_learnt(events)
 
 
+@one_client
 def test_a_state_topic_is_created_without_a_setting_that_the_cluster_refuses(group):
     def as_a_managed_service(create_topic, name, settings, replicas):
         """The broker itself refuses, and the client reports it."""

@@ -76,7 +76,8 @@ def test_a_token_provider_is_named_by_its_module(job, broker, cli, tmp_path):
     )
     assert f"-X {name} {module}:typo" in cli(*job.flags(), f"-X{name}={module}:typo", status=2).stderr
     assert "hunter2" not in cli(*job.flags(), f"-X{name}=hunter2", status=2).stderr
-    job.spawn(until_end=True, X=f"{name}={module}:{function}").ends_with(0)
+    job.client_settings[name] = f"{module}:{function}"
+    job.spawn(until_end=True).ends_with(0)
     job.assert_learnt(events)
 
 
@@ -123,6 +124,7 @@ def test_a_process_that_writes_nothing_needs_only_to_read(job, broker):
     job.assert_learnt(events)
 
 
+@pytest.mark.parametrize("client", [pytest.param("kafka-python", marks=pytest.mark.slow), "confluent"])
 def test_a_worker_needs_each_of_its_documented_rights_and_no_other(job, broker):
     job.as_workers()
     use_every_topic(job)

@@ -9,7 +9,7 @@ import pytest
 import streamnb
 from streamnb.consumers import ConsumerError
 from streamnb.consumers.errors import UsageError
-from tests.broker.cluster import assert_equal_models, labelled, offline, turn_until
+from tests.broker.cluster import assert_equal_models, labelled, offline, one_client, turn_until
 from tests.broker.faults import Crash, connecting_with
 from tests.streams import taught
 from tools.processes import wait_until
@@ -162,6 +162,7 @@ def test_the_inputs_are_grown_one_after_the_other(group):
     group.assert_learnt(events)
 
 
+@one_client
 def test_inputs_that_stay_unequal_are_refused_at_first_and_later_end_it_in_time(group):
     group.create(group.labels, partitions=3)
     group.options |= {"label_topic": group.labels, "label_wait": "1h"}

@@ -98,6 +98,8 @@ class Source(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
         with translated(f"cannot read {' and '.join(sorted({p.topic for p in self._positions})) or 'the input'}"):
             try:
                 polled = self._consumer.poll(seconds * 1000)
+            except errors.GroupAuthorizationFailedError as error:
+                raise ports.failure(f"cannot join the group {self._group}", type(error).__name__, "") from None
             except RuntimeError as error:
                 raise ConsumerError(
                     f"kafka-python cannot read this topic ({error}); compacted topics that were written in "
