@@ -40,7 +40,10 @@ class RowChange(NamedTuple):
 def is_change(value: Any) -> bool:
     if not isinstance(value, dict) or not isinstance(value.get("op"), str):
         return False
-    return "before" in value or "after" in value or (value["op"] in ("t", "m") and "source" in value)
+    images = [value[side] for side in ("before", "after") if side in value]
+    if not images:
+        return value["op"] in ("t", "m") and "source" in value
+    return "source" in value or any(isinstance(image, dict) for image in images) or value["op"] in tuple("crudt")
 
 
 class Changes:

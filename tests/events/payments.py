@@ -93,10 +93,10 @@ def for_avro(row):
     }
 
 
-def for_protobuf(row):
+def for_protobuf(row, source=PAYMENT_PROTO):
     amount = {"value": round(row["amount"] * 100).to_bytes(4, signed=True), "scale": 2}
     paid = {"seconds": int(datetime.datetime.fromisoformat(row["paid"]).timestamp())}
-    return message_class(PAYMENT_PROTO, "shop.Till.Payment")(**row | {"amount": amount, "paid": paid})
+    return message_class(source, "shop.Till.Payment")(**row | {"amount": amount, "paid": paid})
 
 
 def message_class(source, name):
