@@ -88,7 +88,7 @@ class Changes:
         """What the table's own rows look like, to tell them from a `before` that Debezium made up."""
         self._rows += 1
         if self._is_blank(row) and len(self._blank_rows) < _MAX_BLANK_ROWS:
-            self._blank_rows.add(hash(repr(row)))
+            self._blank_rows.add(_fingerprint(row))
         if not self._seen_whole:
             filled = {name for name, value in row.items() if value not in _BLANKS}
             self._always_filled = filled if self._rows == 1 else filled & self._always_filled
@@ -102,7 +102,7 @@ class Changes:
                 self._seen_whole = True
                 return before
             has_zeros = sum(value is not None for value in before.values()) > len(self._key_columns or [0])
-            if hash(repr(before)) in self._blank_rows or (self._seen_whole and has_zeros):
+            if _fingerprint(before) in self._blank_rows or (self._seen_whole and has_zeros):
                 return before
         source = change.get("source")
         connector = str(source.get("connector")) if isinstance(source, dict) else ""
@@ -162,6 +162,10 @@ class Changes:
                         f"the column {quote(name)} looks like decimals in base64, which are read as tokens; give "
                         "the connector decimal.handling.mode=double, or its converter schemas.enable=true"
                     )
+
+
+def _fingerprint(row: Event) -> int:
+    return hash(tuple(quote(value) for value in row.values()))
 
 
 def _row(image: Any) -> Event | None:

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from ..errors import Rejected, UsageError
+from ..errors import ConsumerError, Rejected, UsageError
 from ..records import SKIP, Partition, Record
 from .decoder_hook import Decoder, guarded
 from .decoding import as_event, parse_json
@@ -50,7 +50,10 @@ def _decoder(
         else:
             event = parse_json(value) if registry is None else registry(value, record[4])
         if unwrap is not None:
-            return unwrap(event, record[1], record[4])
+            try:
+                return unwrap(event, record[1], record[4])
+            except ConsumerError as error:
+                raise type(error)(f"{partition}/{record[0]}: {error}") from None
         return event if type(event) is dict else as_event(event)
 
     return decode

@@ -50,7 +50,7 @@ class InlineLabels(LabelSource):
         before, after = change.before, change.after
         old = None if before is None else self._lesson(record, before)
         if before is not None and old is not None:
-            if before == after:
+            if _is_same(before, after):
                 return
             if not self.unlearns:
                 self.step.reader.warn(_CANNOT_FOLLOW)
@@ -94,3 +94,10 @@ class InlineLabels(LabelSource):
 
     def moment(self, record: Record, opened: Opened) -> float | None:
         return self.check_time(self.step.reader.seconds(record, opened[3])) if self.timed else None
+
+
+def _is_same(before: Opened, after: Opened | Rejected | None) -> bool:
+    try:
+        return before == after
+    except RecursionError:  # the model will refuse it as too deep
+        return False

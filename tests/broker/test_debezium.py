@@ -125,7 +125,7 @@ def test_captured_changes_give_the_table(job, topic):
 @pytest.mark.parametrize("client", ["confluent"])
 def test_a_captured_delete_with_only_its_key_stops_the_daemon(job):
     job.send([(value, {"key": key, "partition": 0}) for key, value in captured()["keys_only"]])
-    with pytest.raises(streamnb.consumers.ConsumerError, match="a delete does not .* REPLICA IDENTITY FULL"):
+    with pytest.raises(streamnb.consumers.ConsumerError, match="/0/25: a delete does not .* REPLICA IDENTITY FULL"):
         job.run_to_end(envelope="debezium")
     assert job.run_to_end(envelope="debezium", accept_gap=True)["rejected"] == 0
 

@@ -131,6 +131,17 @@ def test_decimals_that_lack_their_schema_get_a_warning(learn):
     assert "'code' looks" not in said
 
 
+def test_rows_nested_to_any_depth_are_rejected_and_the_rest_goes_on(cli):
+    lines = [json.dumps(change("c", after=ROW))]
+    for depth in range(800, 1000, 4):
+        row = '{"label": "ok", "x": ' + "[" * depth + "]" * depth + "}"
+        lines.append(f'{{"op": "u", "before": {row}, "after": {row}}}')
+        lines.append(f'{{"op": "c", "after": {row.replace("ok", "")}}}')
+    Path("deep.jsonl").write_text("\n".join(lines))
+    report = json.loads(cli("learn", "deep.jsonl", "--envelope=debezium", "--json").stdout)
+    assert report["learned"] == 1 and report["rejected"] >= 50
+
+
 def test_only_new_rows_are_predicted(learn, cli):
     changes, _ = values(60)
     learn(changes)

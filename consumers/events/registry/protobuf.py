@@ -71,7 +71,11 @@ class ProtobufReader:
             message = siblings[index]
             siblings = list(message.nested_types)
         parse = message_factory.GetMessageClass(message).FromString
-        self._roots[indexes] = parse, self._message_converter(message, self._label)
+        try:
+            self._roots[indexes] = parse, self._message_converter(message, self._label)
+        except RecursionError:
+            self._converters.clear()  # some are half made
+            raise
         return self._roots[indexes]
 
     def _message_converter(self, message: Descriptor, label: str) -> Convert:
