@@ -29,6 +29,7 @@ class InlineLabels(LabelSource):
     def __init__(
         self, step: Step, teacher: Teacher, labels: LabelFilter, check_time: Callable[[float], float]
     ) -> None:
+        super().__init__()
         self.step = step
         self.teacher = teacher
         self.labels = labels
