@@ -30,14 +30,19 @@ def walk_dicts(_, samples):
 
 
 def vowpal_wabbit(_, samples):
-    """Logistic regression. Writing the text format is part of the work, as it is for its users."""
+    """Logistic regression. Writing the text format is part of the work, as it is for its users.
+
+    `learn` also gives the prediction from before its update, which is twice as fast as a call to `predict` too.
+    """
     workspace = vowpalwabbit.Workspace(quiet=True, loss_function="logistic")
 
     def work():
         for x, y in samples:
             features = " ".join([f"{name}:{value}" for name, value in x.items()])
-            workspace.predict(f"| {features}")
-            workspace.learn(f"{1 if y else -1} | {features}")
+            example = workspace.example(f"{1 if y else -1} | {features}")
+            example.learn()
+            example.get_simplelabel_prediction()
+            workspace.finish_example(example)
 
     return work
 
