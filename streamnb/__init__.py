@@ -9,6 +9,8 @@ else:
     # NumPy and river are imported on first use, so that `streamnb --help` answers at once.
 
     def __getattr__(name: str) -> object:
+        if name == "sklearn":
+            return _import_module(".sklearn", __name__)
         if name == "__all__" or not name.startswith("_"):
             public = _import_module("._public", __name__)
             globals().update({name: getattr(public, name) for name in [*public.__all__, "__all__"]})

@@ -44,6 +44,10 @@ def unseal(magic: bytes, newest_version: int, data: bytes, what: str) -> bytes:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """After any failure or crash the file is whole: the old contents or the new."""
+    if path.exists() and not path.is_file():
+        # A pipe or a device is written into. Replacing it would leave its reader with nothing.
+        path.write_bytes(data)
+        return
     path = Path(os.path.realpath(path))
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:

@@ -28,18 +28,28 @@ def is_missing(value: Any) -> bool:
         return value.is_nan()
     if isinstance(value, np.datetime64 | np.timedelta64):
         return bool(np.isnat(value))
+    if _is_arrow(value):
+        return is_missing(value.as_py())
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
+def _is_arrow(value: Any) -> bool:
+    return hasattr(value, "as_py") and type(value).__module__.startswith("pyarrow")
+
+
 def native(value: Any) -> Any:
-    """NumPy scalars as the Python values that they equal."""
-    return value.item() if isinstance(value, _NUMPY_SCALARS) else value
+    """NumPy and Arrow scalars as the Python values that they stand for."""
+    if isinstance(value, _NUMPY_SCALARS):
+        return value.item()
+    return value.as_py() if _is_arrow(value) else value
 
 
 def plain(value: Any) -> Any:
     """The JSON-like value that this one stands for, or the value itself if there is none."""
     if is_missing(value):
         return None
+    if _is_arrow(value):
+        return plain(value.as_py())
     if isinstance(value, enum.Enum):
         return plain(value.value)
     if isinstance(value, bool | np.bool_):
@@ -85,6 +95,7 @@ def as_seconds(moment: Any) -> float:
     """A sample's `t`. Times without a zone are UTC, so that machines agree."""
     if is_missing(moment):
         raise InvalidSample("the time t is missing")
+    moment = moment.as_py() if _is_arrow(moment) else moment
     if isinstance(moment, np.datetime64):
         return float((moment - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
     if isinstance(moment, datetime.datetime):
