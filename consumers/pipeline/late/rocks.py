@@ -43,7 +43,6 @@ def _options(table: str, memory: int, cache: Any) -> Any:
         blocks.set_bloom_filter(8, False)
     else:
         options.set_compression_type(rocksdict.DBCompressionType.lz4())
-        blocks.set_block_size(8 << 10)
     options.set_block_based_table_factory(blocks)
     return options
 
