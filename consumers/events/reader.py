@@ -1,3 +1,4 @@
+# cython: boundscheck=True, wraparound=True
 """From a record to what the step needs of it."""
 
 import dataclasses
@@ -20,6 +21,8 @@ from .times import TimeColumn
 # An event's features, label, id, and the value of its time field. A plain tuple, for speed.
 Opened = tuple[Event, Any, Any, Any]
 Warn = Callable[[str], None]
+
+_GOOD_LABELS = 1000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,27 +48,27 @@ class EventReader:
         self._decode = decode
         self._decode_label = decode_label
         self._times = TimeColumn()
+        self._label, self._time_field, self._id_field = fields.label, fields.time_field, fields.id_field
+        self._good_labels: set[str] = set()
 
     def event(self, partition: Partition, record: Record) -> Opened | Change | Skip:
-        event, fields = self._decode(partition, record), self.fields
+        event = self._decode(partition, record)
         if type(event) is not dict:
             return SKIP if event is SKIP else self._change(event)
-        label = fields.take_label(event)
-        event_id = fields.take_id(event) if fields.id_field else None
-        return event, label, event_id, take(event, fields.time_field) if fields.time_field else None
+        return self._opened(event)
 
     def label(self, partition: Partition, record: Record) -> tuple[Any, Any] | Skip:
         """The label and the id in a label record that is no tombstone."""
         body, fields = self._decode_label(partition, record), self.fields
         if isinstance(body, Skip):
             return SKIP
-        if not has_path(body, fields.label):
+        if self._label not in body and not has_path(body, self._label):
             problem, hint = (
                 f"a label record needs the field {quote(fields.label)}",
                 wrapping_hint(body, fields.label),
             )
             raise Rejected("bad_label", f"{problem}; {hint}" if hint else problem)
-        return fields.take_label(body), fields.take_id(body)
+        return self._take_label(body), fields.take_id(body) if self._id_field else None
 
     def seconds(self, record: Record, raw_time: Any) -> float:
         """The event's time: by its time field, or else its record's."""
@@ -92,12 +95,26 @@ class EventReader:
         return Change(None if isinstance(before, Rejected) else before, after)
 
     def _opened_row(self, row: Event) -> Opened | Rejected:
-        fields = self.fields
         try:
-            label, row_id = fields.take_label(row), fields.take_id(row)
+            return self._opened(row)
         except Rejected as error:
             return error
-        return row, label, row_id, take(row, fields.time_field) if fields.time_field else None
+
+    def _opened(self, event: Event) -> Opened:
+        label = self._take_label(event)
+        event_id = self.fields.take_id(event) if self._id_field else None
+        return event, label, event_id, take(event, self._time_field) if self._time_field else None
+
+    def _take_label(self, event: Event) -> Any:
+        """Most labels are a few plain values over and over, which need no second check."""
+        label = event.get(self._label)
+        if type(label) is int or type(label) is bool or (type(label) is str and label in self._good_labels):
+            del event[self._label]
+            return label
+        label = self.fields.take_label(event)
+        if type(label) is str and len(self._good_labels) < _GOOD_LABELS and len(label) < _GOOD_LABELS:
+            self._good_labels.add(label)
+        return label
 
 
 def timestamp_of(record: Record) -> int:

@@ -1,3 +1,4 @@
+# cython: boundscheck=True, wraparound=True
 """Labels that come within their events."""
 
 from collections.abc import Callable
@@ -33,12 +34,13 @@ class InlineLabels(LabelSource):
         self.step = step
         self.teacher = teacher
         self.labels = labels
+        self._passes_all = labels.passes_all
         self.check_time = check_time
         self.timed = step.is_timed()
         self.unlearns = step.unlearns()
 
     def take(self, answers: Answers, record: Record, opened: Opened, said: Said, outcome: Outcome) -> None:
-        label = opened[1] if self.labels.passes_all else self.label_of(record, opened, outcome)
+        label = opened[1] if self._passes_all else self.label_of(record, opened, outcome)
         if label is not None:
             moment = self.moment(record, opened) if self.timed else None
             self.step.teach(self.teacher, opened[0], label, moment, said, outcome)

@@ -1,5 +1,7 @@
 cimport cython
 
+from streamnb.consumers.events.reader cimport EventReader
+
 cdef class LabelSource:
     cdef public bint comes_later
 
@@ -8,8 +10,11 @@ cdef class LabelSource:
 
 @cython.final
 cdef class Step:
-    cdef readonly object served, reader, decider
+    cdef readonly object served, decider
+    cdef readonly EventReader reader
 
+    @cython.locals(done=Py_ssize_t)
+    cpdef run(self, backlog, LabelSource source, outcome, has_time)
     cpdef apply(self, answers, tuple record, LabelSource source, outcome)
     cpdef teach(self, teacher, event, label, moment, tuple said, outcome)
     cpdef settle(self, label, tuple said)

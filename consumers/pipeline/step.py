@@ -60,15 +60,17 @@ class Step:
 
     def run(self, backlog: Backlog, source: LabelSource, outcome: Outcome, has_time: HasTime | None) -> None:
         answers, records = outcome.answers_of(backlog.partition), backlog.records
-        before = len(records)
+        done = 0
         try:
             while records:
                 self.apply(answers, records[0], source, outcome)
                 records.popleft()
-                if has_time is not None and not has_time():
+                done += 1
+                # Once the first few have been quick, the clock need not be read for each.
+                if has_time is not None and (done < 16 or done % 16 == 0) and not has_time():
                     break
         finally:
-            outcome.records[backlog.partition.topic] += before - len(records)
+            outcome.records[backlog.partition.topic] += done
 
     def apply(self, answers: Answers, record: Record, source: LabelSource, outcome: Outcome) -> None:
         """A decoder that is down raises before anything has changed."""

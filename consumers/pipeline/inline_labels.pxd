@@ -1,0 +1,9 @@
+from streamnb.consumers.pipeline.step cimport LabelSource, Step
+
+cdef class InlineLabels(LabelSource):
+    cdef readonly Step step
+    cdef readonly object teacher, labels, check_time
+    cdef readonly bint timed, unlearns
+    cdef bint _passes_all
+
+    cpdef take(self, answers, tuple record, tuple opened, tuple said, outcome)
