@@ -1,4 +1,4 @@
-# Prometheus rules for `streamnb consume --http`. docs/operating.md says what to do about each.
+# Prometheus rules for `streamnb consume --http` and `streamnb serve`. docs/operating.md says what to do about each.
 groups:
   - name: streamnb
     rules:
@@ -29,6 +29,13 @@ groups:
           summary: "{{ $labels.instance }} rejects {{ $value | humanizePercentage }} of records as {{ $labels.cause }}"
 
       - alert: StreamnbQualityFalling
+        expr: streamnb_quality_has_fallen == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} predicts far worse than it usually does"
+
+      - alert: StreamnbWorseThanYesterday
         # Errors are over 1.5 times the day before, plus two points. `>= 0` leaves out the NaN of a restart.
         expr: >
           1 - streamnb_recent_accuracy
@@ -37,3 +44,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} gets {{ $value | humanizePercentage }} wrong, far more than the day before"
+
+      - alert: StreamnbReplicaStale
+        expr: streamnb_model_stale == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} serves an old model, since it cannot read the newer one"

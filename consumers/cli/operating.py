@@ -1,34 +1,136 @@
-"""Commands on saved state."""
+"""Commands on saved state. They only read it, so the daemon may be running."""
 
 import contextlib
+import dataclasses
+import datetime
+import json
+import math
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from streamnb import SnapshotError
+from streamnb._hosting import label_text, write_atomically
 
 from ..errors import UsageError
 from ..kafka import ports
 from ..kafka.options import ClientOptions
-from ..options import check_topic_name
+from ..options import KAFKA, REQUIRED, OptionGroup, check_topic_name, instant, option, refuse
+from ..state import backup
 from ..state.options import StoreOptions
-from ..state.state_dir import StateDir
-from ..state.state_topic import whole_model
+from ..state.shard import Shard
+from ..state.state_dir import StateDir, saved_at
+from ..state.state_topic import read_shards
 from . import display
 from . import parameters as p
 from .models import check_destination
 
+# Not options of a group: a variable or a config key that is left over must not redirect an export or turn it back.
+Save = Annotated[Path | None, typer.Option("--save", help="Write the model to this file.", metavar="FILE")]
+Checkpoint = Annotated[
+    Path | None, typer.Option("--checkpoint", help="Write a backup: the model with its offsets.", metavar="FILE")
+]
+At = Annotated[str | None, typer.Option("--at", help="Take the last checkpoint saved by then.", metavar="TIME")]
 
-def export(save: p.Save, store: StoreOptions, kafka: ClientOptions, config: p.Config = None) -> None:
-    state_dir, state_topic, bootstrap_servers = store.state_dir, store.state_topic, kafka.bootstrap_servers
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class DirectoryOption(OptionGroup):
+    state_dir: Path = option(REQUIRED, "The checkpoints of a single process.", "DIR", KAFKA, kind=Path)
+
+
+def export(
+    store: StoreOptions,
+    kafka: ClientOptions,
+    save: Save = None,
+    checkpoint: Checkpoint = None,
+    at: At = None,
+    config: p.Config = None,
+) -> None:
+    refuse(
+        (not (save or checkpoint), "give --save for the model, --checkpoint for a backup, or both"),
+        (save and checkpoint and save.resolve() == checkpoint.resolve(), "--save and --checkpoint must differ"),
+        (
+            bool(store.state_dir) == bool(store.state_topic) or (store.state_topic and not kafka.bootstrap_servers),
+            "give either --state-dir, or --bootstrap-servers and --state-topic",
+        ),
+        (at is not None and store.state_topic, "--at needs --state-dir: a state topic keeps no older checkpoints"),
+    )
     check_destination(save)
-    if state_dir and not state_topic:
-        shard = StateDir(state_dir).load()
-        model = shard.model if shard else None
-    elif state_topic and bootstrap_servers and not state_dir:
-        check_topic_name(state_topic)
-        with contextlib.closing(
-            ports.connect(kafka.client, bootstrap_servers, kafka.client_settings or {})
-        ) as connection:
-            model = whole_model(connection, state_topic)
+    check_destination(checkpoint, "--checkpoint")
+    if store.state_dir:
+        whole = _from_directory(StateDir(store.state_dir), at)
     else:
-        raise UsageError("give either --state-dir, or --bootstrap-servers and --state-topic")
-    if model is None:
-        raise UsageError(f"there is no checkpoint in {state_dir or state_topic}")
-    model.save(save)
-    display.say_saved(model, save)
+        shards = _from_topic(str(store.state_topic), kafka)
+        whole = backup.of_workers(shards) if checkpoint else backup.summed(shards)
+    if checkpoint:
+        write_atomically(checkpoint, whole.to_bytes())
+        display.say_saved(whole.model, checkpoint)
+    if save:
+        whole.model.save(save)
+        display.say_saved(whole.model, save)
+    if at is not None and whole.saved_at:
+        print(f"from the checkpoint of {_iso(whole.saved_at)}")
+
+
+def _from_directory(store: StateDir, at: str | None) -> Shard:
+    if shard := store.load(math.inf if at is None else instant(at, "--at")):
+        return shard
+    if at is not None and (files := store.files()):
+        first = _iso(saved_at(files[0]))
+        raise UsageError(f"{store.path} has no checkpoint from {at} or earlier; its first is of {first}")
+    raise UsageError(f"there is no checkpoint in {store.path}")
+
+
+def _from_topic(name: str, kafka: ClientOptions) -> dict[int, Shard]:
+    check_topic_name(name)
+    client = ports.connect(kafka.client, str(kafka.bootstrap_servers), kafka.client_settings or {})
+    with contextlib.closing(client):
+        shards = read_shards(client, name)
+    refuse((not shards, f"there is no checkpoint in {name}"))
+    return shards
+
+
+def checkpoints(
+    store: DirectoryOption,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON list.")] = False,
+    config: p.Config = None,
+) -> None:
+    if not os.access(store.state_dir, os.R_OK | os.X_OK) or not store.state_dir.is_dir():
+        raise UsageError(f"cannot read the state directory {store.state_dir}")
+    found = []
+    for file in StateDir(store.state_dir).files():
+        with contextlib.suppress(FileNotFoundError):  # a running daemon thinned it away
+            found.append(_described(file))
+    if as_json:
+        print(json.dumps(found))
+        return
+    for entry in found:
+        print(f"{entry['saved_at']}  {entry['file']}  {entry['bytes']:>11,} bytes  {_contents(entry)}")
+    print(f"{len(found)} checkpoints, {sum(entry['bytes'] for entry in found):,} bytes")
+
+
+def _described(file: Path) -> dict[str, Any]:
+    time, data = saved_at(file), file.read_bytes()
+    entry = {"saved_at": _iso(time), "file": file.name, "bytes": len(data)}
+    try:
+        shard = Shard.from_bytes(data)
+    except SnapshotError as error:
+        return entry | {"classes": None, "offsets": None, "error": str(error)}
+    return entry | {
+        "classes": {label_text(label): weight for label, weight in shard.model.class_counts.items()},
+        "offsets": {str(partition): offset for partition, offset in shard.offsets.items()},
+        "error": None,
+    }
+
+
+def _contents(entry: dict[str, Any]) -> str:
+    return (
+        entry["error"] or f"{len(entry['classes']):,} classes, a weight of {sum(entry['classes'].values()):,.10g}"
+    )
+
+
+def _iso(seconds: float) -> str:
+    moment = datetime.datetime.fromtimestamp(seconds, datetime.UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -14,11 +14,17 @@ from .shard import MAGIC, Shard
 _PART = "shard/"
 
 
+def summed(shards: Mapping[int, Shard]) -> Shard:
+    """Without offsets. The latest owner's shard comes last: during a restart, its settings are the current ones."""
+    *_, latest = shards.values()
+    model = merged([shards[number].model for number in sorted(shards)], latest.model)
+    return Shard(model, latest.identity, latest.topic_ids, saved_at=latest.saved_at, renames=latest.renames)
+
+
 def of_workers(shards: Mapping[int, Shard]) -> Shard:
     """Shards share no partition, so they need not be from the same moment."""
-    latest = max(shards.values(), key=lambda shard: shard.saved_at or 0)
-    whole = Shard(merged([shard.model for shard in shards.values()], latest.model), latest.identity)
-    whole.saved_at, whole.renames, whole.topic_ids = latest.saved_at, latest.renames, latest.topic_ids
+    *_, latest = shards.values()
+    whole = summed(shards)
     if latest.origin:
         if missing := [number for number in latest.origin.loaded if number not in shards]:
             raise ConsumerError(f"shard {missing[0]} has yet to be started from --load; try again once it runs")

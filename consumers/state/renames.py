@@ -1,6 +1,7 @@
 """--rename-class on saved state. A shard remembers its renames, since it may have to read old labels again."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -50,8 +51,13 @@ class Renames:
         self._classes |= {label_text(label): label for label in [*shard.renames.values(), *shard.model.classes_]}
         self._unheard_of -= {*self._classes, *shard.renames}
         given = {old: self._as_class(new) for old, new in self._given.items()}
-        both = {old: given.get(label_text(new), new) for old, new in shard.renames.items()} | given
-        renames = {old: new for old, new in both.items() if old != label_text(new)}
+        earlier = {old: given.get(label_text(new), new) for old, new in shard.renames.items()}
+        renames = {old: new for old, new in (earlier | given).items() if old != label_text(new)}
+        for old, new in given.items():
+            if (name := label_text(new)) in renames:
+                raise UsageError(f"--rename-class cannot use {quote(name)}: it still means {quote(renames[name])}")
+            if old in earlier and earlier[old] != new:
+                raise UsageError(f"--rename-class: {quote(old)} has become {quote(earlier[old])}, so rename that")
         shard.changed |= _rename(shard.model, renames) or renames != shard.renames
         shard.renames = renames
 
@@ -67,7 +73,7 @@ class Renames:
             return self._classes.get(label_text(name), name)
         value = literal(name)
         only_strings = self._classes and all(isinstance(label, str) for label in self._classes.values())
-        return value if isinstance(value, int | float) and not only_strings else str(name)
+        return value if isinstance(value, int | float) and math.isfinite(value) and not only_strings else str(name)
 
 
 def _rename(model: Model, renames: dict[str, Any]) -> bool:

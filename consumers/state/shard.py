@@ -75,8 +75,8 @@ class Shard:
 
     def frozen(self) -> Callable[[], bytes]:
         """`to_bytes` as of now. The result may be called later, from another thread."""
-        fields = {name: getattr(self, name) for name in Header.__struct_fields__}
-        header = Header(**fields | {"offsets": sorted(self.offsets.items())})
+        fields = {name: getattr(self, name) for name in Header.__struct_fields__ if name != "offsets"}
+        header = Header(offsets=sorted(self.offsets.items()), **fields)
         line, model = msgspec.json.encode(header), frozen(self.model)
         return lambda: seal(MAGIC, FORMAT_VERSION, b"\n".join((line, model())))
 

@@ -8,6 +8,7 @@ from typing import Any
 from streamnb._hosting import Model, empty_like, with_settings_of
 
 from ..errors import UsageError
+from ..events.options import FormatOptions
 from ..kafka import ports
 from ..records import Offsets
 from .backup import Backup, read_model_or_backup
@@ -20,15 +21,6 @@ log = logging.getLogger("streamnb")
 Topics = Mapping[str, ports.Topic]
 
 
-def new_shard(model: Model, identity: dict[str, Any]) -> Shard:
-    return Shard(with_settings_of(model, model), identity)
-
-
-def adopted(saved: Shard, template: Model, identity: dict[str, Any]) -> Shard:
-    saved.adopt(identity, template)
-    return saved
-
-
 class Start:
     """A new state has learnt what is in --load, or else in `model`: once, however many shards it has."""
 
@@ -36,6 +28,7 @@ class Start:
         self._options = options
         self._identity = identity
         self._for_workers = options.state_topic is not None
+        self._follows_table = isinstance(options, FormatOptions) and options.envelope == "debezium"
         self._renames = Renames(options.rename_class)
         self._is_first = True
         loaded, self._backup = read_model_or_backup(Path(options.load)) if options.load else (model, None)
@@ -67,12 +60,18 @@ class Start:
         shards = {number: self.adopted(shard) for number, shard in saved.items() if shard}
         if new := [number for number in saved if number not in shards]:
             shards |= self._new_shards(new, sibling(), client, topics)
-        elif shards and self._is_first and (self._seed.classes_ or self.says_where):
-            log.info("the saved state is used: a model that was given, --load and --start-at only begin a new one")
+        elif shards and self._is_first:
+            self._say_what_is_unused(shards[min(shards)].origin or Origin())
         if shards:
             self._is_first = False
             self._renames.warn_of_unknown_classes()
         return dict(sorted(shards.items()))
+
+    def _say_what_is_unused(self, origin: Origin) -> None:
+        if self._backup and self._backup.digest != origin.backup:
+            log.warning("%s is not restored, since state exists: give it an empty store", self._backup.path)
+        elif self._seed.classes_ or self.says_where:
+            log.info("the saved state is used: a model that was given, --load and --start-at only begin a new one")
 
     def stand_ins(self) -> dict[int, Model]:
         """What to predict with in place of the shards that no worker has saved yet."""
@@ -114,7 +113,7 @@ class Start:
         # A partition that the origin does not know was added since, so all of it is new.
         shard.offsets = {p: offsets.get(p, 0) for p in own} if offsets else {}
         shard.topic_ids = dict(origin.topic_ids)
-        shard.origin = origin if self._for_workers else None
+        shard.origin = origin if self._for_workers else Origin(backup=origin.backup)
         shard.changed = True
         return shard
 
@@ -159,7 +158,7 @@ class Start:
                 "with late labels, one process joins across partitions and a worker within one, "
                 "so they disagree on what the waiting events have taught"
             )
-        elif self._for_workers and self._identity.get("envelope") == "debezium":
+        elif self._for_workers and self._follows_table:
             reason = (
                 "a row that changes must be unlearnt by the shard that learnt it, and one model cannot be split"
             )

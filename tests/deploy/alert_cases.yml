@@ -50,7 +50,25 @@ tests:
       - {series: 'streamnb_recent_accuracy{instance="wobbling"}', values: 0.995x36 0.985x12}
     alert_rule_test:
       - eval_time: 220m
-        alertname: StreamnbQualityFalling
+        alertname: StreamnbWorseThanYesterday
         exp_alerts:
           - exp_labels: {instance: falling, severity: warning}
             exp_annotations: {summary: "falling gets 25% wrong, far more than the day before"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'streamnb_quality_has_fallen{instance="falling"}', values: 0x3 1x7}
+      - {series: 'streamnb_quality_has_fallen{instance="blip"}', values: 0x9 1}
+      - {series: 'streamnb_model_stale{instance="stale"}', values: 0x3 1x7}
+      - {series: 'streamnb_model_stale{instance="recovered"}', values: 1x7 0x3}
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: StreamnbQualityFalling
+        exp_alerts:
+          - exp_labels: {instance: falling, severity: warning}
+            exp_annotations: {summary: "falling predicts far worse than it usually does"}
+      - eval_time: 10m
+        alertname: StreamnbReplicaStale
+        exp_alerts:
+          - exp_labels: {instance: stale, severity: warning}
+            exp_annotations: {summary: "stale serves an old model, since it cannot read the newer one"}

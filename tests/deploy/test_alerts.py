@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
+import streamnb
 from tests.conftest import unavailable
 from tests.manual import ROOT
-from tests.upgrades.releases import RELEASES, read_json
+from tools.processes import Process, wait_until
 
 RULES = ROOT / "deploy" / "alerts.yml"
 CASES = Path(__file__).with_name("alert_cases.yml")
@@ -29,6 +30,16 @@ def test_every_alert_has_a_case():
     )
 
 
-def test_the_rules_use_only_metrics_that_are_promised():
-    promised = {name.partition("{")[0] for name in read_json(RELEASES[-1] / "outputs.json")["metrics"]}
-    assert set(re.findall(r"streamnb_\w+", RULES.read_text())) <= promised
+def test_the_rules_use_only_metrics_that_exist(tmp_path):
+    streamnb.NaiveBayes().save(tmp_path / "model.snb")
+    with Process(tmp_path, "serve", "model.snb", http=True) as replica:
+        wait_until(lambda: replica.get("/readyz"))
+        served = replica.get("/metrics").text
+    assert set(re.findall(r"streamnb_\w+", RULES.read_text())) <= set(
+        re.findall(r"^streamnb_\w+", served, re.MULTILINE)
+    )
+
+
+def test_the_manual_lists_every_alert():
+    listed = re.findall(r"^\| `(Streamnb\w+)`", (ROOT / "docs" / "operating.md").read_text("utf-8"), re.MULTILINE)
+    assert listed == re.findall(r"alert: (\w+)", RULES.read_text())

@@ -3,7 +3,6 @@
 A failure names its seed, and `World(seed, folder, **deployment).run().check()` repeats it exactly.
 """
 
-import collections
 import itertools
 import random
 
@@ -13,7 +12,7 @@ from streamnb.consumers.daemon.outbox import Outbox
 from streamnb.consumers.pipeline.live_shard import InlineShard
 from streamnb.consumers.state.state_dir import StateDir
 from streamnb.consumers.state.state_topic import StateWriter
-from tests.simulation.world import World
+from tests.simulation.world import World, run_schedules
 
 pytestmark = pytest.mark.usefixtures("no_logs")
 
@@ -36,16 +35,7 @@ STRIKES = {
 
 
 def run(seeds, folder, name):
-    struck = collections.Counter()
-    for seed in seeds:
-        try:
-            world = World(seed, folder, **DEPLOYMENTS[name]).run()
-            world.check()
-        except Exception as error:
-            error.add_note(f"with the seed {seed} and {DEPLOYMENTS[name]}")
-            raise
-        struck += world.struck
-    return struck
+    return run_schedules(World, seeds, folder, **DEPLOYMENTS[name])
 
 
 @pytest.mark.parametrize("name", DEPLOYMENTS)

@@ -32,6 +32,7 @@ class World:
         self.cluster = Cluster(ManualClock())
         self.struck = collections.Counter()
         self.steps = 0
+        self.renames = {}
         partitions = rng.randint(1, 3)
         for name in ("events", "labels", "predictions", "rejects"):
             self.cluster.create(name, partitions)
@@ -40,9 +41,9 @@ class World:
         self._shift = 0 if workers else rng.randint(0, 1)
         self.model, self.options = self._deployment()
         self._tick = rng.choice([0, 0.003, 0.02])
-        self._disks = [None if real_disk or not late else Disk() for _ in range(3 if workers else 1)]
+        self._disks = [None if real_disk or not late else Disk() for _ in range(3)]
         self._processes = {}
-        self._running = []
+        self.running = []
         self._damaged = set()
         self._committed = {}
         self._tender, self._rate = rng.choice(TENDER_STEPS), rng.choice([0.003, 0.01, 0.03])
@@ -73,16 +74,16 @@ class World:
         """Faults until the traffic is over and for a little longer, then calm."""
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir()
-        with mock.patch("os.fsync", lambda descriptor: self._running[-1].step("fsync")):
+        with mock.patch("os.fsync", lambda descriptor: self.running[-1].step("fsync")):
             turns_after = self.rng.randint(0, 12)
             while self._unsent or (turns_after := turns_after - 1) > 0:
-                self._act()
+                self.act()
             self._settle()
         return self
 
-    def _act(self):
+    def act(self):
         rng, chance = self.rng, self.rng.random()
-        machine = rng.randrange(len(self._disks))
+        machine = rng.randrange(3 if self.workers else 1)
         if chance < 0.25:
             self.produce()
         elif machine not in self._processes:
@@ -102,7 +103,7 @@ class World:
         clock, steps = self.cluster.clock, set()
         self.on_step = lambda process, name: steps.add(name)
         for process in self._processes.values():
-            if process.options.until_end:
+            if process.options.until_end or (self.renames and not process.options.rename_class):
                 process.daemon.stop()
         busy_at, busy_round = clock.now, 0
         for round_number in range(500):
@@ -117,10 +118,17 @@ class World:
             steps.clear()
         else:
             raise AssertionError("the daemon never comes to rest")
-        stops = self.rng.random() < 0.5
-        for machine, process in list(self._processes.items()):
-            process.daemon.stop() if stops else process.kill()
-            self._turn(machine) if stops else process.release_files()
+        if self.rng.random() < 0.5:
+            for machine, process in list(self._processes.items()):
+                process.daemon.stop()
+                self._turn(machine)
+        self.kill_all()
+
+    def kill_all(self):
+        for process in self._processes.values():
+            process.kill()
+            process.release_files()
+        self._processes, self._committed = {}, {}
 
     def _is_all_read(self):
         ready = [process for process in self._processes.values() if process.daemon.monitor.health.ready]
@@ -143,9 +151,9 @@ class World:
 
     def _turn(self, machine):
         process = self._processes.get(machine)
-        if process is None or process in self._running:
+        if process is None or process in self.running:
             return
-        self._running.append(process)
+        self.running.append(process)
         try:
             ended = process.turn()
         except ConsumerError as error:
@@ -153,7 +161,7 @@ class World:
                 raise
             ended = True
         finally:
-            self._running.pop()
+            self.running.pop()
         if not self.workers:
             self._check_that_no_checkpoint_is_lost()
         if ended:
@@ -164,7 +172,7 @@ class World:
 
     def _check_that_no_checkpoint_is_lost(self):
         """Offsets are committed once they are saved, so only damage may take them back."""
-        before, self._committed = self._committed, dict(self.cluster.groups["group"].committed)
+        before, self._committed = self._committed, dict(self.cluster.groups[self.options["group"]].committed)
         went_back = [partition for partition, offset in before.items() if self._committed[partition] < offset]
         assert self._damaged or not went_back, f"a checkpoint was lost: {went_back[0]} went back"
 
@@ -194,21 +202,21 @@ class World:
 
     def freeze(self, process, name):
         """For longer than the group waits. The others go on, and it wakes in the middle of its call."""
-        if len(self._running) > 1:
+        if len(self.running) > 1 or not self.workers:
             return
         self.struck["freeze"] += 1
         for _ in range(3):
             self.cluster.clock.sleep(SESSION_SECONDS / 2.5)
-            self._act()
+            self.act()
         for _ in range(self.rng.randint(0, 8)):
-            self._act()
+            self.act()
 
     def overtake(self, process, name):
-        self._turn(self.rng.randrange(len(self._disks)))
+        self._turn(self.rng.randrange(3))
 
     def compact(self, process, name):
-        if "state" in self.cluster.topics:
-            log = self.cluster.log(("state", 0))
+        if (topic := self.options.get("state_topic")) in self.cluster.topics:
+            log = self.cluster.log((topic, 0))
             before = len(log.records)
             log.compact(self.rng.choice([log.end, self.rng.randint(0, log.end)]), self.rng.random() < 0.5)
             self.struck["compaction"] += len(log.records) < before
@@ -228,7 +236,7 @@ class World:
         """What may go with a process."""
         chance, disk = self.rng.random(), self._disks[machine]
         if chance < 0.15 and not self.workers:
-            files = StateDir(self.folder).files()
+            files = StateDir(self.options["state_dir"]).files()
             if len(files) > 1 and self._damaged.isdisjoint(files):
                 self.struck["damaged checkpoint"] += 1
                 files[-1].write_bytes(files[-1].read_bytes()[:-9])
@@ -258,15 +266,15 @@ class World:
 
     def exported(self):
         if self.workers:
-            return whole_model(Client(self.cluster, self.rng), "state")
-        shard = StateDir(self.folder).load()
+            return whole_model(Client(self.cluster, self.rng), self.options["state_topic"])
+        shard = StateDir(self.options["state_dir"]).load()
         return shard and shard.model
 
     def check(self):
         expected, found = self.model.clone(), self.exported()
         assert found is not None, "nothing was saved"
         for x, y, seconds in traffic.samples(self.records, self.options.get("default_label")):
-            expected.learn_one(x, y, t=seconds if expected.half_life else None)
+            expected.learn_one(x, self.renames.get(y, y), t=seconds if expected.half_life else None)
         probes = [{"c": "a"}] if expected.features else traffic.PROBES  # a histogram depends on the order
         try:
             assert_same(found, expected, probes, 1e-6)
@@ -277,3 +285,17 @@ class World:
         answered |= {dict(record[4])["streamnb.source"].decode() for _, record in self.cluster.records("rejects")}
         events = {f"{partition}/{record[0]}" for partition, record in self.cluster.records("events")}
         assert answered == events, f"not every event is answered: {sorted(answered ^ events)}"
+
+
+def run_schedules(kind, seeds, folder, **deployment):
+    """Returns how often each fault struck."""
+    struck = collections.Counter()
+    for seed in seeds:
+        try:
+            world = kind(seed, folder, **deployment).run()
+            world.check()
+        except Exception as error:
+            error.add_note(f"with the seed {seed} and {deployment}")
+            raise
+        struck += world.struck
+    return struck

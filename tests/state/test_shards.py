@@ -23,7 +23,7 @@ def records(version, data):
 def log_of(messages):
     log = ShardLog()
     for message in messages:
-        log.read(*message)
+        log.read(10**6, *message)
     return log
 
 
