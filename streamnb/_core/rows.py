@@ -24,18 +24,23 @@ def plain_number(cell: str, decimals: bool) -> int | float | None:
     size = len(cell)
     start = 1 if size > 1 and cell[0] == "-" else 0
     point = -1
+    whole = 0
     for i in range(start, size):
         letter = cell[i]
         if letter == "." and decimals and point < 0 and start < i < size - 1:
             point = i
         elif not 48 <= ord(letter) <= 57:
             return None
+        elif i < 18:  # as many digits as a C integer holds
+            whole = 10 * whole + (ord(letter) - 48)
     whole_digits = (size if point < 0 else point) - start
     if not 0 < whole_digits <= 100 or (whole_digits > 1 and cell[start] == "0"):
         return None
-    if point < 0:
+    if point >= 0:
+        return float(cell)
+    if size > 18:
         return int(cell)
-    return float(cell)
+    return -whole if start else whole
 
 
 class CellColumn:

@@ -19,6 +19,7 @@ EVENTS = [
     {"name": "Zoë", "zip": "02139", "amount": 1234.5, "vip": True, "label": 1},
     {"name": "a, b", "amount": -0.25, "vip": False, "label": 0},
 ]
+LONG = [sign * (10**digits - 1) for digits in (1, 17, 18, 19, 20) for sign in (1, -1)]
 GERMAN = "name;zip;amount;vip;label\nZoë;02139;1.234,50;TRUE;1\na, b;;-0,25;FALSE;0\n"
 SAVED_AS = {
     "clean": CLEAN.encode(),
@@ -69,6 +70,7 @@ def test_the_header_is_found_without_a_label_to_go_by(read, form):
             {},
             [0.5, 0, "007", "-00.5", "1.", -0.5, "٣", 2],
         ),
+        ("v,label\n" + "".join(f"{n},a\n" for n in LONG), {}, LONG),
         ("v,label\nNA,a\nx,a\n", {"missing": ["x"]}, ["NA", None]),
         ('v,label\n"two\r\nlines",a\nv,label\n', {}, ["two\nlines"]),
         ("v,label\nд,a\n".encode("cp1251"), {"encoding": "cp1251"}, ["д"]),
