@@ -1,37 +1,37 @@
-"""Test-then-train accuracy and log loss with default settings, beside river's models."""
+"""Test-then-train accuracy, calibration and CPU time with default settings, beside river and Vowpal Wabbit."""
 
+import json
 import math
+import subprocess
+import sys
 import time
 from typing import NamedTuple
 
 import numpy as np
-from river import compose, feature_extraction, forest, naive_bayes
+from river import forest, naive_bayes
+from sklearn.metrics import roc_auc_score
 
 import streamnb
 
 from . import data, plots
 from .measure import table
+from .wabbit import SETUPS, Wabbit
 
-FOREST, ENSEMBLE = "river `ARFClassifier`", "`BayesEnsemble`"
-ADULT_CATEGORIES = [
-    "workclass",
-    "education",
-    "marital-status",
-    "occupation",
-    "relationship",
-    "race",
-    "sex",
-    "native-country",
-]
+GAUSSIAN, FOREST, WABBIT = "river `GaussianNB` (numbers only)", "river `ARFClassifier`", "Vowpal Wabbit"
+NAIVE, CALIBRATED, ENSEMBLE = "`NaiveBayes`", "`CalibratedNB`", "`BayesEnsemble`"
 MODELS = {
-    "river `GaussianNB` (numbers only)": lambda: compose.SelectType(int, float) | naive_bayes.GaussianNB(),
-    FOREST: lambda: forest.ARFClassifier(nominal_attributes=ADULT_CATEGORIES, seed=0),
-    "`NaiveBayes`": streamnb.NaiveBayes,
+    GAUSSIAN: naive_bayes.GaussianNB,
+    # It takes strings as categories by itself, and any list of `nominal_attributes` makes it far slower.
+    FOREST: lambda: forest.ARFClassifier(seed=0),
+    NAIVE: streamnb.NaiveBayes,
     "`TAN`": streamnb.TAN,
     "`BAN`": streamnb.BAN,
     "`GBN`": streamnb.GBN,
+    CALIBRATED: streamnb.CalibratedNB,
     ENSEMBLE: streamnb.BayesEnsemble,
 }
+OURS = {NAIVE: "naive", CALIBRATED: "calibrated", ENSEMBLE: "ensemble"}
+DELAY = 200
 
 
 class Run(NamedTuple):
@@ -44,14 +44,15 @@ class Run(NamedTuple):
     microseconds: float
 
 
-def evaluate(model, samples):
+def evaluate(model, samples, delay=0):
     answers = []
     start = time.process_time()
-    for x, y in samples:
+    for i, (x, _) in enumerate(samples):
         answers.append(model.predict_proba_one(x))
-        model.learn_one(x, y)
+        if i >= delay:
+            model.learn_one(*samples[i - delay])
     spent = time.process_time() - start
-    answers, labels = answers[1:], [y for _, y in samples[1:]]
+    answers, labels = answers[1 + delay :], [y for _, y in samples[1 + delay :]]
     guesses = [max(answer, key=answer.get, default=None) for answer in answers]
     return Run(
         np.array([guess == y for guess, y in zip(guesses, labels, strict=True)]),
@@ -62,19 +63,41 @@ def evaluate(model, samples):
     )
 
 
+def evaluate_all(names, streams):
+    def prepared(name, samples):
+        if name != GAUSSIAN:
+            return samples
+        return [({k: v for k, v in x.items() if not isinstance(v, str)}, y) for x, y in samples]
+
+    return {
+        name: {key: evaluate(MODELS[name](), prepared(name, samples)) for key, samples in streams.items()}
+        for name in names
+    }
+
+
 def percent(hits):
     return f"{100 * np.mean(hits):.1f}"
 
 
-def compare(title, streams, extra_header, extra):
-    runs = {name: {key: evaluate(make(), s) for key, s in streams.items()} for name, make in MODELS.items()}
+def calibration_error(run):
+    """Over ten equal bins of the prediction's probability, weighted by their events."""
+    bins = np.minimum(run.confidences * 10, 9).astype(int)
+    return np.abs(np.bincount(bins, run.hits - run.confidences)).sum() / len(bins)
+
+
+def auc(run, samples):
+    """For the two classes "0" and "1"."""
+    scores = np.where(np.array(run.guesses) == "1", run.confidences, 1 - run.confidences)
+    return roc_auc_score([y == "1" for _, y in samples[1:]], scores)
+
+
+def accuracy_table(title, runs, extra_header=(), extra=lambda by_set: []):
     rows = []
     for name, by_set in runs.items():
         accuracies = [run.hits.mean() for run in by_set.values()]
         loss = np.mean([run.losses.mean() for run in by_set.values()])
         rows.append([name, *map(percent, accuracies), percent(accuracies), f"{loss:.2f}", *extra(by_set)])
-    table(title, ["Model", *streams, "Mean", "Log loss", *extra_header], rows)
-    return runs
+    table(title, ["Model", *by_set, "Mean", "Log loss", *extra_header], rows)
 
 
 def alarms(by_set):
@@ -83,29 +106,84 @@ def alarms(by_set):
     return [f"{raised.sum()} / {len(raised) - raised.sum()}"]
 
 
-def text_and_drift_rows(folder):
-    if sms := data.load("SMS", folder):
-        peer = feature_extraction.BagOfWords(on="text") | naive_bayes.MultinomialNB()
-        yield "SMS", "`NaiveBayes()`", percent(evaluate(streamnb.NaiveBayes(), sms).hits)
-        yield "SMS", "river `BagOfWords` and `MultinomialNB`", percent(evaluate(peer, sms).hits)
-    if elec2 := data.load("Elec2", folder):
-        yield (
-            "Elec2",
-            "`NaiveBayes(half_life=20)`",
-            percent(evaluate(streamnb.NaiveBayes(half_life=20), elec2).hits),
-        )
-        labels = np.array([y for _, y in elec2])
-        yield "Elec2", "repeating the last label", percent(labels[1:] == labels[:-1])
+def text_table(streams):
+    runs = evaluate_all(OURS, streams)
+    cells = {
+        name: [f"{percent(run.hits)} ({calibration_error(run):.3f})" for run in by_set.values()]
+        for name, by_set in runs.items()
+    }
+    runs[WABBIT], cells[WABBIT] = {}, []
+    for key, samples in streams.items():
+        tried = [evaluate(Wabbit(setup, samples), samples) for setup in SETUPS]
+        runs[WABBIT][key] = min(tried, key=lambda run: run.microseconds)
+        cells[WABBIT].append(percent(max(run.hits.mean() for run in tried)))
+    table("Text: accuracy (calibration error)", ["Model", *streams], [[name, *row] for name, row in cells.items()])
+    return runs
+
+
+def late_cells(name, key, samples, folder):
+    """Ours go through the command, and so through the daemon's own code."""
+    if name == FOREST:
+        run = evaluate(MODELS[name](), samples, DELAY)
+        return [f"{percent(run.hits)} ({calibration_error(run):.3f})"]
+    options = ["--label", "label", "--model", OURS[name], "--label-delay", str(DELAY), "--json"]
+    command = [sys.executable, "-m", "streamnb.consumers", "learn", data.path_of(key, folder), *options]
+    report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    return [f"{percent(report['accuracy'])} ({report['calibration_error']:.3f})"]
+
+
+def late_rows(streams, runs, folder):
+    for name in [FOREST, *OURS]:
+        row = [name]
+        for key, samples in streams.items():
+            at_once = runs[name][key]
+            row += [f"{percent(at_once.hits)} ({calibration_error(at_once):.3f})"]
+            row += late_cells(name, key, samples, folder)
+        yield row
+    labels = [np.array([y for _, y in samples]) for samples in streams.values()]
+    yield ["Repeating the last label", *(percent(y[lag:] == y[:-lag]) for y in labels for lag in (1, DELAY + 1))]
+
+
+def speed_rows(runs):
+    races = [(CALIBRATED, GAUSSIAN, "Shuttle"), (CALIBRATED, WABBIT, "banking77")]
+    races += [(ENSEMBLE, FOREST, key) for key in ("Elec2", "Segments", "outdoor", "60 fields", "36 classes")]
+    for name, peer, key in races:
+        if key in runs[name]:
+            ours, theirs = runs[name][key].microseconds, runs[peer][key].microseconds
+            yield name, key, f"{ours:.1f}", peer, f"{theirs:.0f}", f"{theirs / ours:.1f}×"
 
 
 def run(options):
-    streams = {name: samples for name in data.STANDARD if (samples := data.load(name, options.data))}
-    first = next(iter(streams))
-    runs = compare("Public data", streams, [f"µs on {first}"], lambda by_set: [f"{by_set[first].microseconds:.0f}"])
-    compare("Synthetic data", data.stress_sets(), ["True / false alarms"], alarms)
-    table("Text and drift", ["Data", "Model", "Accuracy"], text_and_drift_rows(options.data))
+    def load(names):
+        return {name: samples for name in names if (samples := data.load(name, options.data))}
+
+    streams = load(data.STANDARD)
+    standard = evaluate_all(MODELS, streams)
+    accuracy_table("Public data", standard)
+    synthetic = evaluate_all([name for name in MODELS if name != GAUSSIAN], data.stress_sets())
+    accuracy_table("Synthetic data", synthetic, ["True / false alarms"], alarms)
+    hard = load(["outdoor", "digits", "credit"])
+    others = evaluate_all([FOREST, *OURS], hard)
+    rows = [
+        [name]
+        + [
+            f"{auc(run, hard[key]):.3f} ({calibration_error(run):.3f})" if key == "credit" else percent(run.hits)
+            for key, run in by_set.items()
+        ]
+        for name, by_set in others.items()
+    ]
+    table("Many classes, and a rare one: accuracy; for credit, AUC (calibration error)", ["Model", *hard], rows)
+    texts = text_table(load(data.TEXTS))
+    if in_order := {key: streams[key] for key in ("Elec2", "Weather") if key in streams}:
+        header = [title for key in in_order for title in (key, f"{key}, {DELAY} late")]
+        rows = late_rows(in_order, standard, options.data)
+        table("Late labels: accuracy (calibration error)", ["Model", *header], rows)
+    runs = {name: {} for name in [*MODELS, WABBIT]}
+    for name, by_set in [*standard.items(), *synthetic.items(), *others.items(), *texts.items()]:
+        runs[name] |= by_set
+    table("CPU time to predict and learn", ["Model", "Data", "µs", "Peer", "µs", "Ratio"], speed_rows(runs))
     options.plots.mkdir(parents=True, exist_ok=True)
-    shown = {name.replace("`", ""): runs[name] for name in ("`NaiveBayes`", "`TAN`", ENSEMBLE, FOREST)}
+    shown = {name.replace("`", ""): standard[name] for name in (*OURS, FOREST)}
     plots.learning_curves(shown, options.plots / "learning-curves.png")
     plots.reliability(shown, options.plots / "reliability.png")
     print(f"\nPlots are in {options.plots}.")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from river import datasets
+from sklearn.datasets import load_digits
 
 BUNDLED = {
     "Phishing": datasets.Phishing,
@@ -14,6 +15,7 @@ BUNDLED = {
     "Shuttle": datasets.Shuttle,
 }
 STANDARD = ["Elec2", "Weather", "Adult", *BUNDLED]
+TEXTS = ["banking77", "languages", "SMS", "reviews"]
 
 
 def _value(name, cell):
@@ -25,11 +27,19 @@ def _value(name, cell):
         return cell
 
 
+def path_of(name, folder):
+    return Path(folder or "", f"{name.lower()}.csv.gz")
+
+
 def load(name, folder):
     """A list of (x, y), or None if the set is a file that `folder` does not have."""
     if name in BUNDLED:
         return list(BUNDLED[name]())
-    path = Path(folder or "", f"{name.lower()}.csv.gz")
+    if name == "digits":
+        X, y = load_digits(return_X_y=True)
+        order = np.random.default_rng(0).permutation(len(y))
+        return samples(X[order], y[order])
+    path = path_of(name, folder)
     if not folder or not path.exists():
         print(f"Skipped {name}: it needs --data DIR with {path.name}.")
         return None

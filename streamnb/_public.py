@@ -2,6 +2,7 @@
 
 from ._errors import InvalidSample, SnapshotError
 from ._models.base import from_bytes, load
+from ._models.calibrated import CalibratedNB
 from ._models.classic import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes
 from ._models.ensemble import BayesEnsemble
 from ._models.networks import BAN, GBN, TAN
@@ -13,6 +14,7 @@ __all__ = [
     "TAN",
     "BayesEnsemble",
     "BernoulliNB",
+    "CalibratedNB",
     "CategoricalNB",
     "ComplementNB",
     "Explanation",

@@ -42,7 +42,7 @@ INPUTS = {
     streamnb.CategoricalNB: categories,
 }
 NETWORKS = [streamnb.TAN, streamnb.BAN, streamnb.GBN]
-KINDS = [*INPUTS, *NETWORKS, streamnb.BayesEnsemble]
+KINDS = [*INPUTS, *NETWORKS, streamnb.CalibratedNB, streamnb.BayesEnsemble]
 each_naive_model = pytest.mark.parametrize("kind", INPUTS, ids=lambda kind: kind.__name__)
 
 

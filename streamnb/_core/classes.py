@@ -7,7 +7,7 @@ import cython
 import numpy as np
 
 from .._errors import InvalidSample, quote
-from .arrays import Floats, Ints, close_gap, floats, ints, resized
+from .arrays import Array, Floats, Ints, close_gap, floats, ints, resized
 from .clock import Clock
 from .reading.values import checked_label_text, label_rank, label_text, native
 
@@ -22,17 +22,20 @@ class Classes:
     def __init__(self, clock: Clock, limit: int) -> None:
         self.clock = clock
         self.limit = limit
+        self.clear()
+
+    def clear(self) -> None:
+        self.size = 0
+        self.order = ints(0)
         self.labels: list[Any] = []
         self.names: list[str] = []
         self.slots: dict[Any, int] = {}
         self.texts: dict[str, Any] = {}
-        self.size = 0
         self.capacity = 2
         self.weights = floats(2)
         self.scores = floats(2)
         self.scales: Floats = np.ones(2)
         self.row = floats(2)
-        self.order = ints(0)
 
     def find(self, label: Any) -> int:
         """The label's slot, or -1."""
@@ -62,7 +65,9 @@ class Classes:
         """Check a batch's labels. Returns the distinct ones, and writes each row's index among them."""
         indexes: dict[Any, int] = {}
         distinct: list[Any] = []
-        for row in range(len(labels)):
+        for row in range(len(codes)):
+            if row >= len(labels):
+                raise InvalidSample("the labels changed while they were read")
             label = labels[row]
             # Labels are mostly a few objects over and over, which are found sooner by identity.
             code = -1
@@ -85,13 +90,20 @@ class Classes:
                 self.check_new(distinct)
         return indexes[label]
 
+    def make_room(self) -> bool:
+        """For one more class. Returns whether `capacity` grew: widen what depends on it, then `add`."""
+        if self.size < self.capacity:
+            return False
+        capacity = 2 * self.capacity
+        self.weights = resized(self.weights, capacity)
+        self.scores = resized(self.scores, capacity)
+        self.scales = np.ones(capacity)
+        self.row = floats(capacity)
+        self.capacity = capacity
+        return True
+
     def add(self, label: Any) -> int:
-        if self.size == self.capacity:
-            self.capacity *= 2
-            self.weights = resized(self.weights, self.capacity)
-            self.scores = floats(self.capacity)
-            self.scales = np.ones(self.capacity)
-            self.row = floats(self.capacity)
+        self.make_room()
         label = native(label)
         rank = label_rank(label)
         low, high = 0, self.size
@@ -101,13 +113,31 @@ class Classes:
                 low = middle + 1
             else:
                 high = middle
-        self.order = np.insert(np.asarray(self.order), low, self.size)
+        order = np.insert(np.asarray(self.order), low, self.size)
         self.slots[label] = self.size
         self.texts[label_text(label)] = label
-        self.labels.append(label)
         self.names.append(label_text(label))
+        self.order = order
+        # Last, and together: these two are what a state is taken from.
+        self.labels.append(label)
         self.size += 1
         return self.size - 1
+
+    def check_relabel(self, slot: int, label: Any) -> None:
+        text = checked_label_text(native(label))
+        if text in self.texts and text != self.names[slot]:
+            raise InvalidSample(
+                f"the label {quote(label)} has the same text as the class {quote(self.texts[text])}"
+            )
+
+    def relabel(self, slot: int, label: Any) -> None:
+        """Give a class a label that no other has."""
+        self.check_relabel(slot, label)
+        self.labels[slot] = native(label)
+        self.names[slot] = label_text(self.labels[slot])
+        self.slots = {known: index for index, known in enumerate(self.labels)}
+        self.texts = dict(zip(self.names, self.labels, strict=True))
+        self.order = np.argsort(np.fromiter(map(label_rank, self.labels), object), kind="stable").astype("i4")
 
     def remove(self, slot: int) -> None:
         del self.labels[slot], self.texts[self.names.pop(slot)]
@@ -139,6 +169,12 @@ class Classes:
             if self.scales[c] != 1:
                 self.scores[c] -= 0.5 * log(self.scales[c])
                 self.scales[c] = 1.0
+
+    def take_scores(self) -> Array:
+        self.settle()
+        scores = np.array(self.scores)[: self.size]
+        self.clear_scores()
+        return scores
 
     def score_prior(self) -> None:
         total = 0.0

@@ -13,6 +13,9 @@ cdef class Clock:
 
     @cython.locals(moment=double)
     cpdef double moment(self, t) except? -1
+    cdef bint starts_epoch(self, double moment) noexcept
+    cdef void tick(self, double moment, double gain) noexcept
+    cdef double growth(self, double span) noexcept
     cpdef double advance(self, double moment, int kind) except? -1
     @cython.locals(remainder=double)
     cpdef double landmark_of(self, double moment) except? -1

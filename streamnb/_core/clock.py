@@ -28,12 +28,15 @@ class Clock:
     def __init__(self, half_life: float, needs_time: bool) -> None:
         self.half_life = half_life
         self.needs_time = needs_time
+        self.floor = 1e-30 if half_life else 0.0
+        self.dust = 1e-60 if half_life else 0.0
+        self.clear()
+
+    def clear(self) -> None:
         self.kind = UNSET
         self.now = 0.0
         self.landmark = 0.0
         self.unit = 1.0
-        self.floor = 1e-30 if half_life else 0.0
-        self.dust = 1e-60 if half_life else 0.0
         self.slack = 0.0
 
     def runs_on_time(self) -> bool:
@@ -55,21 +58,39 @@ class Clock:
                 return moment
         return as_seconds(t)
 
+    def starts_epoch(self, moment: float) -> bool:
+        if self.half_life == 0:
+            return False
+        return self.kind == UNSET or (
+            moment > self.now and moment - self.landmark >= HALF_LIVES_PER_EPOCH * self.half_life
+        )
+
     def advance(self, moment: float, kind: int) -> float:
         """Move forward to `moment`. Returns the factor that stored weights need: nearly always 1."""
-        factor = 1.0
-        if self.half_life == 0 or (self.kind != UNSET and moment <= self.now):
-            return factor
-        if self.kind == UNSET or moment - self.landmark >= HALF_LIVES_PER_EPOCH * self.half_life:
-            landmark = self.landmark_of(moment)
-            if self.kind != UNSET:
-                factor = exp2((self.landmark - landmark) / self.half_life)
-            self.landmark = landmark
-            self.slack *= factor
+        if not self.starts_epoch(moment):
+            self.tick(moment, self.gain(moment))
+            return 1.0
+        landmark = self.landmark_of(moment)
+        factor = 1.0 if self.kind == UNSET else self.growth(self.landmark - landmark)
+        self.landmark = landmark
+        self.slack *= factor
         self.kind = kind
         self.now = moment
-        self.unit = exp2((moment - self.landmark) / self.half_life)
+        self.unit = self.growth(moment - landmark)
         return factor
+
+    def tick(self, moment: float, gain: float) -> None:
+        """`advance` within the epoch, given the moment's `gain`."""
+        if moment > self.now:
+            self.now = moment
+            self.unit = gain
+
+    def growth(self, span: float) -> float:
+        return exp2(span / self.half_life)
+
+    def factor_of(self, saved: ClockState) -> float:
+        """What turns weights that were stored under that clock into this one's, once this one is not behind."""
+        return self.growth(self.landmark_of(saved.now) - self.landmark) if saved.kind else 1.0
 
     def landmark_of(self, moment: float) -> float:
         remainder = divmod(moment, HALF_LIVES_PER_EPOCH * self.half_life)[1]
@@ -79,7 +100,7 @@ class Clock:
         """The stored weight of a sample of weight 1 from that moment."""
         if self.half_life == 0 or moment == self.now:
             return self.unit
-        return exp2((moment - self.landmark) / self.half_life)
+        return self.growth(moment - self.landmark)
 
     def covers(self, held: float, amount: float) -> bool:
         """Whether `amount` can be taken from `held`, give or take rounding."""

@@ -1,16 +1,22 @@
 """What all models share: the locked entry points, and the way from scores to answers."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
 from .._errors import InvalidSample, quote
 from .arrays import Array, Floats
 from .classes import Classes
-from .lock import Lock
+from .lock import Lock, Work
 from .reading.values import as_number
 
 # prior[slot], evidence[field][slot] and tokens[field][token][slot]
 Terms = tuple[Array, dict[Any, Array], dict[Any, dict[Any, Array]]]
+
+MAX_NOTICES = 20
+# Copying this many of a model's items costs less than learning a row, or than a call to `learn_many`.
+ITEMS_A_ROW = 20
+ITEMS_A_BATCH = 5000
 
 
 def weight_of(w: Any) -> float:
@@ -21,18 +27,61 @@ def weight_of(w: Any) -> float:
 
 
 class Learner:
-    """Learning is two steps, so that a refused sample changes nothing: `check` may raise, `apply` may not."""
+    """A change is made whole or not at all, wherever an exception, a signal handler or a fork may land.
+
+    They can land wherever Python code runs or memory is allocated. So learning has four steps:
+
+    - `check` reads the sample and changes nothing.
+    - `reserve` finds or makes a place for every count. It leaves only empty things, which `restore` drops.
+    - `apply` adds the counts. It is plain C, which nothing interrupts and which cannot fail.
+    - `upkeep` does what has fallen due, such as eviction.
+
+    Rare work that cannot keep to this calls `protect` first. At every point `snapshot` is then a whole
+    model, and after a failure the next user of the lock reloads the learner from it.
+    """
 
     def __init__(self, classes: Classes) -> None:
         self.classes = classes
         self.lock = Lock()
+        self.parts: list[Learner] = []
+        self.is_member = False
+        self.fallback: Any = None
+        self.applied = 0
+        self.notices: list[str] = []
+        self.noticed: set[Any] = set()
+
+    def adopt(self, part: "Learner") -> None:
+        """Make another learner a part of this one: locked, protected and recovered with it."""
+        with part.lock:
+            part.lock = self.lock
+        part.is_member = True
+        self.parts.append(part)
 
     def check(self, x: Any, y: Any, w: Any, t: Any) -> None:
         raise NotImplementedError
 
-    def apply(self, y: Any) -> None:
-        """Learn the sample that was last checked."""
+    def reserve(self, y: Any) -> None:
         raise NotImplementedError
+
+    def apply(self, y: Any) -> None:
+        raise NotImplementedError
+
+    def upkeep(self) -> None:
+        pass
+
+    def check_unlearn(self, x: Any, y: Any, w: Any, t: Any) -> None:
+        """Like `check`, and finds the places that `subtract` will need."""
+        raise NotImplementedError
+
+    def reserve_unlearn(self) -> None:
+        """The place to call `protect`, if more than empty things would be left."""
+
+    def subtract(self) -> None:
+        """Plain C, like `apply`."""
+        raise NotImplementedError
+
+    def after_unlearn(self) -> None:
+        """Drop what is now empty."""
 
     def score(self, x: Any) -> None:
         """Put the joint log-likelihoods in `classes.scores`."""
@@ -42,82 +91,224 @@ class Learner:
         """The parts that `score` adds up."""
         raise NotImplementedError
 
-    def unlearn(self, x: Any, y: Any, w: Any, t: Any) -> None:
-        raise NotImplementedError
+    def why_inexact(self, any_stream: bool) -> str | None:
+        """Why merging and unlearning are refused: now, or with `any_stream` after some stream. Else None."""
+        return None
 
     def state(self) -> Any:
         raise NotImplementedError
 
+    def clear(self) -> None:
+        """Become empty, from any state of disrepair."""
+        raise NotImplementedError
+
     def restore(self, state: Any) -> None:
-        """Fill a new model from a state that may be damaged."""
+        """Fill an empty model from a state that may be damaged."""
         raise NotImplementedError
 
     def merge(self, state: Any) -> None:
+        """Call it within `changing`, or on a model that is thrown away if it fails. So too the next two."""
         raise NotImplementedError
+
+    def rename_class(self, old: Any, new: Any) -> None:
+        """Joins the two if `new` is a class. Does nothing if `old` is not."""
+        raise NotImplementedError
+
+    def drop_ignored_fields(self) -> None:
+        """Forget the fields that `features` now says to ignore."""
+        for part in self.parts:
+            part.drop_ignored_fields()
 
     def memory(self) -> int:
         raise NotImplementedError
 
+    def bulk(self) -> int:
+        """Roughly how many items `state` would copy."""
+        return sum([part.bulk() for part in self.parts])
+
     def main_engine(self) -> Any:
         """The engine whose fields describe this model."""
-        return self
+        raise NotImplementedError
+
+    def notice(self, key: Any, message: str) -> None:
+        """Queue a warning, unless one with this key was given before."""
+        if key not in self.noticed and len(self.noticed) < MAX_NOTICES:
+            self.notices.append(message)
+            self.noticed.add(key)
 
     def warn(self) -> None:
         """Called after learning, so that a warning turned into an error finds the model whole."""
+        while self.notices:
+            warnings.warn(self.notices.pop(0), RuntimeWarning, stacklevel=1)
+
+    def snapshot(self) -> Any:
+        """`state`, but whole even in the middle of a change."""
+        return self.state() if self.fallback is None else self.fallback
+
+    def protect(self) -> None:
+        """Keep the present state to fall back on, until the step that is under way has ended."""
+        if self.fallback is None:
+            self.lock.has_fallbacks = True
+            for part in self.parts:
+                part.protect()
+            self.fallback = self.state()
+
+    def drop_fallbacks(self) -> None:
+        self.lock.has_fallbacks = False
+        self.fallback = None
+        for part in self.parts:
+            part.drop_fallbacks()
+
+    def recover(self) -> None:
+        self.protect()
+        self.clear()
+        self.restore(self.fallback)
+        self.drop_fallbacks()
+
+    def changing(self) -> Work:
+        """A context in which the model may be changed in any way. It costs a copy of the model."""
+        return Work(self.lock, self)
+
+    def require_exact(self, action: str) -> None:
+        reason = self.why_inexact(False)
+        if reason is not None:
+            raise ValueError(f"this model cannot {action} exactly, since {reason}")
+
+    def learn_checked(self, y: Any, keep_fallbacks: bool) -> None:
+        self.reserve(y)
+        self.apply(y)
+        if self.lock.has_fallbacks and not keep_fallbacks:
+            self.drop_fallbacks()
+        self.applied += 1
+        self.upkeep()
+        if self.lock.has_fallbacks and not keep_fallbacks:
+            self.drop_fallbacks()
 
     def learn(self, x: Any, y: Any, w: Any, t: Any) -> None:
-        self.lock.acquire()
+        self.lock.begin()
         try:
             self.check(x, y, w, t)
-            self.apply(y)
+            self.lock.changing = self
+            self.learn_checked(y, False)
+            self.lock.changing = None
         finally:
-            self.lock.release()
+            self.lock.end()
         self.warn()
 
+    def unlearn(self, x: Any, y: Any, w: Any, t: Any) -> None:
+        self.lock.begin()
+        try:
+            self.require_exact("unlearn")
+            self.check_unlearn(x, y, w, t)
+            self.lock.changing = self
+            self.reserve_unlearn()
+            self.subtract()
+            self.after_unlearn()
+            self.drop_fallbacks()
+            self.lock.changing = None
+        finally:
+            self.lock.end()
+
     def predict(self, x: Any) -> Any:
-        self.lock.acquire()
+        self.lock.begin()
         try:
             self.score(x)
             return self.classes.label(self.classes.choose())
         finally:
-            self.lock.release()
+            self.lock.end()
 
     def scores(self, x: Any, as_probabilities: bool) -> dict[Any, float]:
-        self.lock.acquire()
+        self.lock.begin()
         try:
             self.score(x)
             if as_probabilities:
                 self.classes.normalise()
             return self.classes.scores_by(self.classes.labels)
         finally:
-            self.lock.release()
+            self.lock.end()
 
     def answer(self, x: Any) -> tuple[Any, dict[str, float]]:
         """The prediction, and the probabilities under the labels' texts, ready for JSON."""
-        self.lock.acquire()
+        self.lock.begin()
         try:
             self.score(x)
             return self.classes.label(self.classes.normalise()), self.classes.scores_by(self.classes.names)
         finally:
-            self.lock.release()
+            self.lock.end()
+
+    def explain(self, x: Any) -> Terms:
+        with Work(self.lock):
+            return self.terms(x)
 
     def check_rows(self, rows: Iterable[Any], labels: list[Any], weights: Floats, times: list[Any]) -> None:
-        for i, x in enumerate(rows):
-            try:
-                self.check(x, labels[i], weights[i], times[i])
-            except InvalidSample as error:
-                raise InvalidSample(f"row {i}: {error}") from None
+        with Work(self.lock):
+            count = 0
+            for x in rows:
+                self.check_row(count, x, labels, weights, times)
+                count += 1
+            require_size(count == len(labels))
+
+    def check_row(self, i: int, x: Any, labels: list[Any], weights: Floats, times: list[Any]) -> None:
+        require_size(i < min(len(labels), len(weights), len(times)))
+        try:
+            self.check(x, labels[i], weights[i], times[i])
+        except InvalidSample as error:
+            raise InvalidSample(f"row {i}: {error}") from None
 
     def learn_rows(self, rows: Iterable[Any], labels: list[Any], weights: Floats, times: list[Any]) -> None:
-        for i, x in enumerate(rows):
-            self.check(x, labels[i], weights[i], times[i])
-            self.apply(labels[i])
+        """Learn all of the checked rows, or none."""
+        if self.bulk() > ITEMS_A_BATCH + ITEMS_A_ROW * len(labels):
+            self.finish_rows(list(rows), labels, weights, times)
+            return
+        with self.changing():
+            count = 0
+            for x in rows:
+                self.check_row(count, x, labels, weights, times)
+                self.learn_checked(labels[count], True)
+                count += 1
+            require_size(count == len(labels))
+
+    def finish_rows(self, rows: list[Any], labels: list[Any], weights: Floats, times: list[Any]) -> None:
+        """A few rows are not worth a copy of a large model. If they are interrupted they are finished first."""
+        require_size(len(rows) == len(labels))
+        with self.lock:
+            first = self.applied
+            try:
+                self.learn_rows_from(0, rows, labels, weights, times)
+            except BaseException:
+                try:
+                    self.learn_rows_from(self.applied - first, rows, labels, weights, times)
+                except BaseException as error:
+                    error.add_note(f"Only the first {self.applied - first} rows of the batch were learnt.")
+                    raise
+                raise
+
+    def learn_rows_from(
+        self, start: int, rows: list[Any], labels: list[Any], weights: Floats, times: list[Any]
+    ) -> None:
+        with Work(self.lock):
+            for i in range(start, len(rows)):
+                self.check_row(i, rows[i], labels, weights, times)
+                self.lock.changing = self
+                self.learn_checked(labels[i], False)
+                self.lock.changing = None
 
     def score_rows(self, rows: Iterable[Any], scores: Floats) -> None:
-        for i, x in enumerate(rows):
-            try:
-                self.score(x)
-            except InvalidSample as error:
-                raise InvalidSample(f"row {i}: {error}") from None
-            for c in range(self.classes.size):
-                scores[i, c] = self.classes.scores[c]
+        with Work(self.lock):
+            count = 0
+            for x in rows:
+                require_size(count < len(scores))
+                try:
+                    self.score(x)
+                except InvalidSample as error:
+                    raise InvalidSample(f"row {count}: {error}") from None
+                for c in range(self.classes.size):
+                    scores[count, c] = self.classes.scores[c]
+                count += 1
+            require_size(count == len(scores))
+
+
+def require_size(is_as_expected: bool) -> int:
+    if not is_as_expected:
+        raise InvalidSample("the batch changed its size while it was read")
+    return 0

@@ -1,9 +1,23 @@
 cimport cython
 from cpython.pythread cimport PyThread_get_thread_ident
 
+cdef long forks, survivor
+
 @cython.final
 cdef class Lock:
-    cdef long owner, depth, waiting
+    cdef long owner, depth, waiting, forks
+    cdef readonly bint busy
+    cdef bint has_fallbacks
+    cdef object changing
 
+    cpdef bint is_mine(self) noexcept
     cdef int acquire(self) except -1
+    cdef int recover(self) except -1
     cdef int release(self) except -1
+    cdef int begin(self) except -1
+    cdef int end(self) except -1
+
+@cython.final
+cdef class Work:
+    cdef Lock lock
+    cdef object learner

@@ -9,6 +9,8 @@ from typing import Any
 from .._errors import quote
 from .reading.fields import KINDS
 
+# Every model keeps the version that it was made with. Raise it with any change to how a value is read.
+RULES_VERSION = 2
 SCORING = frozenset(["alpha", "var_prior", "var_smoothing", "ddof", "learning_rate"])
 LIMITS = frozenset(["max_tokens", "max_fields", "max_classes"])
 
@@ -26,6 +28,7 @@ class Settings:
     max_tokens: int = 1_000_000
     max_fields: int = 10_000
     max_classes: int = 1_000
+    rules: int = RULES_VERSION
 
     def __post_init__(self) -> None:
         for name in ("alpha", "var_prior", "var_smoothing", "ddof"):

@@ -3,7 +3,7 @@
 These structs are the file format: see docs/file-format.md before changing one.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -51,9 +51,41 @@ class TokenState(Part, tag="tokens"):
     samples: bytes = b""
 
 
+class RowsState(Part, tag="rows"):
+    keys: bytes
+    lengths: bytes
+    owners: bytes
+    values: bytes
+    hits: bytes
+
+
+class HashedState(Part):
+    rows: RowsState
+    totals: bytes
+    crowded: bool
+
+
+class LevelState(Part):
+    band: Annotated[int, Meta(ge=0, le=100)]
+    plain: GaussianState
+    logs: GaussianState
+
+
+class NumbersState(Part, tag="numbers"):
+    levels: list[LevelState]
+    buckets: HashedState
+
+
+class TextsState(Part, tag="texts"):
+    tokens: TokenState
+    wholes: HashedState
+    pairs: HashedState
+    grams: HashedState
+
+
 class FieldState(Part):
-    numbers: GaussianState | HistogramState | None
-    tokens: TokenState | None
+    numbers: GaussianState | HistogramState | NumbersState | None
+    tokens: TokenState | TextsState | None
 
 
 class ClockState(Part):
@@ -72,6 +104,10 @@ class EngineState(Part, tag="naive"):
     ignored_counts: list[Count]
     dropped_values: Count
     evicted_tokens: Count
+
+    def relabel(self, change: Callable[[Any], Any]) -> None:
+        """Classes that get the same label become one when the state is merged into a model."""
+        self.labels = Keys(map(change, self.labels.items))
 
 
 # A column: its field's index, and whether it is that field's numbers or its tokens.
@@ -106,6 +142,9 @@ class NetworkState(Part, tag="network"):
     seen: Count
     next_review: Count
 
+    def relabel(self, change: Callable[[Any], Any]) -> None:
+        self.naive.relabel(change)
+
 
 class VotesState(Part):
     model: EngineState | NetworkState
@@ -113,14 +152,73 @@ class VotesState(Part):
     votes: bytes
 
 
-class BlendState(Part, tag="ensemble"):
+class FirstEnsembleState(Part, tag="ensemble"):
     labels: Keys
     weights: bytes
     biases: bytes
     members: list[VotesState]
 
 
-ModelState = EngineState | NetworkState | BlendState
+class MemoryState(Part):
+    axes: Keys
+    measures: bytes
+    values: bytes
+    slots: bytes
+    weights: bytes
+    moments: bytes
+    seen: Count
+    next_review: Count
+
+
+class TreesState(Part):
+    sizes: bytes
+    lefts: bytes
+    axes: bytes
+    cuts: bytes
+    slots: bytes
+    tallies: bytes
+    grown: Count
+    next_growth: Count
+
+
+class CovarianceState(Part):
+    width: Count
+    weights: bytes
+    moments: bytes
+    log_peaks: bytes
+    means: bytes
+    squares: bytes
+    factors: bytes
+    fitted: Count
+    next_fit: Count
+
+
+class RecallState(Part, tag="recall"):
+    rows: MemoryState
+    trees: TreesState
+    covariance: CovarianceState
+
+
+class WeightsState(Part):
+    keys: list[Keys]
+    table: bytes
+    samples: Amount
+
+
+class BlendState(Part, tag="blend"):
+    labels: Keys
+    class_weights: bytes
+    members: list[EngineState | NetworkState | RecallState | RowsState]
+    weights: WeightsState
+
+    def relabel(self, change: Callable[[Any], Any]) -> None:
+        self.labels = Keys(map(change, self.labels.items))
+        for member in self.members:
+            if isinstance(member, EngineState | NetworkState):
+                member.relabel(change)
+
+
+ModelState = EngineState | NetworkState | FirstEnsembleState | BlendState
 
 
 def require(condition: Any, problem: str) -> None:

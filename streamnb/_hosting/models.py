@@ -5,7 +5,6 @@ from typing import Any
 
 from .. import _public  # noqa: F401  # registers every kind
 from .._core.reading.values import label_text
-from .._core.state import Keys
 from .._models.base import Model
 
 __all__ = [
@@ -55,9 +54,9 @@ def forgets_by_time(model: Model, has_time_field: bool) -> bool:
 
 def why_inexact(model: Model, has_time_field: bool) -> str | None:
     """Why the model may not merge and unlearn exactly on a host's stream; None if it always does."""
-    if model._core.classes.clock.half_life and not forgets_by_time(model, has_time_field):
+    if any(clock.half_life and not (clock.runs_on_time() or has_time_field) for clock in model._clocks()):
         return "its half-life is counted in samples; give it as a duration, such as 1h"
-    return model._why_inexact()
+    return model._core.why_inexact(True)
 
 
 def field_names(model: Model) -> list[str]:
@@ -78,7 +77,7 @@ def merged(models: Iterable[Model], template: Model) -> Model:
     states = [model._state() for model in models]
     twins: dict[str, Any] = {}
     for state in states:
-        state.labels = Keys(twins.setdefault(label_text(label), label) for label in state.labels.items)
+        state.relabel(lambda label: twins.setdefault(label_text(label), label))
     whole = template._empty(max_classes=max(template._core.classes.limit, len(twins)))
     for state in states:
         whole._core.merge(state)

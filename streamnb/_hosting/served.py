@@ -1,10 +1,13 @@
 """The model that predicts, and the shards' models that learn along with it."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
+from .._core.ensemble.blend import Blend
 from .._models.base import Model
 from .._reports.explanation import Explanation
+from .._storage.snapshot import encode_in_slices
 
 __all__ = ["Guess", "ServedModel", "Teacher", "frozen"]
 
@@ -32,7 +35,8 @@ class ServedModel:
 
     def answer_and_memo(self, event: Any) -> tuple[Guess, bytes | None]:
         """The memo is what `Teacher.learn` needs to know of this answer if the label comes later."""
-        return self.answer(event), None
+        core = self.model._core
+        return core.answer_and_memo(event) if isinstance(core, Blend) else (core.answer(event), None)
 
     def teacher(self, saved: Model | None = None) -> "Teacher":
         """`saved` is a shard's own model, which may or may not be the one that is shown."""
@@ -52,8 +56,16 @@ class Teacher:
 
     def learn(self, event: Any, label: Any, moment: float | None, memo: bytes | None) -> None:
         shown, saved = self._shown._core, self._saved._core
-        shown.learn(event, label, 1.0, moment)
-        if saved is not shown:
+        if memo and isinstance(shown, Blend):
+            shown.learn_late(event, label, moment, memo)
+        else:
+            shown.learn(event, label, 1.0, moment)
+        if saved is shown:
+            return
+        if isinstance(saved, Blend) and isinstance(shown, Blend):
+            # Weights that suit one shard's counts would not suit all shards' together.
+            saved.learn_counts(event, label, moment, shown.weights)
+        else:
             saved.learn(event, label, 1.0, moment)
 
     def unlearn(self, event: Any, label: Any, moment: float | None) -> None:
@@ -65,5 +77,4 @@ class Teacher:
 
 def frozen(model: Model) -> Callable[[], bytes]:
     """`model.to_bytes` as of now. The result may be called later, from another thread."""
-    data = model.to_bytes()
-    return lambda: data
+    return functools.partial(encode_in_slices, model._recipe(), model._state())

@@ -13,7 +13,7 @@ from river import base
 from .._batches import batch as _batch
 from .._core.learner import Learner
 from .._core.per_sample import PerSample
-from .._core.settings import LIMITS, SCORING, differences
+from .._core.settings import LIMITS, RULES_VERSION, SCORING, differences
 from .._core.state import require
 from .._errors import SnapshotError, quote
 from .._reports.explanation import Explanation, explain
@@ -26,6 +26,7 @@ class Model(PerSample, base.MiniBatchClassifier):
 
     _kinds: ClassVar[dict[str, type["Model"]]] = {}
     _kind: ClassVar[str]
+    _rules = RULES_VERSION  # for reading values
 
     def __init_subclass__(cls, kind: str = "", **keywords: Any) -> None:
         """`kind` names a model in files and on the command line. Users' subclasses save as their parent."""
@@ -39,7 +40,17 @@ class Model(PerSample, base.MiniBatchClassifier):
         arguments = {name: given[name] for name in _argument_names(self._kinds[self._kind])}
         if isinstance(arguments.get("features"), Mapping):
             arguments["features"] = dict(arguments["features"])
-        self.__dict__.update(arguments, _core=self._new_core(arguments))
+        self.__dict__.update(
+            arguments, _rules=self._rules, _core=self._new_core(arguments | {"rules": self._rules})
+        )
+
+    @classmethod
+    def _create(cls, arguments: Mapping[str, Any]) -> Self:
+        """Like the constructor, but `arguments` may have `rules`."""
+        model, given = cls.__new__(cls), dict(arguments)
+        model.__dict__["_rules"] = given.pop("rules", RULES_VERSION)
+        cls.__init__(model, **given)
+        return model
 
     def _new_core(self, arguments: dict[str, Any]) -> Learner:
         raise NotImplementedError
@@ -49,8 +60,15 @@ class Model(PerSample, base.MiniBatchClassifier):
 
     def unlearn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0, t: Any = None) -> None:
         """Undo `learn_one` with the same arguments."""
-        with self._core.lock:
-            self._core.unlearn(x, y, w, t)
+        self._core.unlearn(x, y, w, t)
+
+    def rename_class(self, old: Any, new: Any) -> None:
+        """Call a class by another label. If that is a class too, the two become one, if the model can merge."""
+        core = self._core
+        with core.changing():
+            if core.classes.find(old) < 0:
+                raise ValueError(f"cannot rename {quote(old)}: the model has no such class")
+            core.rename_class(old, new)
 
     def joint_log_likelihood(self, x: Mapping[Any, Any]) -> dict[Any, float]:
         """log P(c) + Σ log P(field | c) for each class c."""
@@ -102,7 +120,12 @@ class Model(PerSample, base.MiniBatchClassifier):
             raise ValueError(f"cannot merge models with different settings: {'; '.join(changed)}")
         state = other._state()
         with self._core.lock:
-            self._core.merge(state)
+            # An empty model has no reason to keep its own rules.
+            takes_rules = other._rules != self._rules and not (self._core.classes.size or self._core.is_member)
+            target = other._blank(self) if takes_rules else self
+            with target._core.changing():
+                target._core.merge(state)
+            self.__dict__.update(target.__dict__)
         self._core.warn()
 
     def to_bytes(self) -> bytes:
@@ -115,16 +138,20 @@ class Model(PerSample, base.MiniBatchClassifier):
     def _state(self) -> Any:
         core = self._core  # a consumer may swap it meanwhile
         with core.lock:
-            return core.state()
+            return core.snapshot()
 
     def _recipe(self) -> _snapshot.Recipe:
-        return _snapshot.Recipe.of(self._kind, self._arguments(), None)
+        return _snapshot.Recipe.of(self._kind, self._arguments(), None, self._rules)
 
     def _differences(self, other: "Model", lossless_allowed: bool = False) -> list[str]:
         return differences(self._arguments(), other._arguments(), lossless_allowed)
 
     def _empty(self, **changes: Any) -> "Model":
-        return self._kinds[self._kind](**self._arguments() | changes)
+        return self._kinds[self._kind]._create(self._arguments() | {"rules": self._rules} | changes)
+
+    def _blank(self, other: "Model") -> "Model":
+        """An empty model with the other's arguments that reads values as this one does."""
+        return other._empty(rules=self._rules)
 
     def _with_settings_of(self, other: "Model") -> "Model":
         """A copy with other arguments, provided that what was learnt stays valid under them."""
@@ -132,14 +159,9 @@ class Model(PerSample, base.MiniBatchClassifier):
             raise ValueError(f"the model is {self._kind!r} in one and {other._kind!r} in the other")
         if changed := self._differences(other, lossless_allowed=True):
             raise ValueError("; ".join(changed))
-        copy = other._empty()
+        copy = self._blank(other)
         copy._core.restore(self._state())
         return copy
-
-    def _why_inexact(self) -> str | None:
-        """Why `merge` and `unlearn_one` may be refused for some streams; None if they never are."""
-        binned = "histogram" in (self._arguments().get("features") or {}).values()
-        return "histogram fields depend on the order of their values" if binned else None
 
     def _clocks(self) -> list[Any]:
         """The clocks that a sample's `t` goes to."""
@@ -153,6 +175,8 @@ class Model(PerSample, base.MiniBatchClassifier):
         if "_core" not in self.__dict__ or name not in self._arguments():
             super().__setattr__(name, value)
             return
+        if self._core.is_member:
+            raise ValueError(f"cannot change {name} of a member of an ensemble; build the ensemble anew")
         changed = self._empty(**{name: value})
         with self._core.lock:
             try:
@@ -163,7 +187,7 @@ class Model(PerSample, base.MiniBatchClassifier):
 
     def __getstate__(self) -> tuple[bytes, list[Any], dict[str, Any]]:
         foreign: list[Any] = []
-        own = {"_core", "_members", *self._arguments()}
+        own = {"_core", "_rules", *self._arguments()}
         extra = {name: value for name, value in self.__dict__.items() if name not in own}
         return _snapshot.encode(self._recipe(), self._state(), foreign), foreign, extra
 
@@ -206,7 +230,8 @@ def _argument_names(kind: type[Model]) -> list[str]:
 def _build(recipe: _snapshot.Recipe) -> Model:
     require(recipe.kind in Model._kinds, f"unknown kind of model {quote(recipe.kind)}")
     members = {} if recipe.models is None else {"models": [_build(member) for member in recipe.models]}
-    return Model._kinds[recipe.kind](**recipe.arguments(), **members)
+    require(recipe.rules > 0, "unknown rules for reading values")
+    return Model._kinds[recipe.kind]._create(recipe.arguments() | members | {"rules": recipe.rules})
 
 
 def _rebuild(snapshot: _snapshot.Snapshot) -> Model:

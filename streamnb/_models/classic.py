@@ -6,11 +6,10 @@ import types
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
 from river import base
 
 from .._core.columns.bernoulli import Bernoulli
-from .._core.columns.counts import Complement, Counts, Shrunk
+from .._core.columns.counts import Complement, Counts, PooledCounts
 from .._core.columns.gaussian import Gaussian
 from .._core.naive.engine import Engine
 from .._core.reading.fields import Fields
@@ -68,7 +67,7 @@ class NaiveBayes(Model, kind="naive"):
 
     def _new_core(self, arguments: dict[str, Any]) -> Engine:
         settings = Settings(**arguments)
-        return Engine(settings, EventReader(Fields(dict(settings.features or {}))), Shrunk)
+        return Engine(settings, EventReader(Fields(settings)), PooledCounts)
 
 
 class Moments(NamedTuple):
@@ -97,7 +96,8 @@ class GaussianNB(Model, kind="gaussian"):
         self._start(locals())
 
     def _new_core(self, arguments: dict[str, Any]) -> Engine:
-        return Engine(Settings(**arguments), Reader(Fields({})), Counts)
+        settings = Settings(**arguments)
+        return Engine(settings, Reader(Fields(settings)), Counts)
 
     @property
     def gaussians(self) -> Mapping[Any, Mapping[Any, Moments]]:
@@ -106,13 +106,11 @@ class GaussianNB(Model, kind="gaussian"):
         with core.lock:
             found: dict[int, dict[Any, Moments]] = {slot: {} for slot in core.classes.known_slots()}
             for path, field in core.fields.stored.items():
-                rows = np.asarray(field.numbers.moments).tolist() if isinstance(field.numbers, Gaussian) else []
-                for slot, (weight, mean, variance, _) in enumerate(rows):
-                    if slot in found and weight > core.clock.floor:
-                        count = weight / core.clock.unit
-                        degrees = count - core.settings.ddof
-                        sigma = math.sqrt(variance * count / degrees) if degrees > 0 else 0.0
-                        found[slot][path] = Moments(mean, sigma, count)
+                for slot in found:
+                    assert isinstance(field.numbers, Gaussian)
+                    mean, variance, count = field.numbers.unsmoothed(slot)
+                    if count * core.clock.unit > core.clock.floor:
+                        found[slot][path] = Moments(mean, math.sqrt(variance), count)
             labels = core.classes.labels
             return types.MappingProxyType({labels[c]: types.MappingProxyType(found[c]) for c in found})
 
@@ -139,27 +137,32 @@ class _CountingModel(Model):
                 return core.counts(core.classes, core.settings.alpha).probability(token, -1)
             return column.probability(token_of(token), core.classes.find(label))
 
-    def _more_tags(self) -> set[str]:
-        return {base.tags.POSITIVE_INPUT} if self._kind in ("multinomial", "complement") else set()
-
 
 class MultinomialNB(_CountingModel, kind="multinomial"):
     """Naive Bayes for `token → count`, such as a bag of words. The parameters are those of `NaiveBayes`."""
 
     def _new_core(self, arguments: dict[str, Any]) -> Engine:
-        return Engine(Settings(**arguments), CountReader(Fields({})), Counts)
+        settings = Settings(**arguments)
+        return Engine(settings, CountReader(Fields(settings)), Counts)
 
     def p_feature_given_class(self, f: Any, c: Any) -> float:
         return self._probability("tokens", f, c)
+
+    def _more_tags(self) -> set[str]:
+        return {base.tags.POSITIVE_INPUT}
 
 
 class ComplementNB(_CountingModel, kind="complement"):
     """Like `MultinomialNB`, but scores a class by how badly the sample fits all the others, with no prior."""
 
     def _new_core(self, arguments: dict[str, Any]) -> Engine:
-        engine = Engine(Settings(**arguments), CountReader(Fields({})), Complement)
+        settings = Settings(**arguments)
+        engine = Engine(settings, CountReader(Fields(settings)), Complement)
         engine.has_prior = False
         return engine
+
+    def _more_tags(self) -> set[str]:
+        return {base.tags.POSITIVE_INPUT}
 
 
 class BernoulliNB(_CountingModel, kind="bernoulli"):
@@ -178,7 +181,7 @@ class BernoulliNB(_CountingModel, kind="bernoulli"):
 
     def _new_core(self, arguments: dict[str, Any]) -> Engine:
         settings = Settings(**arguments)
-        return Engine(settings, PresenceReader(Fields({}), settings.true_threshold), Bernoulli)
+        return Engine(settings, PresenceReader(Fields(settings), settings.true_threshold), Bernoulli)
 
     def p_feature_given_class(self, f: Any, c: Any) -> float:
         return self._probability("tokens", f, c)
@@ -199,7 +202,8 @@ class CategoricalNB(_CountingModel, kind="categorical"):
         self._start(locals())
 
     def _new_core(self, arguments: dict[str, Any]) -> Engine:
-        return Engine(Settings(**arguments), CategoryReader(Fields({})), Counts)
+        settings = Settings(**arguments)
+        return Engine(settings, CategoryReader(Fields(settings)), Counts)
 
     def p_feature_given_class(self, f: Any, v: Any, c: Any) -> float:
         return self._probability(f, v, c)

@@ -1,30 +1,44 @@
 """Several models, blended."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from .._core.ensemble.blend import Blend
+from .._core.calibrated.engine import CalibratedEngine
+from .._core.calibrated.member import CalibratedMember
+from .._core.columns.counts import PooledCounts
+from .._core.ensemble.blend import Blend, Pace
+from .._core.ensemble.corrections import Corrections
+from .._core.ensemble.echo import EchoReader
+from .._core.ensemble.members import EngineMember, Member, Voice
+from .._core.ensemble.recall import Recall
 from .._core.naive.engine import Engine
+from .._core.reading.fields import Fields
 from .._core.settings import Settings, differences, require_number
 from .._errors import quote
 from .._storage import snapshot as _snapshot
 from .base import Model
+from .calibrated import ALPHA, CalibratedNB, mean_weights
 from .classic import HalfLife, NaiveBayes
 from .networks import BAN, TAN
 
 _SHORT_MEMORY = 20
+_FIRST_CALIBRATED_SHARE = 0.35
+_OWN_PACE = 0.2
+_RETENTION = 0.99995
 
 
 class BayesEnsemble(Model, kind="ensemble"):
-    """Adds up its members' per-field log-likelihoods, with weights learnt online from the log loss.
+    """Adds up its members' log-likelihoods, with weights learnt online from the log loss.
 
-    Each sample is scored before it is learnt, so the probabilities are calibrated:
-    `BayesEnsemble([NaiveBayes()])` is a calibrated Naive Bayes.
+    The default members are the terms of `CalibratedNB`, a naive Bayes with a short memory, per-token
+    corrections, and trees, neighbours and covariances over the latest samples.
 
     Parameters
     ----------
     models
-        The members, which the ensemble then teaches. None gives a set that suits most streams.
+        The members, which the ensemble then teaches. None gives the default ones. An ensemble merges and
+        unlearns as `CalibratedNB` does if all its members do, which the default ones do not.
     learning_rate
         AdaGrad's step size for the weights.
     features, half_life, max_tokens, max_fields, max_classes
@@ -52,24 +66,21 @@ class BayesEnsemble(Model, kind="ensemble"):
         models, rate = shared.pop("models"), shared.pop("learning_rate")
         require_number("learning_rate", rate, 0, 1000)
         settings = Settings(**shared)
-        if models is None:
-            forgetful: dict[str, Any] = shared | {"half_life": _SHORT_MEMORY}
-            recent = NaiveBayes(**forgetful)
-            models = [NaiveBayes(**shared), recent, BAN(**shared, max_parents=0), TAN(**shared), BAN(**shared)]
-        else:
-            recent = None
+        if models is not None:
             _check_members(models, settings)
-        engines = [model._core for model in models]
-        blend = Blend(engines, [model is not recent for model in models], rate, settings.max_classes)
-        self.__dict__["_members"] = list(models)
-        return blend
+            return _blend_of(models, rate, settings.max_classes)
+        return _default_blend(shared, rate) if settings.rules > 1 else _first_default_blend(shared, rate)
 
     def _recipe(self) -> _snapshot.Recipe:
         members = None if self.models is None else [model._recipe() for model in self.models]
-        return _snapshot.Recipe.of(self._kind, self._arguments(), members)
+        return _snapshot.Recipe.of(self._kind, self._arguments(), members, self._rules)
 
     def _empty(self, **changes: Any) -> Model:
         return super()._empty(**self._empty_members() | changes)
+
+    def _blank(self, other: Model) -> Model:
+        pairs = zip(self.models or [], other._arguments()["models"] or [], strict=True)
+        return other._empty(rules=self._rules, models=[ours._blank(theirs) for ours, theirs in pairs] or None)
 
     def _empty_members(self) -> dict[str, Any]:
         return {"models": None if self.models is None else [model._empty() for model in self.models]}
@@ -88,24 +99,57 @@ class BayesEnsemble(Model, kind="ensemble"):
         found = differences(ours, theirs, lossless_allowed)
         return found + [text for a, b in zip(*members, strict=True) for text in a._differences(b, lossless_allowed)]
 
-    def _why_inexact(self) -> str | None:
-        return "an ensemble's weights depend on the order of the stream"
-
     def _clocks(self) -> list[Any]:
-        return [member.engine.clock for member in self._core.members if member.takes_time]
+        return [m.engine.clock for m in self._core.members if isinstance(m, EngineMember) and m.takes_time]
 
     def _summary_extras(self) -> dict[str, Any]:
-        names = [_name(model) for model in self.__dict__["_members"]]
-        return {
-            "members": [{"name": n, "weight": w} for n, w in zip(names, self._core.mean_weights(), strict=True)]
-        }
+        return {"members": mean_weights(self._core)}
+
+
+def _default_blend(arguments: dict[str, Any], rate: float) -> Blend:
+    settings = Settings(**arguments, alpha=ALPHA)
+    engine = CalibratedEngine(settings)
+    forgetful = Settings(**arguments | {"half_life": _SHORT_MEMORY})
+    recent = Engine(forgetful, EchoReader(Fields(forgetful), engine.reader.sample), PooledCounts)
+    members = [
+        CalibratedMember(engine, _FIRST_CALIBRATED_SHARE),
+        EngineMember(recent, [Voice("short memory", 0.05)], False),
+        Corrections(engine),
+        Recall(engine),
+    ]
+    blend = Blend(members, Pace(rate, rate * _OWN_PACE, _RETENTION), None, settings.max_classes)
+    blend.reuses_terms = True
+    return blend
+
+
+def _first_default_blend(arguments: dict[str, Any], rate: float) -> Blend:
+    """The default members of the first release, which the ensembles that it saved keep."""
+    recent = NaiveBayes._create(arguments | {"half_life": _SHORT_MEMORY})
+    networks = [BAN._create(arguments | {"max_parents": 0}), TAN._create(arguments), BAN._create(arguments)]
+    return _blend_of([NaiveBayes._create(arguments), recent, *networks], rate, arguments["max_classes"], recent)
+
+
+def _blend_of(models: Sequence[Model], rate: float, max_classes: int, untimed: Model | None = None) -> Blend:
+    share = 1 / len(models)
+    members: list[Member] = [
+        CalibratedMember(model._core.lead, share)
+        if isinstance(model, CalibratedNB)
+        else EngineMember(model._core.main_engine(), [Voice(_name(model), share)], model is not untimed)
+        for model in models
+    ]
+    blend = Blend(members, Pace(rate, rate, 1.0), None, max_classes)
+    for model in models:
+        if isinstance(model, CalibratedNB):
+            # Its counts now change behind its back.
+            model._core.lock, model._core.is_member, model._core.reuses_terms = blend.lock, True, False
+    return blend
 
 
 def _check_members(models: Any, settings: Settings) -> None:
     if not isinstance(models, list | tuple) or not models:
         raise ValueError(f"models must be a list of at least one streamnb model, not {quote(models)}")
     for model in models:
-        if not isinstance(getattr(model, "_core", None), Engine):
+        if not isinstance(model, Model) or isinstance(model, BayesEnsemble):
             raise ValueError(
                 f"a member must be a streamnb model other than an ensemble, not {type(model).__name__}"
             )
@@ -116,6 +160,6 @@ def _check_members(models: Any, settings: Settings) -> None:
 
 
 def _name(model: Model) -> str:
-    defaults = model._kinds[model._kind]()._arguments()
-    changed = [f"{name}={value}" for name, value in model._arguments().items() if value != defaults[name]]
+    defaults = inspect.signature(model._kinds[model._kind]).parameters
+    changed = [f"{name}={value}" for name, value in model._arguments().items() if value != defaults[name].default]
     return f"{model}({', '.join(changed)})"

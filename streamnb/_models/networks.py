@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from .._core.network.architect import Search
+from .._core.network.layout import Search
 from .._core.network.network import Network
 from .._core.reading.values import label_text
 from .._core.settings import Settings
@@ -35,10 +35,7 @@ class _NetworkModel(Model):
     def structure(self) -> dict[Any, tuple[Any, ...]]:
         """Each field of the network, and its parents. Fields with only a naive term are left out."""
         with self._core.lock:
-            return self._core.architect.structure()
-
-    def _why_inexact(self) -> str | None:
-        return "a network's bins and structure depend on the order of the stream"
+            return self._core.layout.structure()
 
     def _summary_extras(self) -> dict[str, Any]:
         named = {label_text(field): list(map(label_text, parents)) for field, parents in self.structure.items()}

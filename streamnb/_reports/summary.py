@@ -63,6 +63,7 @@ def _plain_setting(value: Any) -> Any:
 def describe(engine: Engine, field: Field, column: Column) -> dict[str, Any]:
     slots = engine.classes.known_slots()
     names = [engine.classes.names[slot] for slot in slots]
+    column = column.overview()
     with np.errstate(all="ignore"):
         if isinstance(column, Counts):
             entry = _tokens(column, slots, names)

@@ -18,8 +18,10 @@ class NewerFormat(SnapshotError):
 
 
 def seal(magic: bytes, version: int, payload: bytes) -> bytes:
-    sealed = _HEADER.pack(magic, version, len(payload)) + payload
-    return sealed + hashlib.sha256(sealed).digest()
+    header = _HEADER.pack(magic, version, len(payload))
+    digest = hashlib.sha256(header)
+    digest.update(payload)
+    return b"".join((header, payload, digest.digest()))  # unlike +, this lets other threads run
 
 
 def unseal(magic: bytes, newest_version: int, data: bytes, what: str) -> bytes:

@@ -6,14 +6,15 @@ from typing import Any
 
 import msgspec
 
-from .._core.reading.reader import RULES_VERSION
+from .._core.settings import RULES_VERSION
 from .._core.state import Keys, ModelState, Part, require
 from .._errors import SnapshotError
 from .envelope import NewerFormat, seal, unseal
 from .keys import KeyCodec
+from .slices import slices
 
 MAGIC = b"STREAMNB"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Recipe(Part):
@@ -24,13 +25,17 @@ class Recipe(Part):
     values: Keys
     features: Keys | None = None
     models: "list[Recipe] | None" = None
+    rules: int = 1
 
     @classmethod
-    def of(cls, kind: str, arguments: Mapping[str, Any], models: "list[Recipe] | None") -> "Recipe":
+    def of(cls, kind: str, arguments: Mapping[str, Any], models: "list[Recipe] | None", rules: int) -> "Recipe":
         simple = {name: value for name, value in arguments.items() if name not in ("features", "models")}
         features = arguments.get("features")
         pairs = None if features is None else Keys(part for pair in features.items() for part in pair)
-        return cls(kind, list(simple), Keys(simple.values()), pairs, models)
+        return cls(kind, list(simple), Keys(simple.values()), pairs, models, rules)
+
+    def newest_rules(self) -> int:
+        return max([self.rules, *(member.newest_rules() for member in self.models or [])])
 
     def arguments(self) -> dict[str, Any]:
         arguments = dict(zip(self.names, self.values.items, strict=True))
@@ -47,8 +52,14 @@ class Snapshot(Part):
 
 def encode(recipe: Recipe, state: Any, foreign: list[Any] | None = None) -> bytes:
     codec = KeyCodec(foreign)
-    snapshot = Snapshot(RULES_VERSION, recipe, state)
+    snapshot = Snapshot(recipe.newest_rules(), recipe, state)
     payload = msgspec.json.encode(snapshot, enc_hook=lambda keys: codec.encode_all(keys.items))
+    return seal(MAGIC, FORMAT_VERSION, payload)
+
+
+def encode_in_slices(recipe: Recipe, state: Any) -> bytes:
+    """`encode`, for a background thread: slower, but it never holds the GIL for long."""
+    payload = b"".join(list(slices(Snapshot(recipe.newest_rules(), recipe, state), KeyCodec())))
     return seal(MAGIC, FORMAT_VERSION, payload)
 
 
@@ -61,7 +72,7 @@ def decode(data: bytes, foreign: list[Any] | None = None) -> Snapshot:
         )
     if snapshot.rules > RULES_VERSION:
         raise NewerFormat(f"the model reads values by the newer rules of version {snapshot.rules}")
-    require(snapshot.rules > 0, "unknown rules for reading values")
+    require(0 < snapshot.rules == snapshot.recipe.newest_rules(), "unknown rules for reading values")
     return snapshot
 
 

@@ -61,8 +61,8 @@ def test_damage_is_named():
     for at in range(20, len(data)):
         with pytest.raises(SnapshotError, match="checksum"):
             streamnb.from_bytes(data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :])
-    with pytest.raises(SnapshotError, match="newer format version 2"):
-        streamnb.from_bytes(seal(MAGIC, 2, b"{}"))
+    with pytest.raises(SnapshotError, match="newer format version 3"):
+        streamnb.from_bytes(seal(MAGIC, 3, b"{}"))
     with pytest.raises(SnapshotError, match="not a streamnb model"):
         streamnb.from_bytes(pickle.dumps([1]))
 
@@ -93,13 +93,13 @@ def test_wrong_contents_under_a_valid_checksum(kind):
     rng = random.Random(0)
     samples = stream(kind, 40)
     model = NaiveBayes(features=FEATURES, half_life=9, max_tokens=12) if kind is NaiveBayes else kind()
-    payload = unseal(MAGIC, 1, taught(model, samples).to_bytes(), "model")
+    payload = unseal(MAGIC, 2, taught(model, samples).to_bytes(), "model")
     refused = 0
     for _ in range(600):
         document = json.loads(payload)
         mutate(document, rng)
         try:
-            loaded = streamnb.from_bytes(seal(MAGIC, 1, json.dumps(document).encode()))
+            loaded = streamnb.from_bytes(seal(MAGIC, 2, json.dumps(document).encode()))
             for x, y in samples[:10]:
                 assert all(0 <= p <= 1 for p in loaded.predict_proba_one(x).values())
                 loaded.learn_one(x, y)
@@ -135,7 +135,7 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind is not streamnb.CalibratedNB])
 def test_files_of_format_1_open_whole(kind):
     model = streamnb.load(SAVED / f"v1-{kind.__name__}.snb")
     expected = json.loads((SAVED / "v1-scores.json").read_text())[kind.__name__]

@@ -1,5 +1,6 @@
 cimport cython
 from libc.math cimport INFINITY, log
+from libc.stdint cimport int64_t
 
 from streamnb._core.columns.counts cimport Counts, presence
 
@@ -9,6 +10,7 @@ cdef Py_ssize_t TERMS
 cdef class Bernoulli(Counts):
     cdef double[::1] samples, yardsticks, certain
     cdef double[:, ::1] power_sums
+    cdef long long[::1] places
     cdef list frequent
     cdef bint stale
 
@@ -18,7 +20,11 @@ cdef class Bernoulli(Counts):
     cdef rebuild(self)
     @cython.locals(cell=Py_ssize_t, k=Py_ssize_t)
     cdef catch_up(self, Py_ssize_t slot)
-    cdef Py_ssize_t learn(self, double number, item, Py_ssize_t slot, double weight) except -1
+    cdef void retally(self, Py_ssize_t slot, Py_ssize_t cell, double before) noexcept
+    cdef int64_t reserve(self, double number, item, Py_ssize_t slot, double weight) except -2
+    cdef fit_places(self, Py_ssize_t size)
+    @cython.locals(added=Py_ssize_t)
+    cdef Py_ssize_t learn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
     cdef int prefetch(self, item, int step) except -1
     cdef int score(self, double number, item) except -1
     cdef void score_row(self, double number, item, double total) noexcept
@@ -30,6 +36,7 @@ cdef class Bernoulli(Counts):
     @cython.locals(cell=Py_ssize_t, cells=list, total=double, k=Py_ssize_t)
     cpdef score_absent(self, list present)
     cpdef bint holds(self, list observations, Py_ssize_t slot, double weight) except -1
-    @cython.locals(cell=Py_ssize_t)
-    cpdef unlearn(self, double number, item, Py_ssize_t slot, double weight)
+    cdef int64_t locate(self, item, Py_ssize_t slot) except -2
+    cdef void unlearn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
+    cdef Py_ssize_t prune(self, item) except -1
     cpdef double probability(self, token, Py_ssize_t slot) except -1

@@ -10,9 +10,9 @@ from typing import Any, Final
 import cython
 import numpy as np
 
-from ..arrays import Array, Floats, close_gap, floats, resized, size_of
+from ..arrays import Array, Floats, close_gap, floats, ints, resized, size_of
 from ..classes import Classes
-from ..state import TokenState, pack, unpack
+from ..state import TokenState, pack, require, unpack
 from .counts import Counts
 
 if not cython.compiled:
@@ -24,14 +24,16 @@ if not cython.compiled:
 # A rare token has N/D <= 1/6, so 14 terms leave an error under 2e-13 each.
 RARE: Final = 1.0 / 6
 TERMS: Final = 14
+ABSENT_TOKENS = "(absent tokens)"
 
 
 class Bernoulli(Counts):
-    """An observation is the list of distinct tokens that are present."""
+    """An observation is the list of distinct tokens that are present. A sample has one at most."""
 
     def __init__(self, classes: Classes, alpha: float) -> None:
         Counts.__init__(self, classes, alpha)
         self.samples = floats(classes.capacity)
+        self.places = ints(16, "i8")  # of the sample's tokens
         # The rest is derived. Each class's power sums are of N / yardstick, and its yardstick trails D.
         self.stale = True
         self.yardsticks = floats(0)
@@ -56,7 +58,16 @@ class Bernoulli(Counts):
                 power *= ratio
                 self.power_sums[slot, k] += power
 
+    def retally(self, slot: int, cell: int, before: float) -> None:
+        if not self.stale:
+            try:
+                self.tally(slot, cell, before, -1.0)
+                self.tally(slot, cell, self.vocabulary.counts[cell], 1.0)
+            except MemoryError:
+                self.stale = True
+
     def rebuild(self) -> None:
+        self.stale = True
         capacity = self.classes.capacity
         self.yardsticks = floats(capacity)
         self.power_sums = np.zeros((capacity, TERMS))
@@ -74,6 +85,7 @@ class Bernoulli(Counts):
         if self.stale or reach < self.yardsticks[slot]:
             self.rebuild()
         elif reach > 1.5 * self.yardsticks[slot]:
+            self.stale = True
             ratio = self.yardsticks[slot] / (0.8 * reach)
             self.yardsticks[slot] = 0.8 * reach
             power = 1.0
@@ -84,20 +96,31 @@ class Bernoulli(Counts):
             self.frequent[slot] = []
             for cell in cells:
                 self.tally(slot, cell, self.vocabulary.counts[cell], 1.0)
+            self.stale = False
 
-    def learn(self, number: float, item: Any, slot: int, weight: float) -> int:
-        self.samples[slot] += weight
+    def reserve(self, number: float, item: Any, slot: int, weight: float) -> int:
+        """The place is the number of `places` that were filled."""
         if not self.stale:
             self.catch_up(slot)
-        size = len(self.vocabulary.tokens)
-        for token in item:
-            index = self.vocabulary.admit(token)
-            before = self.vocabulary.counts[self.vocabulary.cell_of(index, slot)]
-            cell = self.vocabulary.add(index, slot, weight)
+        self.fit_places(len(item))
+        for i in range(len(item)):
+            self.places[i] = self.vocabulary.reserve(item[i], slot)
+        return len(item)
+
+    def fit_places(self, size: int) -> None:
+        if size > len(self.places):
+            self.places = ints(2 * size, "i8")
+
+    def learn(self, number: float, place: int, slot: int, weight: float) -> int:
+        self.samples[slot] += weight
+        added = 0
+        for i in range(place):
+            cell = self.vocabulary.cell_at(self.places[i])
+            before = self.vocabulary.counts[cell]
+            added += self.vocabulary.add(self.places[i], slot, weight)
             if not self.stale and before <= RARE * self.yardsticks[slot]:
-                self.tally(slot, cell, before, -1.0)
-                self.tally(slot, cell, self.vocabulary.counts[cell], 1.0)
-        return len(self.vocabulary.tokens) - size
+                self.retally(slot, cell, before)
+        return added
 
     def prefetch(self, item: Any, step: int) -> int:
         for token in item:
@@ -111,6 +134,15 @@ class Bernoulli(Counts):
         for token in item:
             self.score_token(token)
         return 1
+
+    def token_terms(self, number: float, item: Any, term: Array) -> dict[Any, Array]:
+        parts = {}
+        for token in item:
+            if self.score_token(token):
+                parts[token] = self.classes.take_scores()
+        self.score_absent(item)
+        parts[ABSENT_TOKENS] = parts.get(ABSENT_TOKENS, 0.0) + self.classes.take_scores()
+        return parts
 
     def score_row(self, number: float, item: Any, total: float) -> None:
         for c in range(self.classes.size):
@@ -171,17 +203,23 @@ class Bernoulli(Counts):
         tokens = [(1.0, token) for _, present in observations for token in present]
         return self.clock.covers(self.samples[slot], weight) and Counts.holds(self, tokens, slot, weight)
 
-    def unlearn(self, number: float, item: Any, slot: int, weight: float) -> None:
+    def locate(self, item: Any, slot: int) -> int:
+        self.fit_places(len(item))
+        for i in range(len(item)):
+            self.places[i] = self.vocabulary.locate(item[i], slot)
+        return len(item)
+
+    def unlearn(self, number: float, place: int, slot: int, weight: float) -> None:
         self.samples[slot] = self.clock.subtract(self.samples[slot], weight)
-        for token in item:
-            index = self.vocabulary.find(token)
-            if index >= 0:
-                cell = self.vocabulary.cell_of(index, slot)
+        for i in range(place):
+            if self.places[i] >= 0:
+                cell = self.vocabulary.cell_at(self.places[i])
                 before = self.vocabulary.counts[cell]
-                self.vocabulary.subtract(token, slot, weight)
-                if not self.stale:
-                    self.tally(slot, cell, before, -1.0)
-                    self.tally(slot, cell, self.vocabulary.counts[cell], 1.0)
+                self.vocabulary.subtract(self.places[i], slot, weight)
+                self.retally(slot, cell, before)
+
+    def prune(self, item: Any) -> int:
+        return sum([self.vocabulary.prune(token) for token in item])
 
     def add_samples(self, slots: Array, weights: Array) -> None:
         np.add.at(np.asarray(self.samples), slots, weights)
@@ -221,5 +259,6 @@ class Bernoulli(Counts):
         return state
 
     def absorb(self, state: Any, slots: Array, factor: float) -> None:
+        require(isinstance(state, TokenState), "a Bernoulli field holds other statistics")
         self.add_samples(slots, unpack(state.samples, len(slots)) * factor)
         self.vocabulary.absorb(state, slots, factor)

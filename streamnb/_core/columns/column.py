@@ -1,9 +1,12 @@
 """What every event model provides."""
 
-from typing import Any
+from typing import Any, Final
 
 from ..arrays import Array
 from ..classes import Classes
+
+# What `learn` returns for a value so far out that it spoils the field.
+EXTREME: Final = -1
 
 
 class Column:
@@ -16,10 +19,15 @@ class Column:
         self.classes = classes
         self.clock = classes.clock
         self.node = -1  # its index in a network, if it has one
+        self.reserves = True  # False spares a column that always has room the call to `reserve`
 
-    def learn(self, number: float, item: Any, slot: int, weight: float) -> int:
-        """Returns how many tokens that added."""
-        raise NotImplementedError
+    def reserve(self, number: float, item: Any, slot: int, weight: float) -> int:
+        """Make room for an observation, and change no count. Returns a place for `learn`, from -1 up."""
+        return 0
+
+    def learn(self, number: float, place: int, slot: int, weight: float) -> int:
+        """Plain C, which cannot fail. Returns how many tokens that added, or EXTREME."""
+        return 0
 
     def prefetch(self, item: Any, step: int) -> int:
         """Start loading the item's statistics into the CPU's cache."""
@@ -29,12 +37,24 @@ class Column:
         """Add log P(observation | class) to the scores, up to `Classes.settle`. Returns 0 if it is no evidence."""
         raise NotImplementedError
 
+    def token_terms(self, number: float, item: Any, term: Array) -> dict[Any, Array]:
+        """The parts of `term`, which `score` has just given, that come from each token."""
+        return {}
+
     def holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
         """Whether one sample's observations can all be unlearnt."""
         raise NotImplementedError
 
-    def unlearn(self, number: float, item: Any, slot: int, weight: float) -> None:
-        raise NotImplementedError
+    def locate(self, item: Any, slot: int) -> int:
+        """A place for `unlearn`, from -1 up."""
+        return 0
+
+    def unlearn(self, number: float, place: int, slot: int, weight: float) -> None:
+        """Plain C, which cannot fail. It may leave empty places."""
+
+    def prune(self, item: Any) -> int:
+        """Drop the places that `unlearn` left empty. Returns how many tokens went."""
+        return 0
 
     def rescale(self, factor: float) -> None:
         """Multiply all weights, and drop what has faded to dust."""
@@ -54,6 +74,14 @@ class Column:
     def token_count(self) -> int:
         return 0
 
+    def evictable(self) -> list[Any]:
+        """The parts that hold its tokens, for `make_room`."""
+        return []
+
+    def overview(self) -> "Column":
+        """The plain column that stands for this one in a summary."""
+        return self
+
     def memory(self) -> int:
         raise NotImplementedError
 
@@ -64,5 +92,5 @@ class Column:
         """Raise ValueError if `absorb` would not be exact."""
 
     def absorb(self, state: Any, slots: Array, factor: float) -> None:
-        """Add a saved column, whose class i is `slots[i]` here, with its weights times `factor`."""
+        """Add a saved column with its weights times `factor`. Its class i is `slots[i]` here; slots may repeat."""
         raise NotImplementedError

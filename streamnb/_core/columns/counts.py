@@ -4,6 +4,7 @@ from typing import Any
 
 import cython
 
+from ..._errors import InvalidSample
 from ..arrays import Array, Floats, Ints, resized
 from ..classes import Classes
 from ..state import TokenState, require
@@ -21,12 +22,17 @@ def presence(count: float, samples: float, alpha: float) -> float:
     return (max(0.0, min(count, samples)) + alpha) / (samples + 2 * alpha)
 
 
-def add_rows(starts: Ints, columns: Ints, counts: Floats, groups: Ints, weights: Floats, sums: Floats) -> None:
-    """Add each weighted row of a CSR matrix to its group's row of `sums`."""
+def add_rows(
+    starts: Ints, columns: Ints, counts: Floats, groups: Ints, weights: Floats, sums: Floats, width: int
+) -> None:
+    """Add each weighted row of a CSR matrix to its group's row of `sums`, which has `width` columns."""
     for i in range(len(groups)):
         group = groups[i]
         weight = weights[i]
         for at in range(starts[i], starts[i + 1]):
+            # The matrix is the user's, and another thread may have changed it since it was checked.
+            if not 0 <= at < len(counts) or not 0 <= columns[at] < width:
+                raise InvalidSample("the sparse matrix changed while it was read")
             sums[group, columns[at]] += counts[at] * weight
 
 
@@ -38,12 +44,11 @@ class Counts(Column):
         self.alpha = alpha
         self.vocabulary = Vocabulary(classes)
 
-    def learn(self, number: float, item: Any, slot: int, weight: float) -> int:
-        if number * weight <= self.clock.dust:
-            return 0
-        before = len(self.vocabulary.tokens)
-        self.vocabulary.add(self.vocabulary.admit(item), slot, number * weight)
-        return len(self.vocabulary.tokens) - before
+    def reserve(self, number: float, item: Any, slot: int, weight: float) -> int:
+        return self.vocabulary.reserve(item, slot) if number * weight > self.clock.dust else -1
+
+    def learn(self, number: float, place: int, slot: int, weight: float) -> int:
+        return self.vocabulary.add(place, slot, number * weight) if place >= 0 else 0
 
     def prefetch(self, item: Any, step: int) -> int:
         return self.vocabulary.prefetch(item, step)
@@ -59,6 +64,9 @@ class Counts(Column):
         """Score a known token, whose counts are in `classes.row` and add up to `total`."""
         for c in range(self.classes.size):
             self.classes.scores[c] += number * log(self.laplace(self.classes.row[c], self.vocabulary.totals[c]))
+
+    def token_terms(self, number: float, item: Any, term: Array) -> dict[Any, Array]:
+        return {item: term}
 
     def laplace(self, count: float, total: float) -> float:
         alpha = self.alpha * self.clock.unit
@@ -95,8 +103,17 @@ class Counts(Column):
         short = [t for t in amounts if not self.clock.covers(self.vocabulary.count(t, slot), amounts[t])]
         return self.vocabulary.crowded or not short
 
-    def unlearn(self, number: float, item: Any, slot: int, weight: float) -> None:
-        self.vocabulary.subtract(item, slot, number * weight)
+    def locate(self, item: Any, slot: int) -> int:
+        return self.vocabulary.locate(item, slot)
+
+    def unlearn(self, number: float, place: int, slot: int, weight: float) -> None:
+        self.vocabulary.subtract(place, slot, number * weight)
+
+    def prune(self, item: Any) -> int:
+        return self.vocabulary.prune(item)
+
+    def evictable(self) -> list[Any]:
+        return [self]
 
     def evict(self, indexes: Array) -> None:
         self.vocabulary.evict(indexes)
@@ -123,11 +140,11 @@ class Counts(Column):
         return self.vocabulary.state()
 
     def absorb(self, state: Any, slots: Array, factor: float) -> None:
-        require(not state.samples, "a counting field holds Bernoulli statistics")
+        require(isinstance(state, TokenState) and not state.samples, "a counting field holds other statistics")
         self.vocabulary.absorb(state, slots, factor)
 
 
-class Shrunk(Counts):
+class PooledCounts(Counts):
     """(N_vc + α·V·f) / (N_c + α·V): smoothing towards the token's overall share f spares rare classes."""
 
     def score_row(self, number: float, item: Any, total: float) -> None:

@@ -8,7 +8,7 @@ from .counts import Counts
 
 def make_room(columns: list[Counts], limit: int) -> int:
     """Evict down to three quarters of the limit, which pays for the pass. Returns how many went."""
-    sizes = np.array([column.token_count() for column in columns])
+    sizes = np.array([column.vocabulary.row_count() for column in columns])
     excess = int(sizes.sum()) - (limit - limit // 4)
     for column, count in zip(columns, _shares(sizes, excess).tolist(), strict=True):
         if count:

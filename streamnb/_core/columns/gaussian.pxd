@@ -1,23 +1,30 @@
 cimport cython
 from libc.math cimport log
 
-from streamnb._core.columns.column cimport Column
+from streamnb._core.columns.column cimport EXTREME, Column
 
 cdef Py_ssize_t WEIGHT, MEAN, VARIANCE, BLUR, TILE
-cdef double TINY, TWO_PI
+cdef double TINY, TWO_PI, EXTREME_DEVIATIONS, ENOUGH_SAMPLES
 
 cdef double joined_mean(double mean, double other, double keep, double share) noexcept
 cdef double joined_variance(double variance, double other, double delta, double keep, double share) noexcept
-cdef double log_density(double delta, double log_peak, double curvature) noexcept
+cdef double log_peak(double variance) noexcept
+cdef double curvature(double variance) noexcept
+cdef double log_density(double delta, double peak, double bend) noexcept
 
 cdef class Gaussian(Column):
     cdef double var_prior, var_smoothing, ddof
-    cdef double pooled_mean, pooled_variance, centre, spread
+    cdef double pooled_weight, pooled_mean, pooled_variance, centre, spread
     cdef readonly double[:, ::1] moments
 
     @cython.final
     cdef inline void join(self, Py_ssize_t slot, double weight, double mean, double variance) noexcept
-    cdef Py_ssize_t learn(self, double number, item, Py_ssize_t slot, double weight) except -1
+    cdef Py_ssize_t learn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
+    cdef bint is_extreme(self, double number, double weight) noexcept
+    cpdef Py_ssize_t first_extreme(self, const double[:] numbers, const int[::1] slots,
+                                   const double[::1] weights) except -2
+    @cython.final
+    cdef inline double degrees(self, Py_ssize_t slot) noexcept
     @cython.locals(heaviest=Py_ssize_t, c=Py_ssize_t, total=double, shift=double, blur=double, variance=double)
     @cython.final
     cdef inline bint pool(self) noexcept
@@ -25,13 +32,13 @@ cdef class Gaussian(Column):
     cdef inline void shape(self, Py_ssize_t slot) noexcept
     cdef int score(self, double number, item) except -1
     cpdef bint holds(self, list observations, Py_ssize_t slot, double weight) except -1
-    cpdef unlearn(self, double number, item, Py_ssize_t slot, double weight)
+    cdef void unlearn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
     cpdef rescale(self, double factor)
 
 cpdef learn_block(const double[:, ::1] rows, Py_ssize_t width, const int[::1] slots, const double[::1] weights,
-                  double[:, :, ::1] moments)
+                  double[:, :, ::1] moments, double[::1] peaks)
 cpdef learn_full_block(const double[:, ::1] rows, Py_ssize_t width, const int[::1] slots,
-                       const double[::1] weights, double[:, :, ::1] moments)
+                       const double[::1] weights, double[:, :, ::1] moments, double[::1] peaks)
 @cython.locals(column="double[::1]", sums="double[:, ::1]", tile=Py_ssize_t, start=Py_ssize_t, height=Py_ssize_t)
 cpdef bint score_block(const double[:, ::1] rows, const double[:, :, ::1] shapes, const double[::1] prior,
                        double[:, ::1] scores) except -1

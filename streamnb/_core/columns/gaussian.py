@@ -13,6 +13,8 @@ from .column import Column
 if not cython.compiled:
     from math import log
 
+    from .column import EXTREME
+
 # The moments of a class. M2 is kept as M2 / n, which neither overflows nor needs rescaling.
 # BLUR bounds the rounding error that unlearning has left in M2.
 WEIGHT: Final = 0
@@ -22,6 +24,9 @@ BLUR: Final = 3
 TILE: Final = 128
 TINY: Final = 1e-300
 TWO_PI: Final = 6.283185307179586
+# A value is extreme if it lies this many standard deviations from this many samples, and doubles their variance.
+EXTREME_DEVIATIONS: Final = 100.0
+ENOUGH_SAMPLES: Final = 30.0
 
 
 def joined_mean(mean: float, other: float, keep: float, share: float) -> float:
@@ -34,18 +39,27 @@ def joined_variance(variance: float, other: float, delta: float, keep: float, sh
     return keep * (variance + share * delta * delta) + share * other
 
 
-def log_density(delta: float, log_peak: float, curvature: float) -> float:
-    return log_peak - delta * delta * curvature
+def log_peak(variance: float) -> float:
+    return -0.5 * log(TWO_PI * variance)
+
+
+def curvature(variance: float) -> float:
+    return 0.5 / variance
+
+
+def log_density(delta: float, peak: float, bend: float) -> float:
+    return peak - delta * delta * bend
 
 
 class Gaussian(Column):
     def __init__(self, classes: Classes, var_prior: float, var_smoothing: float, ddof: float) -> None:
         Column.__init__(self, classes)
+        self.reserves = False
         self.var_prior = var_prior
         self.var_smoothing = var_smoothing
         self.ddof = ddof
         self.moments: Floats = np.zeros((classes.capacity, 4))
-        self.pooled_mean = self.pooled_variance = 0.0
+        self.pooled_weight = self.pooled_mean = self.pooled_variance = 0.0
         self.centre = self.spread = 0.0
 
     def join(self, slot: int, weight: float, mean: float, variance: float) -> None:
@@ -60,9 +74,25 @@ class Gaussian(Column):
         self.moments[slot, MEAN] = joined_mean(old_mean, mean, keep, share)
         self.moments[slot, VARIANCE] = joined_variance(old_variance, variance, mean - old_mean, keep, share)
 
-    def learn(self, number: float, item: Any, slot: int, weight: float) -> int:
+    def learn(self, number: float, place: int, slot: int, weight: float) -> int:
+        delta = number - self.moments[slot, MEAN]
+        doubles_own_variance = delta * delta * weight > self.moments[slot, VARIANCE] * self.moments[slot, WEIGHT]
+        outcome = EXTREME if doubles_own_variance and self.is_extreme(number, weight) else 0
         self.join(slot, weight, number, 0.0)
-        return 0
+        return outcome
+
+    def is_extreme(self, number: float, weight: float) -> bool:
+        if not self.pool() or self.pooled_weight < ENOUGH_SAMPLES * self.clock.unit:
+            return False
+        squared = (number - self.pooled_mean) * (number - self.pooled_mean) / self.pooled_variance
+        return squared > EXTREME_DEVIATIONS * EXTREME_DEVIATIONS and squared * weight > self.pooled_weight
+
+    def first_extreme(self, numbers: Floats, slots: Ints, weights: Floats) -> int:
+        """Learn numbers up to the first extreme one, and return its index, or -1."""
+        for i in range(len(slots)):
+            if numbers[i] == numbers[i] and self.learn(numbers[i], 0, slots[i], weights[i]) == EXTREME:
+                return i
+        return -1
 
     def pool(self) -> bool:
         """Find the mean and variance over all classes. False if the field does not vary."""
@@ -84,6 +114,7 @@ class Gaussian(Column):
         if total == 0:
             return False
         shift /= total
+        self.pooled_weight = total
         self.pooled_mean = origin + shift
         variance = 0.0
         for c in range(self.classes.size):
@@ -96,6 +127,15 @@ class Gaussian(Column):
         faded = self.clock.floor * origin * origin
         return variance > TINY + faded and (blur == 0 or variance > blur / total)
 
+    def degrees(self, slot: int) -> float:
+        return max(self.moments[slot, WEIGHT] - self.ddof * self.clock.unit, 0.0)
+
+    def unsmoothed(self, slot: int) -> tuple[float, float, float]:
+        """One class's own mean, variance and weight."""
+        weight = self.moments[slot, WEIGHT]
+        variance = self.moments[slot, VARIANCE] * (weight / self.degrees(slot)) if self.degrees(slot) else 0.0
+        return self.moments[slot, MEAN], variance, weight / self.clock.unit
+
     def shape(self, slot: int) -> None:
         """Set `centre` and `spread` to one class's mean and smoothed variance. Call `pool` first."""
         weight = self.moments[slot, WEIGHT]
@@ -104,7 +144,7 @@ class Gaussian(Column):
         if weight > self.clock.floor:
             self.centre = self.moments[slot, MEAN]
             prior = self.var_prior * self.clock.unit
-            degrees = max(weight - self.ddof * self.clock.unit, 0.0) + prior
+            degrees = self.degrees(slot) + prior
             if degrees > 0:
                 own = self.moments[slot, VARIANCE] * (weight / degrees)
                 variance = max(own + variance * (prior / degrees + self.var_smoothing), TINY)
@@ -117,22 +157,23 @@ class Gaussian(Column):
             self.shape(c)
             # The log peak is left to `Classes.settle`, which takes one logarithm for all fields.
             scale = self.classes.scales[c] * (TWO_PI * self.spread)
-            log_peak = 0.0
+            peak = 0.0
             if 1e-200 < scale < 1e200:
                 self.classes.scales[c] = scale
             else:
-                log_peak = -0.5 * log(TWO_PI * self.spread)
-            self.classes.scores[c] += log_density(number - self.centre, log_peak, 0.5 / self.spread)
+                peak = log_peak(self.spread)
+            self.classes.scores[c] += log_density(number - self.centre, peak, curvature(self.spread))
         return 1
 
     def holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
         return self.clock.covers(self.moments[slot, WEIGHT], weight * len(observations))
 
-    def unlearn(self, number: float, item: Any, slot: int, weight: float) -> None:
+    def unlearn(self, number: float, place: int, slot: int, weight: float) -> None:
         held = self.moments[slot, WEIGHT]
         left = self.clock.subtract(held, weight)
         if left == 0:
-            np.asarray(self.moments)[slot] = 0
+            for moment in range(4):
+                self.moments[slot, moment] = 0.0
             return
         mean = self.moments[slot, MEAN]
         cancelled = self.moments[slot, VARIANCE] + abs(mean * (number - mean)) * (weight / left)
@@ -183,12 +224,15 @@ class Gaussian(Column):
         if self.pool():
             for c in range(self.classes.size):
                 self.shape(c)
-                shapes[:, c] = self.centre, -0.5 * log(TWO_PI * self.spread), 0.5 / self.spread
+                shapes[:, c] = self.centre, log_peak(self.spread), curvature(self.spread)
         return shapes
 
 
-def learn_block(rows: Floats, width: int, slots: Ints, weights: Floats, moments: Floats) -> None:
-    """`Gaussian.learn` for rows of `width` values. `moments` is indexed by class, moment and column."""
+def learn_block(rows: Floats, width: int, slots: Ints, weights: Floats, moments: Floats, peaks: Floats) -> None:
+    """`Gaussian.learn` for rows of `width` values. `moments` is indexed by class, moment and column.
+
+    `peaks` takes each column's largest squared distance of a value from its class's mean.
+    """
     for i in range(len(slots)):
         c = slots[i]
         weight = weights[i]
@@ -203,12 +247,15 @@ def learn_block(rows: Floats, width: int, slots: Ints, weights: Floats, moments:
             divisor = total if total > 0 else 1.0
             keep = held / divisor
             share = added / divisor
+            peaks[j] = max(peaks[j], keep * (value - mean) * (value - mean))
             moments[c, WEIGHT, j] = total
             moments[c, MEAN, j] = joined_mean(mean, value, keep, share)
             moments[c, VARIANCE, j] = joined_variance(moments[c, VARIANCE, j], 0.0, value - mean, keep, share)
 
 
-def learn_full_block(rows: Floats, width: int, slots: Ints, weights: Floats, moments: Floats) -> None:
+def learn_full_block(
+    rows: Floats, width: int, slots: Ints, weights: Floats, moments: Floats, peaks: Floats
+) -> None:
     """`learn_block` where no value is or ever was missing, so that a row's columns share their divisions."""
     for i in range(len(slots)):
         c = slots[i]
@@ -218,6 +265,7 @@ def learn_full_block(rows: Floats, width: int, slots: Ints, weights: Floats, mom
         for j in range(width):
             value = rows[i, j]
             mean = moments[c, MEAN, j]
+            peaks[j] = max(peaks[j], keep * (value - mean) * (value - mean))
             moments[c, WEIGHT, j] = total
             moments[c, MEAN, j] = joined_mean(mean, value, keep, share)
             moments[c, VARIANCE, j] = joined_variance(moments[c, VARIANCE, j], 0.0, value - mean, keep, share)
@@ -245,10 +293,10 @@ def score_block(rows: Floats, shapes: Floats, prior: Floats, scores: Floats) -> 
                 column[i] = value
             for c in range(len(prior)):
                 centre = shapes[j, 0, c]
-                log_peak = shapes[j, 1, c]
-                curvature = shapes[j, 2, c]
+                peak = shapes[j, 1, c]
+                bend = shapes[j, 2, c]
                 for i in range(height):
-                    term = log_density(column[i] - centre, log_peak, curvature)
+                    term = log_density(column[i] - centre, peak, bend)
                     sums[c, i] += term if term == term else 0.0
         for i in range(height):
             for c in range(len(prior)):

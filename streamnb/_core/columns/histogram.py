@@ -32,13 +32,14 @@ class Histogram(Column):
         self.alpha = alpha
         self.exact = True
         self.size = 0
+        self.promised = 0  # cells that the sample being learnt may add
         self.lows = floats(8)
         self.highs = floats(8)
         self.masses = floats(8)
         self.counts: Floats = np.zeros((8, classes.capacity))
         self.totals = floats(classes.capacity)
 
-    def locate(self, value: float) -> int:
+    def cell_for(self, value: float) -> int:
         """The first cell that does not lie below the value."""
         low = 0
         high = self.size
@@ -66,16 +67,22 @@ class Histogram(Column):
         for c in range(self.classes.capacity):
             self.counts[target, c] = self.counts[source, c] * share
 
-    def reserve(self, size: int) -> None:
-        self.lows = resized(self.lows, size)
-        self.highs = resized(self.highs, size)
-        self.masses = resized(self.masses, size)
-        self.counts = resized(self.counts, size)
+    def reserve(self, number: float, item: Any, slot: int, weight: float) -> int:
+        self.promised += 2
+        # A value adds two cells at most, and past MAX_CELLS they are compacted at once.
+        self.make_room(min(self.size + self.promised, MAX_CELLS + 2))
+        return 0
+
+    def make_room(self, cells: int) -> None:
+        if cells > len(self.lows):
+            size = max(min(self.size + min(self.size, 68), MAX_CELLS + 2), cells)
+            self.highs = resized(self.highs, size)
+            self.masses = resized(self.masses, size)
+            self.counts = resized(self.counts, size)
+            self.lows = resized(self.lows, size)
 
     def duplicate(self, cell: int) -> None:
         """Move the cells from this one on up by one."""
-        if self.size == len(self.lows):
-            self.reserve(self.size + min(self.size, 68))
         for source in range(self.size - 1, cell - 1, -1):
             self.copy_cell(source, source + 1, 1.0)
         self.size += 1
@@ -118,15 +125,16 @@ class Histogram(Column):
         self.size = last + 1
         self.exact = False
 
-    def learn(self, number: float, item: Any, slot: int, weight: float) -> int:
-        cell = self.locate(number)
+    def learn(self, number: float, place: int, slot: int, weight: float) -> int:
+        self.promised = 0
+        cell = self.cell_for(number)
         if (
             self.contains(cell, number)
             and self.lows[cell] < self.highs[cell]
             and self.masses[cell] > 2 * JOINED_SHARE * self.total()
         ):
             self.split(cell, number)
-            cell = self.locate(number)
+            cell = self.cell_for(number)
         if not self.contains(cell, number):
             self.insert(cell, number)
         self.counts[cell, slot] += weight
@@ -154,7 +162,7 @@ class Histogram(Column):
         total = self.total()
         if total <= self.clock.floor or self.size < 2:
             return 0
-        cell = self.locate(number)
+        cell = self.cell_for(number)
         inside = self.contains(cell, number)
         own = self.masses[cell] if inside else 0.0
         for c in range(self.classes.size):
@@ -184,19 +192,22 @@ class Histogram(Column):
             raise ValueError(f"a histogram cannot unlearn once it has seen over {MAX_CELLS} distinct values")
         values = [value for value, _ in observations]
         for value in values:
-            cell = self.locate(value)
+            cell = self.cell_for(value)
             held = self.counts[cell, slot] if self.contains(cell, value) else 0.0
             if not self.clock.covers(held, weight * values.count(value)):
                 return False
         return True
 
-    def unlearn(self, number: float, item: Any, slot: int, weight: float) -> None:
-        cell = self.locate(number)
+    def unlearn(self, number: float, place: int, slot: int, weight: float) -> None:
+        cell = self.cell_for(number)
         if self.contains(cell, number):
             self.counts[cell, slot] = self.clock.subtract(self.counts[cell, slot], weight)
-            self.rescale(1.0)
+            self.recount(1.0)
 
     def rescale(self, factor: float) -> None:
+        self.recount(factor)
+
+    def recount(self, factor: float) -> None:
         kept = 0
         for c in range(self.classes.capacity):
             self.totals[c] = 0.0
@@ -216,8 +227,11 @@ class Histogram(Column):
         self.totals = resized(self.totals, self.classes.capacity)
 
     def drop_class(self, slot: int) -> None:
+        had_weight = self.totals[slot] > 0
         close_gap(np.asarray(self.counts).T, slot)
-        self.rescale(1.0)
+        close_gap(self.totals, slot)
+        if had_weight:
+            self.recount(1.0)
 
     def is_empty(self) -> bool:
         return self.size == 0
@@ -249,11 +263,12 @@ class Histogram(Column):
             "histogram counts do not match their totals",
         )
         for i in range(size):
-            cell = self.locate(lows[i])
+            cell = self.cell_for(lows[i])
             if not self.contains(cell, lows[i]):
+                self.make_room(self.size + 1)
                 self.insert(cell, lows[i])
                 self.highs[cell] = highs[i]
             self.masses[cell] += masses[i] * factor
-            np.asarray(self.counts)[cell, slots] += counts[i] * factor
-        np.asarray(self.totals)[slots] += totals * factor
+            np.add.at(np.asarray(self.counts)[cell], slots, counts[i] * factor)
+        np.add.at(np.asarray(self.totals), slots, totals * factor)
         self.exact = self.exact and state.exact

@@ -1,4 +1,5 @@
 cimport cython
+from libc.stdint cimport int64_t
 
 from streamnb._core.classes cimport Classes
 from streamnb._core.clock cimport Clock
@@ -14,7 +15,15 @@ cdef extern from *:
     /* A string's characters often lie in the cache line after its header. */
     #define streamnb_hint_object(list, i) \\
         (streamnb_hint(PyList_GET_ITEM(list, i)), streamnb_hint((char *)PyList_GET_ITEM(list, i) + 56))
+    /* Unlike `del` and `pop`, it allocates nothing, and so cannot fail. */
+    static inline void streamnb_truncate(PyObject *list, Py_ssize_t size) {
+        while (Py_SIZE(list) > size) {
+            Py_SET_SIZE(list, Py_SIZE(list) - 1);
+            Py_DECREF(((PyListObject *)list)->ob_item[Py_SIZE(list)]);
+        }
+    }
     """
+    void truncate "streamnb_truncate"(list items, Py_ssize_t size) noexcept
     void hint "streamnb_hint"(const void *address) noexcept
     void hint_entry "streamnb_hint_entry"(list items, Py_ssize_t i) noexcept
     void hint_object "streamnb_hint_object"(list items, Py_ssize_t i) noexcept
@@ -49,15 +58,26 @@ cdef class Vocabulary:
     cdef Py_ssize_t cell_of(self, Py_ssize_t index, Py_ssize_t slot) noexcept
     cdef Py_ssize_t new_cell(self, Py_ssize_t index, Py_ssize_t slot) except -1
     cdef double weight(self, Py_ssize_t index) noexcept
-    @cython.locals(unknown=bint)
-    cdef Py_ssize_t add(self, Py_ssize_t index, Py_ssize_t slot, double amount) except -1
+    cdef int64_t reserve(self, token, Py_ssize_t slot) except -1
+    cdef int64_t place_in(self, long long index, Py_ssize_t slot) except -1
+    @cython.locals(index=cython.longlong, cell=Py_ssize_t)
+    cdef int64_t locate(self, token, Py_ssize_t slot) except -2
+    cdef inline Py_ssize_t cell_at(self, long long place) noexcept
+    @cython.locals(index=Py_ssize_t, before=double)
+    cdef Py_ssize_t add(self, long long place, Py_ssize_t slot, double amount) noexcept
     cpdef double spread(self, token) except -1
     cpdef double count(self, token, Py_ssize_t slot) except -1
-    cpdef subtract(self, token, Py_ssize_t slot, double amount)
+    @cython.locals(index=Py_ssize_t)
+    cdef void subtract(self, long long place, Py_ssize_t slot, double amount) noexcept
+    cdef Py_ssize_t prune(self, token) except -1
+    @cython.locals(position=Py_ssize_t)
+    cdef Py_ssize_t position_of(self, Py_ssize_t index) noexcept
     cdef bint release_empty_cells(self, Py_ssize_t index) noexcept
     cdef move(self, Py_ssize_t source, Py_ssize_t target)
     cdef remove(self, Py_ssize_t index)
+    cdef void recount(self, double factor) noexcept
     @cython.locals(kept=Py_ssize_t)
+    cpdef drop_empty(self)
     cpdef sweep(self, double factor)
     cpdef evict(self, const int[::1] indexes)
     @cython.locals(weights="double[::1]")

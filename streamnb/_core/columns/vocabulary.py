@@ -18,6 +18,7 @@ if not cython.compiled:
     # Compiled, each asks the CPU to load some memory, and does not wait for it.
     hint: Any = lambda *place: None  # noqa: E731 (Cython would take a `def` for the declared function)
     hint_entry = hint_object = hint
+    truncate: Any = lambda items, size: items.__delitem__(slice(size, None))  # noqa: E731
 
 # Declared in the .pxd file: as literals they would be Python integers, and as slow.
 GOLDEN_RATIO: Final = 0x9E3779B97F4A7C15
@@ -31,7 +32,10 @@ def scatter(token: Any) -> int:
 
 
 class Vocabulary:
-    """Tokens have dense indexes in order of arrival, so nothing visible depends on hash seeds."""
+    """Tokens have dense indexes in order of arrival, so nothing visible depends on hash seeds.
+
+    A place is a token's index and one of its cells, as the two halves of one integer.
+    """
 
     def __init__(self, classes: Classes) -> None:
         self.classes = classes
@@ -134,7 +138,7 @@ class Vocabulary:
             self.free_cell = self.links[cell]
         else:
             cell = self.cells_used
-            if cell == len(self.links):
+            if cell == len(self.counts):
                 size = cell + cell // 4 + 16
                 self.owners = resized(self.owners, size)
                 self.links = resized(self.links, size)
@@ -154,17 +158,34 @@ class Vocabulary:
             cell = self.links[cell]
         return total
 
-    def add(self, index: int, slot: int, amount: float) -> int:
-        """Count a token in a class. Returns the cell."""
-        cell = self.cell_of(index, slot) or self.new_cell(index, slot)
-        unknown = self.counts[cell] <= self.clock.floor and self.weight(index) <= self.clock.floor
+    def reserve(self, token: Any, slot: int) -> int:
+        """The place of a token in a class, new and empty if need be."""
+        return self.place_in(self.admit(token), slot)
+
+    def place_in(self, index: int, slot: int) -> int:
+        return (index << 32) | (self.cell_of(index, slot) or self.new_cell(index, slot))
+
+    def locate(self, token: Any, slot: int) -> int:
+        """The place of a token in a class, or -1."""
+        index = self.find(token)
+        cell = self.cell_of(index, slot) if index >= 0 else 0
+        return (index << 32) | cell if cell else -1
+
+    def cell_at(self, place: int) -> int:
+        return place & LOW_HALF
+
+    def add(self, place: int, slot: int, amount: float) -> int:
+        """Count a token in a class. Returns 1 if that was the token's first weight, else 0."""
+        index = place >> 32
+        cell = self.cell_at(place)
+        before = self.weight(index) if self.counts[cell] <= self.clock.floor else self.counts[cell]
         self.counts[cell] += amount
         self.totals[slot] += amount
-        if unknown and self.weight(index) > self.clock.floor:
+        if before <= self.clock.floor and self.weight(index) > self.clock.floor:
             self.known += 1
         if self.crowded and self.hits[index] < 255:
             self.hits[index] += 1
-        return cell
+        return before == 0
 
     def spread(self, token: Any) -> float:
         """Write the token's count in each class to `classes.row`. Returns their sum, 0 if it is unknown."""
@@ -185,22 +206,28 @@ class Vocabulary:
         index = self.find(token)
         return self.counts[self.cell_of(index, slot)] if index >= 0 else 0.0
 
-    def subtract(self, token: Any, slot: int, amount: float) -> None:
-        """Stops at zero. A token left with no weight is removed."""
-        index = self.find(token)
-        cell = self.cell_of(index, slot) if index >= 0 else 0
-        if not cell:
+    def subtract(self, place: int, slot: int, amount: float) -> None:
+        """Stops at zero, and leaves it to `prune` to remove the token."""
+        if place < 0:
             return
+        index = place >> 32
+        cell = self.cell_at(place)
         self.known -= self.weight(index) > self.clock.floor
         held = self.counts[cell]
         self.counts[cell] = self.clock.subtract(held, amount)
         self.totals[slot] -= held - self.counts[cell]
         self.known += self.weight(index) > self.clock.floor
-        if not self.release_empty_cells(index):
-            self.remove(index)
         if self.totals[slot] < 1e-6 * held:
             # Nearly all of the total cancelled, so what is left of it is mostly rounding error.
-            self.sweep(1.0)
+            self.recount(1.0)
+
+    def prune(self, token: Any) -> int:
+        """Remove the token if it has no weight left. Returns 1 if so, else 0."""
+        index = self.find(token)
+        if index < 0 or self.release_empty_cells(index):
+            return 0
+        self.remove(index)
+        return 1
 
     def release_empty_cells(self, index: int) -> bool:
         """Returns whether the token has a cell left."""
@@ -227,10 +254,17 @@ class Vocabulary:
         self.heads[target] = self.heads[source]
         self.hits[target] = self.hits[source]
 
+    def position_of(self, index: int) -> int:
+        mask = len(self.table) - 1
+        position = self.codes[index] & mask
+        while self.table[position] != index + 1:
+            position = (position + 1) & mask
+        return position
+
     def remove(self, index: int) -> None:
         """Drop a token that has no cells; the last token takes its index."""
         mask = len(self.table) - 1
-        hole = self.probe(self.tokens[index], self.codes[index])
+        hole = self.position_of(index)
         position = (hole + 1) & mask
         while self.table[position]:
             # Later entries of the run move up, unless that would put them before their home.
@@ -242,15 +276,14 @@ class Vocabulary:
         self.table[hole] = 0
         last = len(self.tokens) - 1
         if index != last:
-            self.table[self.probe(self.tokens[last], self.codes[last])] = index + 1
+            self.table[self.position_of(last)] = index + 1
             self.move(last, index)
-        self.tokens.pop()
+        truncate(self.tokens, last)
 
-    def sweep(self, factor: float) -> None:
-        """Scale every count, drop cells and tokens left with nothing, and add the totals up afresh."""
+    def recount(self, factor: float) -> None:
+        """Scale every count, and add the totals up afresh."""
         for c in range(len(self.totals)):
             self.totals[c] = 0.0
-        self.known = kept = 0
         for index in range(len(self.tokens)):
             cell = self.heads[index]
             while cell:
@@ -258,6 +291,11 @@ class Vocabulary:
                 if self.counts[cell] > self.clock.dust:
                     self.totals[self.owners[cell]] += self.counts[cell]
                 cell = self.links[cell]
+
+    def drop_empty(self) -> None:
+        """Drop the cells and tokens that have nothing."""
+        self.known = kept = 0
+        for index in range(len(self.tokens)):
             if self.release_empty_cells(index):
                 self.known += self.weight(index) > self.clock.floor
                 self.move(index, kept)
@@ -265,6 +303,10 @@ class Vocabulary:
         if kept < len(self.tokens):
             del self.tokens[kept:]
             self.rebuild_table()
+
+    def sweep(self, factor: float) -> None:
+        self.recount(factor)
+        self.drop_empty()
 
     def evict(self, indexes: Ints) -> None:
         for i in range(len(indexes)):
@@ -297,7 +339,10 @@ class Vocabulary:
         np.asarray(self.counts)[owners == slot] = 0.0
         owners[owners > slot] -= 1
         close_gap(self.totals, slot)
-        self.sweep(1.0)
+        self.drop_empty()
+
+    def row_count(self) -> int:
+        return len(self.tokens)
 
     def weights(self) -> Array:
         weights = floats(len(self.tokens))
@@ -337,7 +382,7 @@ class Vocabulary:
     def absorb(self, state: TokenState, slots: Array, factor: float) -> None:
         tokens = state.tokens.items
         require_distinct(state.tokens, "tokens")
-        lengths = unpack(state.lengths, len(tokens), "<i4", 1, len(slots))
+        lengths = unpack(state.lengths, len(tokens), "<i4", 0, len(slots))
         size = int(lengths.sum())
         owners = unpack(state.classes, size, "<i4", 0, len(slots) - 1)
         counts = unpack(state.counts, size)
@@ -346,16 +391,18 @@ class Vocabulary:
         # The saved totals are kept for their last bits, so they must be what the counts add up to.
         added = np.bincount(owners, counts, len(slots))
         require(np.allclose(totals, added, rtol=0.01, atol=0), "token counts do not match their totals")
-        expected = np.asarray(self.totals)[slots] + totals * factor
+        expected = np.array(self.totals)
+        np.add.at(expected, slots, totals * factor)
         was_empty = not self.tokens
         self.add_all(tokens, lengths, slots[owners], counts * factor)
-        np.asarray(self.totals)[slots] = expected
+        self.totals = expected
         if factor != 1:
             self.sweep(1.0)
         if hits is not None:
             self.crowded = True
-            if was_empty and len(self.tokens) == len(tokens):
-                np.asarray(self.hits)[: len(tokens)] = hits
+            counted = np.bincount(np.repeat(np.arange(len(tokens)), lengths), counts, len(tokens)) > 0
+            if was_empty and len(self.tokens) == counted.sum():
+                np.asarray(self.hits)[: len(self.tokens)] = hits[counted]
 
     def add_all(self, tokens: list[Any], lengths: Ints, slots: Ints, counts: Floats) -> None:
         """Add the next `lengths[i]` counts to token i. Backwards, so that chains keep their order."""
@@ -366,5 +413,5 @@ class Vocabulary:
                 if counts[at] > self.clock.dust:
                     if index < 0:
                         index = self.admit(tokens[i])
-                    self.add(index, slots[at], counts[at])
+                    self.add(self.place_in(index, slots[at]), slots[at], counts[at])
             start += lengths[i]

@@ -1,53 +1,46 @@
 cimport cython
-from libc.math cimport INFINITY, sqrt
 
-from streamnb._core.classes cimport Classes
+from streamnb._core.ensemble.committee cimport Committee
+from streamnb._core.ensemble.members cimport Member
+from streamnb._core.ensemble.memo cimport read_memo, write_memo
+from streamnb._core.ensemble.weights cimport Weights
+from streamnb._core.learner cimport weight_of
 from streamnb._core.naive.engine cimport Engine
-from streamnb._core.learner cimport Learner, weight_of
+from streamnb._core.reading.sample cimport Sample
 
-cdef double CLIP, DAMPING
-cdef Py_ssize_t SHARED, PRIOR, FIRST_FIELD
+cdef Py_ssize_t UNUSABLE
 
-cdef void adagrad(double[:, ::1] table, Py_ssize_t row, double gradient, double rate) noexcept
+cdef class Blend(Committee):
+    cdef public bint reuses_terms
+    cdef bytes memo
+    cdef bint has_corrections, steps, descends
+    cdef Sample scored
+    cdef double rate, own_rate, weight
+    cdef Py_ssize_t slot, names
 
-@cython.final
-cdef class Member:
-    cdef readonly Engine engine
-    cdef readonly bint takes_time
-    cdef public dict rows
-    cdef public double[:, ::1] votes
-    cdef readonly int[::1] slots
-
-    @cython.locals(row=Py_ssize_t)
-    cdef Py_ssize_t row_of(self, path) except -1
-    cdef drop_old_rows(self)
-    cpdef double weight(self, Py_ssize_t row) noexcept
-
-cdef class Blend(Learner):
-    cdef readonly list members
-    cdef list owners, paths
-    cdef double rate, weight
-    cdef Py_ssize_t count
-    cdef double[:, ::1] biases, values
-    cdef double[::1] errors
-
-    @cython.locals(slot=Py_ssize_t)
-    cpdef Py_ssize_t class_slot(self, label) except -1
-    @cython.locals(top=double, low=double, score=double, forgotten=double)
-    cdef take_term(self, Member member, path)
-    @cython.locals(evidence=int)
-    cdef collect(self, Member member)
     @cython.locals(member=Member)
-    cdef double term_weight(self, Py_ssize_t term) except? -1
-    @cython.locals(member=Member)
-    cdef blend(self)
-    @cython.locals(member=Member)
+    cdef collect(self)
+    @cython.locals(member=Member, sample=Sample)
     cdef score(self, x)
+    @cython.locals(sample=Sample, scored=Sample)
+    cdef bint was_just_scored(self) except -1
     @cython.locals(member=Member)
     cdef check(self, x, y, w, t)
     @cython.locals(member=Member, slot=Py_ssize_t)
+    cdef reserve(self, y)
+    @cython.locals(member=Member, column=Py_ssize_t)
+    cdef judge(self, Py_ssize_t slot)
+    cdef find_errors(self, Py_ssize_t slot)
+    cdef Py_ssize_t recall(self, Py_ssize_t slot) except -3
+    @cython.locals(member=Member)
     cdef apply(self, y)
-    @cython.locals(member=Member, row=Py_ssize_t, shared=double, gradient=double)
-    cdef descend(self, Py_ssize_t slot)
-    cpdef warn(self)
-    cpdef unlearn(self, x, y, w, t)
+    @cython.locals(member=Member, engine=Engine, fields=Py_ssize_t)
+    cdef upkeep(self)
+    @cython.locals(engine=Engine)
+    cdef check_unlearn(self, x, y, w, t)
+    @cython.locals(engine=Engine)
+    cdef reserve_unlearn(self)
+    @cython.locals(engine=Engine)
+    cdef subtract(self)
+    @cython.locals(engine=Engine)
+    cdef after_unlearn(self)

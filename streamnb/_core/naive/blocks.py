@@ -38,8 +38,9 @@ def learn(engine: Learner, names: list[Any], matrix: Any, labels: list[Any], cod
     moments = np.stack(columns, axis=-1)
     weights_so_far = moments[:, 0]
     kernel = learn_full_block if full and (weights_so_far == weights_so_far[:, :1]).all() else learn_block
+    peaks = np.zeros(len(fields))
     for rows in _blocks(matrix):
-        kernel(np.ascontiguousarray(matrix[rows], float), len(fields), slots[rows], weights[rows], moments)
+        kernel(np.ascontiguousarray(matrix[rows], float), len(fields), slots[rows], weights[rows], moments, peaks)
     for j, field in enumerate(fields):
         columns[j][:] = moments[:, :, j]
         engine.drop_empty_columns(field)
@@ -50,7 +51,7 @@ def score(engine: Learner, names: list[Any], matrix: Any, scores: Array) -> bool
     if type(engine) is not Engine:
         return False
     engine.score_prior()
-    prior = engine.take_scores()
+    prior = engine.classes.take_scores()
     if isinstance(engine.reader, CountReader):
         return _score_counts(engine, engine.reader, names, matrix, prior, scores)
     fields = _gaussian_fields(engine, names, matrix)
@@ -94,7 +95,7 @@ def _gaussian_fields(engine: Engine, names: list[Any], matrix: Any) -> list[Fiel
     fields = [engine.fields.child(engine.fields.root, name) for name in names]
     if isinstance(engine.reader, EventReader):
         for field in fields:
-            automatic = not (field.kind or field.names_id or field.names_time or engine.bins_numbers)
+            automatic = not (field.kind or field.names_id or field.names_time)
             if not (automatic or field.kind == KINDS["gaussian"]):
                 return None
     return fields if len(set(fields)) == len(fields) else None
@@ -140,7 +141,15 @@ def _learn_counts(
         return False
     counts, tokens = read
     sums = np.zeros((len(labels), len(tokens)))
-    add_rows(counts.indptr.astype("i8"), counts.indices.astype("i4", copy=False), counts.data, codes, weights, sums)
+    add_rows(
+        counts.indptr.astype("i8"),
+        counts.indices.astype("i4", copy=False),
+        counts.data,
+        codes,
+        weights,
+        sums,
+        len(tokens),
+    )
     used = np.flatnonzero(sums.any(axis=0))
     if engine.token_count + len(used) > engine.settings.max_tokens:
         return False
@@ -180,6 +189,6 @@ def _score_counts(
             return False
         engine.classes.clear_scores()
         column.score_absent([])
-        prior = prior + engine.take_scores()
+        prior = prior + engine.classes.take_scores()
     np.add(counts @ slopes, prior, out=scores)
     return True

@@ -13,15 +13,21 @@ cdef int NOT_A_NODE_YET, NAIVE_ONLY, PARENT, UNRELATED
 cdef class Network(Engine):
     cdef readonly Graph graph
     cdef readonly Reservoir reservoir
-    cdef readonly object architect
+    cdef readonly object layout, search
+    cdef bint may_empty
     cdef public bint keeps_rows
     cdef public long long seen, next_review
 
     @cython.locals(fits=bint, graph=Graph)
     cdef bint encode(self) except -1
     cdef make_room(self)
-    cdef update(self, Py_ssize_t slot, double weight)
+    cdef reserve(self, y)
+    cdef apply(self, y)
+    cdef upkeep(self)
     cdef prepare(self)
     cdef int score_observation(self, Py_ssize_t i) except -1
-    cpdef unlearn(self, x, y, w, t)
-    cpdef subtract(self, Py_ssize_t slot, double weight)
+    cdef check_unlearn(self, x, y, w, t)
+    cdef reserve_unlearn(self)
+    @cython.locals(graph=Graph, j=Py_ssize_t, a=Py_ssize_t, b=Py_ssize_t)
+    cdef subtract(self)
+    cdef after_unlearn(self)

@@ -7,13 +7,15 @@ import numpy as np
 
 from ..._errors import InvalidSample
 from ..arrays import close_gap, size_of
-from ..columns.counts import Shrunk
+from ..columns.column import Column
+from ..columns.counts import PooledCounts
 from ..columns.histogram import Histogram
 from ..naive.engine import Engine
-from ..reading.fields import Fields
+from ..reading.fields import Field, Fields
 from ..reading.reader import EventReader
 from ..settings import Settings
-from . import architect, network_transfer
+from ..state import NetworkState, require
+from . import layout, saving
 from .graph import MAX_NODES, Graph
 from .reservoir import Reservoir
 
@@ -23,25 +25,39 @@ if not cython.compiled:
     from ..reading.fields import AUTOMATIC, CATEGORICAL
     from ..reading.sample import NUMBER
 
-NOT_A_NODE_YET = architect.NOT_A_NODE_YET
-NAIVE_ONLY = architect.NAIVE_ONLY
-PARENT = architect.PARENT
-UNRELATED = architect.UNRELATED
+NOT_A_NODE_YET = layout.NOT_A_NODE_YET
+NAIVE_ONLY = layout.NAIVE_ONLY
+PARENT = layout.PARENT
+UNRELATED = layout.UNRELATED
+INEXACT = "a network's bins and tables depend on the order of the stream, unless it is a TAN without numeric fields"
 
 
 class Network(Engine):
     """Every field keeps its naive term. A node adds to it how its parents change the chance of its state."""
 
-    def __init__(self, settings: Settings, search: architect.Search) -> None:
-        Engine.__init__(self, settings, EventReader(Fields(dict(settings.features or {}))), Shrunk)
-        self.bins_numbers = True
+    def __init__(self, settings: Settings, search: layout.Search) -> None:
+        Engine.__init__(self, settings, EventReader(Fields(settings)), PooledCounts)
+        self.search = search
+        self.may_empty = False
+        self.start_graph()
+
+    def start_graph(self) -> None:
         self.graph = Graph(self.classes)
-        self.reservoir = Reservoir(keeps_latest=settings.half_life is not None)
-        self.architect = architect.Architect(self.graph, self.reservoir, search, settings.max_parents)
+        self.reservoir = Reservoir(keeps_latest=self.settings.half_life is not None)
+        self.layout = layout.Layout(self.graph, self.reservoir, self.search, self.settings.max_parents)
         # A tree over categories needs nothing but the pairs.
-        self.keeps_rows = search != "tree"
+        self.keeps_rows = self.search != "tree"
         self.seen = 0
         self.next_review = 4
+
+    def clear(self) -> None:
+        Engine.clear(self)
+        self.start_graph()
+
+    def new_numbers(self, field: Field, saved: Any) -> Column:
+        if field.kind == AUTOMATIC:
+            return Histogram(self.classes, self.settings.alpha)
+        return Engine.new_numbers(self, field, saved)
 
     def encode(self) -> bool:
         """Find each node's state in the sample. Returns whether it fits the nodes as they are."""
@@ -74,26 +90,42 @@ class Network(Engine):
                 if column in observed or not (is_binned or is_category):
                     column.node = NAIVE_ONLY
                 observed[column] = (field.path, column, self.sample.items[i])
-        self.architect.admit(list(observed.values()))
+        self.layout.admit(list(observed.values()))
         self.keeps_rows |= any([node.is_numeric for node in self.graph.nodes])
 
-    def update(self, slot: int, weight: float) -> None:
-        Engine.update(self, slot, weight)
-        if not self.encode():
+    def reserve(self, y: Any) -> None:
+        if self.slot < 0 and self.classes.size >= len(self.graph.pairs):
+            self.protect()
+        Engine.reserve(self, y)
+        if self.stored_weight and not self.encode():
+            self.protect()
             self.make_room()
             self.encode()
-        self.graph.count(slot, weight)
         if self.keeps_rows:
-            self.reservoir.offer(self.graph.values, len(self.graph.nodes), slot, weight)
-        self.seen += 1
-        if self.seen >= self.next_review:
+            self.reservoir.reserve()
+
+    def apply(self, y: Any) -> None:
+        Engine.apply(self, y)
+        if self.stored_weight:
+            self.graph.count(self.slot, self.stored_weight)
+            if self.keeps_rows:
+                self.reservoir.offer(self.graph.values, len(self.graph.nodes), self.slot, self.stored_weight)
+            self.seen += 1
+
+    def upkeep(self) -> None:
+        if self.has_strays:
+            self.note_strays(1)
+            self.has_strays = False
+        if self.stored_weight and self.seen >= self.next_review:
+            self.protect()
             self.review()
+        Engine.upkeep(self)
 
     def review(self) -> None:
         """Each time the stream has grown by a fixed share, and later at a gap that grows with the cost."""
         self.drop_orphans()
-        self.architect.review()
-        if self.architect.search == "general":
+        self.layout.review()
+        if self.layout.search == "general":
             gap = min(self.seen // 2, 20_000 + 20 * len(self.graph.nodes) ** 2)
         else:
             gap = min(self.seen // 4, 5_000 + np.asarray(self.graph.pairs).size // 200)
@@ -114,12 +146,12 @@ class Network(Engine):
         return Engine.score_observation(self, i) | self.graph.score_parents(node)
 
     def rescale(self, factor: float) -> None:
-        for counts in [*self.architect.all_counts(), self.reservoir.contents()[2]]:
+        for counts in [*self.layout.all_counts(), self.reservoir.contents()[2]]:
             counts *= factor
         Engine.rescale(self, factor)
 
     def drop_class(self, slot: int) -> None:
-        for counts in self.architect.all_counts():
+        for counts in self.layout.all_counts():
             if slot < len(counts):
                 close_gap(counts, slot)
         self.reservoir.drop_class(slot)
@@ -131,46 +163,81 @@ class Network(Engine):
 
     def drop_orphans(self) -> None:
         columns = set(self.columns())
-        self.architect.lay_out([node for node in self.graph.nodes if node.column in columns])
+        self.layout.lay_out([node for node in self.graph.nodes if node.column in columns])
 
-    def require_exact(self, action: str, keeps_rows: bool) -> None:
-        if keeps_rows:
-            raise ValueError(
-                f"this network cannot {action} exactly, since its bins and tables depend on the order of "
-                "the stream; only a TAN without numeric fields can"
-            )
+    def why_inexact(self, any_stream: bool) -> str | None:
+        return INEXACT if any_stream or self.keeps_rows else None
 
-    def unlearn(self, x: Any, y: Any, w: Any, t: Any) -> None:
-        self.require_exact("unlearn", self.keeps_rows)
-        Engine.unlearn(self, x, y, w, t)
-
-    def subtract(self, slot: int, weight: float) -> None:
+    def check_unlearn(self, x: Any, y: Any, w: Any, t: Any) -> None:
+        Engine.check_unlearn(self, x, y, w, t)
         self.encode()
-        places = [self.graph.positions[i] for i in range(len(self.graph.nodes)) if self.graph.positions[i] >= 0]
-        cells = [(row, column) for row in places for column in places if row <= column]
-        square = np.asarray(self.graph.pairs)[slot]
-        if not all([self.clock.covers(square[cell], weight) for cell in cells]):
-            raise InvalidSample("cannot unlearn: these values were not learnt together")
-        for cell in cells:
-            square[cell] = self.clock.subtract(square[cell], weight)
-        emptied = not all([square[place, place] for place in places])
-        Engine.subtract(self, slot, weight)
-        self.seen = max(self.seen - 1, 0)
-        if emptied:
+        if self.stored_weight:
+            square, places = np.asarray(self.graph.pairs)[self.slot], self.places()
+            if not all(
+                [self.clock.covers(square[p, q], self.stored_weight) for p in places for q in places if p <= q]
+            ):
+                raise InvalidSample("cannot unlearn: these values were not learnt together")
+
+    def places(self) -> list[int]:
+        """Where the sample's states are in the pairs."""
+        return [self.graph.positions[i] for i in range(len(self.graph.nodes)) if self.graph.positions[i] >= 0]
+
+    def reserve_unlearn(self) -> None:
+        least = 1.01 * self.stored_weight + self.clock.floor
+        self.may_empty = bool(self.stored_weight) and any(
+            [self.graph.pairs[self.slot, p, p] < least for p in self.places()]
+        )
+        if self.may_empty:
+            self.protect()
+
+    def subtract(self) -> None:
+        graph = self.graph
+        for i in range(len(graph.nodes) if self.stored_weight else 0):
+            for j in range(i, len(graph.nodes)):
+                a, b = graph.positions[i], graph.positions[j]
+                if a >= 0 and b >= 0:
+                    graph.pairs[self.slot, a, b] = self.clock.subtract(
+                        graph.pairs[self.slot, a, b], self.stored_weight
+                    )
+        self.seen -= self.stored_weight > 0 and self.seen > 0
+        Engine.subtract(self)
+
+    def after_unlearn(self) -> None:
+        Engine.after_unlearn(self)
+        if self.may_empty:
             self.drop_orphans()
-            network_transfer.drop_unused_categories(self)
+            saving.drop_unused_categories(self.layout)
 
     def state(self) -> Any:
-        return network_transfer.state_of(self, Engine.state(self))
+        naive = Engine.state(self)
+        return saving.state_of(self.layout, self.fields, naive, self.keeps_rows, self.seen, self.next_review)
 
     def restore(self, state: Any) -> None:
-        Engine.restore(self, network_transfer.naive_part(state))
-        network_transfer.restore(self, state)
+        require(isinstance(state, NetworkState), "it holds another model's statistics")
+        self.load(state.naive)
+        saving.restore(self.layout, self.fields, state)
+        self.keeps_rows |= state.keeps_rows or any([node.is_numeric for node in self.graph.nodes])
+        self.seen, self.next_review = state.seen, state.next_review
+        self.tidy()
 
-    def merge(self, state: Any) -> None:
-        self.require_exact("merge", self.keeps_rows or state.keeps_rows)
-        network_transfer.merge(self, state)
+    def check_merge(self, state: Any) -> None:
+        if self.keeps_rows or state.keeps_rows:
+            raise ValueError(f"this model cannot merge exactly, since {INEXACT}")
+        Engine.check_merge(self, state.naive)
+        saving.check_merge(self.layout, state)
+
+    def absorb(self, state: Any) -> None:
+        Engine.absorb(self, state.naive)
+        saving.absorb(self.layout, self.fields, state)
+        self.seen += state.seen
+        self.tidy()
         self.review()
 
+    def bulk(self) -> int:
+        return Engine.bulk(self) + self.memory_of_tables() // 100
+
+    def memory_of_tables(self) -> int:
+        return size_of(*self.layout.all_counts(), *self.reservoir.contents())
+
     def memory(self) -> int:
-        return Engine.memory(self) + size_of(*self.architect.all_counts(), *self.reservoir.contents())
+        return Engine.memory(self) + self.memory_of_tables()

@@ -13,3 +13,4 @@ cdef class Reservoir:
 
     @cython.locals(row=Py_ssize_t, mixed=cython.ulonglong)
     cdef offer(self, double[::1] values, Py_ssize_t width, Py_ssize_t slot, double weight)
+    cdef reserve(self)

@@ -28,8 +28,6 @@ class Reservoir:
         self.offered += 1
         row = self.size
         if row < self.limit:
-            if row == len(self.slots):
-                self.reserve(min(2 * row + 16, self.limit))
             self.size += 1
         elif self.keeps_latest:
             row = (self.offered - 1) % self.limit
@@ -45,10 +43,13 @@ class Reservoir:
         self.slots[row] = slot
         self.weights[row] = weight
 
-    def reserve(self, size: int) -> None:
-        self.rows = resized(self.rows, size)
-        self.slots = resized(self.slots, size)
-        self.weights = resized(self.weights, size)
+    def reserve(self) -> None:
+        """For the next `offer`."""
+        if self.size == len(self.slots) < self.limit:
+            size = min(2 * self.size + 16, self.limit)
+            self.rows = resized(self.rows, size)
+            self.weights = resized(self.weights, size)
+            self.slots = resized(self.slots, size)
 
     def contents(self) -> tuple[Array, Array, Array]:
         """Views of the rows, their classes and their weights."""

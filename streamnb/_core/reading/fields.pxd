@@ -22,8 +22,10 @@ cdef class Fields:
     cdef list globs, recent
     cdef readonly Field root
     cdef readonly dict stored
-    cdef Py_ssize_t position, routes, route_limit
+    cdef readonly int rules
+    cdef Py_ssize_t limit, position, routes, route_limit
 
+    cpdef Py_ssize_t room(self) except? -1
     cpdef Field at(self, path)
     @cython.locals(field=Field)
     cpdef Field child(self, Field parent, key)

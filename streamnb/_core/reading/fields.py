@@ -31,6 +31,7 @@ KINDS = {
 }
 
 _TIME_WORDS = frozenset(["ts", "time", "timestamp", "date", "at", "created", "updated"])
+_TIME_UNITS = frozenset(["s", "sec", "secs", "seconds", "ms", "millis", "us", "micros", "ns", "nanos"])
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _SPARE_ROUTES = 20_000
 _RECENT_ENTRIES = 3 * 128  # key, parent and field
@@ -39,12 +40,14 @@ _RECENT_ENTRIES = 3 * 128  # key, parent and field
 class Field:
     """A path. It has statistics while `numbers` or `tokens` is set."""
 
-    def __init__(self, path: Any, kind: int) -> None:
+    def __init__(self, path: Any, kind: int, rules: int) -> None:
         self.path = path
         self.kind = kind
         words = _WORD.findall(path) if isinstance(path, str) else []
         last_word = words.pop().lower() if words else ""
         self.names_id = last_word == "id"
+        if rules > 1 and last_word in _TIME_UNITS and words:
+            last_word = words.pop().lower()
         self.names_time = last_word in _TIME_WORDS
         self.children: dict[Any, Field] = {}
         self.numbers: Column | None = None
@@ -60,18 +63,29 @@ class Field:
 class Fields:
     """`stored` has the fields with statistics. The rest is a bounded cache that saves building paths."""
 
-    def __init__(self, features: dict[Any, str]) -> None:
-        self.features = features
+    def __init__(self, settings: Any) -> None:
+        self.features = features = dict(settings.features or {})
+        self.limit: int = settings.max_fields
+        self.rules: int = settings.rules
         # The longest glob wins, so that equal settings mean the same in any order.
         globs = sorted([(-len(glob), glob) for glob in features if isinstance(glob, str)])
         self.globs = [glob for _, glob in globs]
-        self.root = Field(None, AUTOMATIC)
+        self.root = Field(None, AUTOMATIC, self.rules)
         self.stored: dict[Any, Field] = {}
         self.by_path: dict[Any, Field] = {}
         self.recent: list[Any] = [None] * _RECENT_ENTRIES
         self.position = 0
         self.routes = 0
         self.route_limit = _SPARE_ROUTES
+
+    def room(self) -> int:
+        """How many more fields may have statistics."""
+        return self.limit - len(self.stored)
+
+    def clear(self) -> None:
+        for field in self.stored.values():
+            field.numbers = field.tokens = None
+        self.stored.clear()
 
     def kind_of(self, path: Any) -> int:
         """What `features` says of this path, or else of the nearest path above it."""
@@ -87,7 +101,7 @@ class Fields:
 
     def at(self, path: Any) -> Field:
         if path not in self.by_path:
-            self.by_path[path] = Field(path, self.kind_of(path))
+            self.by_path[path] = Field(path, self.kind_of(path), self.rules)
         return self.by_path[path]
 
     def child(self, parent: Field, key: Any) -> Field:

@@ -20,9 +20,6 @@ if not cython.compiled:
 
     int_as_float = float
 
-# Snapshots record this. Raise it with any change to how a value becomes an observation.
-RULES_VERSION = 1
-
 
 def number_of(name: Any, value: Any) -> float:
     """A number within the limits, or NaN if the value is missing."""

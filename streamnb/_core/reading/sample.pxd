@@ -10,6 +10,7 @@ cdef class Sample:
     cdef readonly list fields, items
     cdef readonly int[::1] roles
     cdef readonly double[::1] numbers
+    cdef long long[::1] places
 
     cdef int add(self, Field field, int role, double number, item) except -1
     cdef grow(self)

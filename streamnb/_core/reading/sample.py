@@ -19,6 +19,7 @@ class Sample:
         self.items: list[Any] = [None] * 16
         self.roles = ints(16)
         self.numbers = floats(16)
+        self.places = ints(16, "i8")  # where each is counted, once it has been reserved
 
     def add(self, field: Field, role: int, number: float, item: Any) -> int:
         i = self.size
@@ -34,11 +35,13 @@ class Sample:
         return 0
 
     def grow(self) -> None:
-        room = len(self.fields)
-        self.fields += [None] * room
-        self.items += [None] * room
-        self.roles = resized(self.roles, 2 * room)
-        self.numbers = resized(self.numbers, 2 * room)
+        size = 2 * len(self.roles)
+        self.fields += [None] * (size - len(self.fields))
+        self.items += [None] * (size - len(self.items))
+        self.numbers = resized(self.numbers, size)
+        self.places = resized(self.places, size)
+        # Last, since its length stands for all: a growth that failed is tried again.
+        self.roles = resized(self.roles, size)
 
     def field(self, i: int) -> Field:
         field: Field = self.fields[i]

@@ -31,7 +31,7 @@ def room_for(node: Node) -> int:
     return binning.MAX_BINS if node.is_numeric else max(node.room, 4 * math.ceil(node.size() / 4))
 
 
-class Architect:
+class Layout:
     """In `parents`, None stands for the class. Only a general network lists it: otherwise it is implied."""
 
     def __init__(self, graph: Graph, reservoir: Reservoir, search: Search, max_parents: int) -> None:

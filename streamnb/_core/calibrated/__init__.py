@@ -1,0 +1,1 @@
+"""Counts that merge exactly and give several terms for each field."""

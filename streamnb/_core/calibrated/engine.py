@@ -1,0 +1,25 @@
+"""Naive Bayes with the columns that give several terms each."""
+
+from typing import Any
+
+from ..columns.column import Column
+from ..naive.engine import Engine
+from ..reading.fields import KINDS, Field, Fields
+from ..settings import Settings
+from ..state import NumbersState
+from .numbers import Numbers
+from .reader import ProseReader
+from .texts import Texts
+
+
+class CalibratedEngine(Engine):
+    """It counts. Only a `CalibratedMember` can score it."""
+
+    def __init__(self, settings: Settings) -> None:
+        Engine.__init__(self, settings, ProseReader(Fields(settings)), Texts)
+        self.warns_of_extremes = False
+
+    def new_numbers(self, field: Field, saved: Any) -> Column:
+        if not field.kind or (field.kind == KINDS["ignore"] and isinstance(saved, NumbersState)):
+            return Numbers(self.classes, self.settings)
+        return Engine.new_numbers(self, field, saved)

@@ -1,0 +1,25 @@
+cimport cython
+
+cdef Py_ssize_t SPELLED_WORDS
+cdef unsigned long long ALL_BITS, PRIME, EDGE
+
+@cython.locals(code=cython.ulonglong)
+cpdef unsigned long long chained(unsigned long long key, unsigned long long part) noexcept
+@cython.locals(key=cython.ulonglong, letter=Py_UCS4)
+cpdef unsigned long long text_key(str text) noexcept
+
+@cython.final
+cdef class Prose:
+    cdef readonly list words
+    cdef readonly Py_ssize_t first_pair, first_gram, size, spelled
+    cdef readonly unsigned long long[::1] keys
+    cdef readonly str whole
+    cdef readonly unsigned long long whole_key
+    cdef Py_ssize_t mask
+
+    @cython.locals(word=str, room=Py_ssize_t, previous=cython.ulonglong, key=cython.ulonglong)
+    cdef fill(self, list words)
+    @cython.locals(position=Py_ssize_t, start=Py_ssize_t)
+    cdef bint add(self, unsigned long long key) noexcept
+    @cython.locals(key=cython.ulonglong, code=cython.ulonglong, letter=Py_UCS4, first=Py_ssize_t, at=Py_ssize_t)
+    cdef void spell(self, str word) noexcept

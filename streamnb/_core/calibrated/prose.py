@@ -1,0 +1,86 @@
+"""A text's words, word pairs and character 4-grams. Their keys are saved, so the hash may never change."""
+
+from typing import Final
+
+from ..arrays import ints
+
+SPELLED_WORDS: Final = 60
+ALL_BITS: Final = 0xFFFFFFFFFFFFFFFF
+PRIME: Final = 0x9E3779B97F4A7C15
+EDGE: Final = 1  # marks the start and the end of a text or word
+
+
+def chained(key: int, part: int) -> int:
+    code = ((key ^ part) * PRIME + EDGE) & ALL_BITS
+    return code ^ (code >> 32)
+
+
+def text_key(text: str) -> int:
+    key = PRIME
+    for letter in text:
+        key = chained(key, ord(letter))
+    return key
+
+
+class Prose:
+    """`keys` has the distinct words, then the distinct pairs, then the distinct 4-grams.
+
+    A short text, such as the name of a city, is also a category: `whole`.
+    """
+
+    def __init__(self, words: list[str], whole: str | None) -> None:
+        self.whole = whole
+        self.whole_key = 0 if whole is None else text_key(whole)
+        self.words: list[str] = []
+        self.size = self.first_pair = self.first_gram = self.mask = 0
+        self.fill(words)
+
+    def fill(self, words: list[str]) -> None:
+        room = 2 * len(words) + 1
+        for word in words:
+            room += len(word)
+        room = min(room, 2 * len(words) + 1 + 256 * SPELLED_WORDS)
+        self.mask = 7
+        while self.mask < room + room // 2:
+            self.mask = 2 * self.mask + 1
+        # After the keys comes the set that keeps them distinct.
+        self.keys = ints(room + self.mask + 1, "u8")
+        for word in words:
+            if self.add(text_key(word)):
+                self.words.append(word)
+        self.first_pair = self.size
+        previous = EDGE
+        for word in words:
+            key = text_key(word)
+            self.add(chained(chained(EDGE, previous), key))
+            previous = key
+        if words:
+            self.add(chained(chained(EDGE, previous), EDGE))
+        self.first_gram = self.size
+        self.spelled = min(len(self.words), SPELLED_WORDS)
+        for word in self.words[: self.spelled]:
+            self.spell(word)
+
+    def add(self, key: int) -> bool:
+        """Returns whether the key is new."""
+        start = len(self.keys) - self.mask - 1
+        position = key & self.mask
+        while self.keys[start + position] and self.keys[start + position] != key:
+            position = (position + 1) & self.mask
+        if self.keys[start + position] == key or self.size == start:
+            return False
+        self.keys[start + position] = key
+        self.keys[self.size] = key
+        self.size += 1
+        return True
+
+    def spell(self, word: str) -> None:
+        for first in range(-1, max(len(word) - 2, 0)):
+            key = ALL_BITS
+            for at in range(first, first + 4):
+                code = EDGE
+                if 0 <= at < len(word):
+                    letter = word[at]
+                    code = ord(letter)
+                key = chained(key, code)
+            self.add(key)

@@ -1,0 +1,15 @@
+cimport cython
+
+from streamnb._core.calibrated.prose cimport Prose
+from streamnb._core.reading.fields cimport BERNOULLI, Field
+from streamnb._core.reading.reader cimport EventReader
+from streamnb._core.reading.sample cimport TOKEN
+from streamnb._core.reading.text cimport fold, words
+
+cdef Py_ssize_t SHORT_LETTERS, SHORT_WORDS, KEPT_TEXTS
+
+cdef class ProseReader(EventReader):
+    cdef dict recent
+
+    @cython.locals(found=list)
+    cdef read_words(self, Field field, str text)

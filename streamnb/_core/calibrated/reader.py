@@ -1,0 +1,40 @@
+"""Reads events as `NaiveBayes` does, but keeps each text together."""
+
+from typing import Final
+
+import cython
+
+from ..reading.fields import Field, Fields
+from ..reading.reader import EventReader
+from .prose import Prose
+
+if not cython.compiled:
+    from ..reading.fields import BERNOULLI
+    from ..reading.sample import TOKEN
+    from ..reading.text import fold, words
+
+SHORT_LETTERS: Final = 48
+SHORT_WORDS: Final = 4
+KEPT_TEXTS: Final = 64
+
+
+class ProseReader(EventReader):
+    def __init__(self, fields: Fields) -> None:
+        EventReader.__init__(self, fields)
+        # An event is usually predicted and then learnt, and the names of categories come again and again.
+        self.recent: dict[str, Prose] = {}
+
+    def read_words(self, field: Field, text: str) -> None:
+        if field.kind == BERNOULLI:
+            EventReader.read_words(self, field, text)
+            return
+        prose = self.recent.get(text)
+        if prose is None:
+            folded = fold(text)
+            found = words(folded)
+            is_short = len(folded) <= SHORT_LETTERS and len(found) <= SHORT_WORDS
+            prose = Prose(found, " ".join(folded.split()) if is_short else None)
+            if len(self.recent) >= KEPT_TEXTS or len(text) > 100_000:
+                self.recent.clear()
+            self.recent[text] = prose
+        self.sample.add(field, TOKEN, 1.0, prose)

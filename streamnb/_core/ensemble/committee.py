@@ -1,0 +1,155 @@
+"""A blend's members, classes and weights: joining them, and moving them out to a state and back in."""
+
+from typing import Any
+
+import numpy as np
+
+from ..classes import Classes
+from ..clock import Clock
+from ..learner import Learner
+from ..state import BlendState, FirstEnsembleState, Keys, pack, require, require_distinct, unpack
+from .first_format import upgraded
+from .members import EngineMember
+from .sheet import Sheet
+from .weights import Weights
+
+
+class Committee(Learner):
+    """The first member is an engine's, which reads each sample first and whose fields describe the model."""
+
+    def __init__(self, members: list[Any], retention: float, classes: Classes | None, max_classes: int) -> None:
+        """`classes` are those of the only member, if the blend is to share them."""
+        Learner.__init__(self, classes or Classes(Clock(0.0, False), max_classes))
+        self.owns_classes = classes is None
+        self.members = members
+        self.lead = members[0].engine
+        self.speakers: list[Any] = [None]  # the member of each voice
+        for member in members:
+            member.classes, member.first_voice = self.classes, len(self.speakers)
+            self.speakers += [member] * len(member.voices)
+            if isinstance(member, EngineMember):
+                self.adopt(member.engine)
+                self.adopt_classes(member.engine.classes)
+        self.borrowed: Weights | None = None  # saved in place of its own
+        self.use(Weights([0.0] + [voice.first_weight for m in members for voice in m.voices], retention))
+
+    def use(self, weights: Weights) -> None:
+        sheet = Sheet(self.classes, weights)
+        self.weights, self.sheet, self.is_scored = weights, sheet, False
+        for member in self.members:
+            member.sheet = sheet
+
+    def use_saved(self, *states: Any) -> None:
+        weights = Weights(self.weights.starts, self.weights.retention)
+        for state in states:
+            weights.absorb(state)
+        self.use(weights)
+        self.borrowed = None
+
+    def adopt_classes(self, known: Classes) -> None:
+        """A member may have learnt before it joined."""
+        self.classes.check_new(known.labels)
+        for c in known.known_slots() if self.owns_classes else []:
+            slot = self.class_slot(known.labels[c])
+            weights = np.asarray(self.classes.weights)
+            weights[slot] = max(weights[slot], np.asarray(known.weights)[c] / known.clock.unit)
+
+    def class_slot(self, label: Any) -> int:
+        slot = self.classes.find(label)
+        return slot if slot >= 0 else self.classes.add(label)
+
+    def main_engine(self) -> Any:
+        return self.lead
+
+    def drop_old_weights(self) -> None:
+        kept = [getattr(member, "engine", self.lead).fields.stored for member in self.speakers[1:]]
+        self.use_saved(self.weights_state([self.classes.texts, *kept]))
+
+    def weights_state(self, kept: Any = None) -> Any:
+        state = (self.borrowed or self.weights).state(kept)
+        state.samples = self.weights.samples
+        return state
+
+    def why_inexact(self, any_stream: bool) -> str | None:
+        if len(self.parts) < len(self.members):
+            return "its trees and remembered rows depend on the order of the stream; CalibratedNB has none"
+        reasons = [part.why_inexact(any_stream) for part in self.parts]
+        return next(filter(None, reasons), None)
+
+    def rename_class(self, old: Any, new: Any) -> None:
+        slot, target = self.classes.find(old), self.classes.find(new)
+        if slot < 0:
+            return
+        joins = target >= 0 and target != slot
+        if joins:
+            self.require_exact("join classes")
+        weights = np.asarray(self.classes.weights)
+        name, share = self.classes.names[slot], weights[slot] / (weights[slot] + joins * weights[target])
+        for part in self.parts:
+            part.rename_class(old, new)
+        if self.owns_classes and joins:
+            weights[target] += weights[slot]
+            self.classes.remove(slot)
+        elif self.owns_classes:
+            self.classes.relabel(slot, new)
+        self.use_saved(self.weights_state())
+        self.weights.rename(name, self.classes.names[self.classes.find(new)], share)
+        self.use_saved(self.weights_state())
+
+    def drop_ignored_fields(self) -> None:
+        paths = set(self.lead.fields.stored)
+        Learner.drop_ignored_fields(self)
+        for member in self.members:
+            member.drop_fields(paths - set(self.lead.fields.stored))
+        if len(self.lead.fields.stored) < len(paths):
+            self.drop_old_weights()
+
+    def warn(self) -> None:
+        self.lead.warn()
+
+    def memory(self) -> int:
+        return sum([member.memory() for member in self.members]) + 16 * len(self.weights.table)
+
+    def bulk(self) -> int:
+        return Learner.bulk(self) + sum(
+            [m.memory() // 100 for m in self.members if not isinstance(m, EngineMember)]
+        )
+
+    def state(self) -> Any:
+        weights = np.asarray(self.classes.weights)[: self.classes.size if self.owns_classes else 0]
+        slots = np.flatnonzero(weights).tolist()
+        members = [member.state(len(slots)) for member in self.members]
+        labels = Keys([self.classes.labels[slot] for slot in slots])
+        return BlendState(labels, pack(weights[slots]), members, self.weights_state())
+
+    def clear(self) -> None:
+        if self.owns_classes:
+            self.classes.clear()
+        for member in self.members:
+            member.clear()
+        self.use_saved()
+
+    def restore(self, state: Any) -> None:
+        if isinstance(state, FirstEnsembleState):
+            state = upgraded(state)
+        require(isinstance(state, BlendState), "it holds another model's statistics")
+        require(len(state.members) == len(self.members), "wrong number of members")
+        require(self.owns_classes or not state.labels.items, "it holds an ensemble's classes")
+        require_distinct(state.labels, "labels")
+        require(unpack(state.class_weights, len(state.labels.items)).all(), "a class has no weight")
+        self.add_classes(state)
+        for member, saved in zip(self.members, state.members, strict=True):
+            member.restore(saved)
+        self.use_saved(state.weights)
+
+    def merge(self, state: Any) -> None:
+        self.require_exact("merge")
+        self.add_classes(state)
+        for engine, saved in zip(self.parts, state.members, strict=True):
+            engine.merge(saved)
+        self.use_saved(self.weights_state(), state.weights)
+
+    def add_classes(self, state: BlendState) -> None:
+        self.classes.check_new(state.labels.items)
+        slots = np.array([self.class_slot(label) for label in state.labels.items], "i4")
+        np.add.at(np.asarray(self.classes.weights), slots, unpack(state.class_weights, len(slots)))

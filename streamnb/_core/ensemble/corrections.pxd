@@ -1,0 +1,42 @@
+cimport cython
+from libc.math cimport ilogb, ldexp, sqrt
+
+from streamnb._core.calibrated.rows cimport as_int
+from streamnb._core.calibrated.prose cimport Prose, chained
+from streamnb._core.calibrated.rows cimport Rows
+from streamnb._core.ensemble.members cimport Member
+from streamnb._core.ensemble.memory cimport category_at, key_of
+from streamnb._core.reading.sample cimport NUMBER, Sample
+
+cdef Py_ssize_t ENERGY, MAX_CORRECTED
+cdef double SMALL_ERROR, TEXT_RATE, RATE, TEXT_DAMPING, DAMPING, FINE, NUMBER_SIZE, PAIR_SIZE, GRAM_SIZE
+
+@cython.locals(exponent=int, step=cython.longlong)
+cdef unsigned long long bin_of(double number, double steps) noexcept
+
+cdef class Corrections(Member):
+    cdef Sample sample
+    cdef Rows rows
+    cdef Py_ssize_t limit, count, corrected
+    cdef unsigned long long[::1] keys
+    cdef double[::1] sizes, errors
+    cdef int[::1] places, slots
+    cdef unsigned char[::1] is_text
+
+    @cython.locals(keys="unsigned long long[::1]", sizes="double[::1]", places="int[::1]", flags="unsigned char[::1]")
+    cdef add(self, Py_ssize_t place, unsigned long long key, double size, bint is_text)
+    @cython.locals(i=Py_ssize_t)
+    cdef add_keys(self, Py_ssize_t place, unsigned long long salt, Prose prose, Py_ssize_t start, Py_ssize_t stop,
+                  double size)
+    @cython.locals(prose=Prose, salt=cython.ulonglong)
+    cdef find_keys(self)
+    @cython.locals(index=Py_ssize_t, cell=Py_ssize_t, known=bint)
+    cdef collect(self)
+    @cython.locals(at=Py_ssize_t, error=double)
+    cdef take_errors(self)
+    cdef reserve(self, y, Py_ssize_t classes)
+    @cython.locals(index=Py_ssize_t, cell=Py_ssize_t, energy=double, step=double)
+    cdef apply(self, y, Py_ssize_t slot, double weight)
+    cdef upkeep(self)
+    cdef Py_ssize_t place_count(self) noexcept
+    cdef path_at(self, Py_ssize_t place)

@@ -1,0 +1,10 @@
+cimport cython
+
+from streamnb._core.calibrated.prose cimport Prose
+from streamnb._core.reading.reader cimport Reader
+from streamnb._core.reading.sample cimport IGNORED, Sample
+
+cdef class EchoReader(Reader):
+    cdef Sample source
+
+    cdef read_mapping(self, x)

@@ -1,0 +1,54 @@
+cimport cython
+from libc.math cimport INFINITY
+
+from streamnb._core.classes cimport Classes
+from streamnb._core.ensemble.sheet cimport WHOLE, Sheet
+from streamnb._core.naive.engine cimport Engine
+from streamnb._core.reading.sample cimport Sample
+
+cdef double CLIP
+
+cdef class Member:
+    cdef readonly list voices
+    cdef public Py_ssize_t first_voice
+    cdef public Classes classes
+    cdef public Sheet sheet
+    cdef double[::1] scores
+
+    cdef read(self, x)
+    cdef collect(self)
+    cdef check(self, x, y, w, t)
+    cdef take_errors(self)
+    cdef reserve(self, y, Py_ssize_t classes)
+    cdef apply(self, y, Py_ssize_t slot, double weight)
+    cdef upkeep(self)
+    cdef Py_ssize_t place_count(self) noexcept
+    cdef path_at(self, Py_ssize_t place)
+    @cython.final
+    cdef int clear_scores(self) except -1
+    @cython.final
+    @cython.locals(top=double, score=double, term=Py_ssize_t, sheet=Sheet)
+    cdef int take(self, Py_ssize_t voice, Py_ssize_t place, path, double scale) except -1
+
+cdef class EngineMember(Member):
+    cdef readonly Engine engine
+    cdef readonly bint takes_time
+    cdef readonly int[::1] slots
+    cdef int[::1] found
+    cdef list our_labels, its_labels
+
+    cdef read(self, x)
+    @cython.final
+    @cython.locals(known=Classes, slot=Py_ssize_t, slots="int[::1]", found="int[::1]")
+    cdef begin(self)
+    @cython.final
+    @cython.locals(known=Classes, low=double)
+    cdef int take_term(self, Py_ssize_t voice, Py_ssize_t place, double scale) except -1
+    @cython.locals(evidence=int, sample=Sample)
+    cdef collect(self)
+    cdef check(self, x, y, w, t)
+    cdef reserve(self, y, Py_ssize_t classes)
+    cdef apply(self, y, Py_ssize_t slot, double weight)
+    cdef upkeep(self)
+    cdef Py_ssize_t place_count(self) noexcept
+    cdef path_at(self, Py_ssize_t place)

@@ -1,0 +1,204 @@
+"""What a blend asks of its members, and the member that any naive model or network makes."""
+
+from typing import Any, Final, NamedTuple
+
+import cython
+import numpy as np
+
+from ..arrays import Array, floats, ints
+from ..classes import Classes
+from ..naive.engine import Engine
+from .sheet import Sheet
+
+if not cython.compiled:
+    from math import inf as INFINITY
+
+    from .sheet import WHOLE
+
+# No term may put a class further than this below its best one, so no single field can veto.
+CLIP: Final = 8.0
+Voice = NamedTuple("Voice", [("name", str), ("first_weight", float)])  # noqa: UP014
+
+
+class Member:
+    """Gives terms in one or more voices. Its steps are those of `Learner`, and its blend gives it a sheet."""
+
+    classes: Classes
+    sheet: Sheet
+
+    def __init__(self, voices: list[Voice]) -> None:
+        self.voices = voices
+        self.first_voice = 0
+        self.scores = floats(0)  # the next term, by the blend's classes
+
+    def read(self, x: Any) -> None:
+        pass
+
+    def collect(self) -> None:
+        """Put the terms of the sample that was read on the sheet, voice by voice."""
+        raise NotImplementedError
+
+    def check(self, x: Any, y: Any, w: Any, t: Any) -> None:
+        pass
+
+    def take_errors(self) -> None:
+        """The sheet has the errors on the sample that is about to be learnt."""
+
+    def reserve(self, y: Any, classes: int) -> None:
+        pass
+
+    def apply(self, y: Any, slot: int, weight: float) -> None:
+        pass
+
+    def upkeep(self) -> None:
+        pass
+
+    def place_count(self) -> int:
+        return 0
+
+    def path_at(self, place: int) -> Any:
+        raise NotImplementedError
+
+    def clear_scores(self) -> int:
+        if len(self.scores) < self.classes.size:
+            self.scores = floats(self.classes.capacity)
+        for c in range(self.classes.size):
+            self.scores[c] = 0.0
+        return 0
+
+    def take(self, voice: int, place: int, path: Any, scale: float) -> int:
+        """Make a term of `scores`: measured from its best class, scaled and clipped."""
+        sheet = self.sheet
+        term = sheet.add(self.first_voice + voice, place, path)
+        top = -INFINITY
+        for c in range(sheet.width):
+            top = max(top, self.scores[c] + sheet.offsets[c])
+        for c in range(sheet.width):
+            score = (self.scores[c] - top) * scale
+            sheet.values[term, c] = 0.0 if self.scores[c] >= top else score if score > -CLIP else -CLIP
+        return 0
+
+    def weighted_terms(self) -> list[tuple[int, Array]]:
+        sheet = self.sheet
+        own = [t for t in range(sheet.count) if 0 <= sheet.voices[t] - self.first_voice < len(self.voices)]
+        return [(term, sheet.weight(term) * np.asarray(sheet.values)[term, : sheet.width]) for term in own]
+
+    def explain(self, prior: Array, evidence: dict[Any, Array]) -> None:
+        """Add its terms on the sheet to these sums."""
+        for term, part in self.weighted_terms():
+            if self.sheet.places[term] == WHOLE:
+                prior += part
+            else:
+                evidence[self.sheet.paths[term]] = evidence.get(self.sheet.paths[term], 0.0) + part
+
+    def memory(self) -> int:
+        raise NotImplementedError
+
+    def clear(self) -> None:
+        raise NotImplementedError
+
+    def state(self, classes: int) -> Any:
+        raise NotImplementedError
+
+    def restore(self, state: Any) -> None:
+        raise NotImplementedError
+
+    def drop_fields(self, paths: set[Any]) -> None:
+        pass
+
+
+class EngineMember(Member):
+    """One voice, with a term for the prior and one for each field."""
+
+    def __init__(self, engine: Engine, voices: list[Voice], takes_time: bool) -> None:
+        Member.__init__(self, voices)
+        self.engine = engine
+        self.takes_time = takes_time
+        # The engine's slot for each of the blend's classes, or -1: where it has one, and where it knows the class.
+        self.found, self.slots = ints(0), ints(0)
+        self.our_labels: list[Any] = []
+        self.its_labels: list[Any] = []
+
+    def read(self, x: Any) -> None:
+        self.engine.reader.read(x)
+
+    def begin(self) -> None:
+        """Match the classes, and take the prior."""
+        known = self.engine.classes
+        if self.our_labels != self.classes.labels or self.its_labels != known.labels:
+            ours, its = list(self.classes.labels), list(known.labels)
+            found, slots = np.array([known.find(label) for label in ours], "i4"), ints(len(ours))
+            self.found, self.slots, self.our_labels, self.its_labels = found, slots, ours, its
+        for c in range(self.classes.size):
+            slot = self.found[c]
+            self.slots[c] = slot if slot >= 0 and known.known(slot) else -1
+        self.clear_scores()
+        self.engine.prepare()
+        self.engine.score_prior()
+        self.take_term(0, WHOLE, 1.0)
+
+    def take_term(self, voice: int, place: int, scale: float) -> int:
+        """Move the engine's scores into a term."""
+        known = self.engine.classes
+        known.settle()
+        low = -INFINITY if place == WHOLE else INFINITY
+        for c in range(self.classes.size):
+            if self.slots[c] >= 0:
+                self.scores[c] = known.scores[self.slots[c]]
+                low = min(low, self.scores[c])
+        for c in range(self.classes.size):
+            if self.slots[c] < 0:
+                self.scores[c] = low  # a class that the engine has forgotten is as unlikely as any
+        known.clear_scores()
+        return self.take(voice, place, None if place == WHOLE else self.engine.sample.field(place).path, scale)
+
+    def collect(self) -> None:
+        self.begin()
+        sample = self.engine.sample
+        evidence = 0
+        for i in range(sample.size):
+            evidence |= self.engine.score_observation(i)
+            if evidence and (i + 1 == sample.size or sample.fields[i + 1] is not sample.fields[i]):
+                self.take_term(0, i, 1.0)
+                evidence = 0
+
+    def token_terms(self, x: Any) -> dict[Any, dict[Any, Array]]:
+        """The engine's view of each token, unweighted: clipping applies to whole fields."""
+        return {
+            path: {token: self.by_our_classes(term) for token, term in parts.items()}
+            for path, parts in self.engine.terms(x)[2].items()
+        }
+
+    def by_our_classes(self, term: Array) -> Array:
+        slots = np.asarray(self.slots)
+        return np.where(slots >= 0, term[slots], term.min())
+
+    def check(self, x: Any, y: Any, w: Any, t: Any) -> None:
+        self.engine.check(x, y, w, t if self.takes_time else None)
+
+    def reserve(self, y: Any, classes: int) -> None:
+        self.engine.reserve(y)
+
+    def apply(self, y: Any, slot: int, weight: float) -> None:
+        self.engine.apply(y)
+
+    def upkeep(self) -> None:
+        self.engine.upkeep()
+
+    def place_count(self) -> int:
+        return self.engine.sample.size
+
+    def path_at(self, place: int) -> Any:
+        return self.engine.sample.field(place).path
+
+    def memory(self) -> int:
+        return self.engine.memory()
+
+    def clear(self) -> None:
+        self.engine.clear()
+
+    def state(self, classes: int) -> Any:
+        return self.engine.snapshot()
+
+    def restore(self, state: Any) -> None:
+        self.engine.restore(state)

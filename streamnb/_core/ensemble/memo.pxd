@@ -1,0 +1,45 @@
+cimport cython
+from libc.math cimport INFINITY, exp, log, sqrt
+
+from streamnb._core.calibrated.rows cimport as_int
+from streamnb._core.calibrated.prose cimport text_key
+from streamnb._core.classes cimport Classes
+from streamnb._core.ensemble.members cimport CLIP, Member
+from streamnb._core.ensemble.sheet cimport WHOLE, Sheet
+from streamnb._core.ensemble.weights cimport BIASES
+
+cdef Py_ssize_t HEADER, MIN_CLASSES, MAX_CLASSES, VALUES, HAS_REST
+cdef double OFFSET_STEP
+cdef unsigned long long CODE_BITS
+
+cdef Py_ssize_t to_byte(double value) noexcept
+@cython.locals(level=double)
+cdef double from_byte(Py_ssize_t byte) noexcept
+@cython.locals(member=Member, code=Py_ssize_t)
+cdef Py_ssize_t layout_of(list speakers) except -1
+cdef Py_ssize_t class_code(Classes classes, Py_ssize_t slot) except -1
+@cython.locals(best=Py_ssize_t, chosen=Py_ssize_t, c=Py_ssize_t)
+cdef Py_ssize_t choose_classes(Sheet sheet, Py_ssize_t most) noexcept
+@cython.locals(top=double, total=double, offset=double)
+cdef double weigh_rest(Sheet sheet) noexcept
+cdef Py_ssize_t put_number(bytearray memo, Py_ssize_t at, long long number) except -1
+@cython.locals(memo=bytearray, kept=Py_ssize_t, at=Py_ssize_t, previous=cython.longlong,
+               has_rest=bint, offset=double, first=double, rest=double, k=Py_ssize_t)
+cdef bytes write_memo(Sheet sheet, list speakers)
+
+@cython.final
+cdef class MemoReader:
+    cdef bytes memo
+    cdef Py_ssize_t at
+
+    cdef Py_ssize_t byte(self) except -1
+    @cython.locals(number=cython.longlong, part=cython.longlong, shift=int)
+    cdef Py_ssize_t number(self) except -1
+    @cython.locals(kept=Py_ssize_t, has_rest=bint, column=Py_ssize_t, code=cython.longlong, found=Py_ssize_t,
+                   c=Py_ssize_t)
+    cdef Py_ssize_t read_classes(self, Sheet sheet, Py_ssize_t slot) except -2
+    @cython.locals(code=cython.longlong, voice=Py_ssize_t, place=Py_ssize_t, term=Py_ssize_t, member=Member)
+    cdef read_terms(self, Sheet sheet, list speakers)
+
+@cython.locals(reader=MemoReader, column=Py_ssize_t)
+cdef Py_ssize_t read_memo(bytes memo, Sheet sheet, list speakers, Py_ssize_t slot) except -2

@@ -1,0 +1,209 @@
+"""The latest samples as rows of numbers, for the members that look at several fields together."""
+
+from typing import Any, Final
+
+import cython
+import numpy as np
+
+from ..arrays import Array, Floats, floats, ints, resized, size_of
+from ..calibrated.prose import Prose
+from ..clock import Clock
+from ..reading.sample import Sample
+from ..reading.values import label_text
+from ..state import Keys, MemoryState, pack, require, require_distinct, unpack
+
+if not cython.compiled:
+    from math import exp2
+    from math import nan as NAN
+
+    from ..calibrated.prose import text_key
+    from ..reading.sample import NUMBER, TOKEN
+
+ROWS: Final = 8192
+MAX_AXES: Final = 256
+_REVIEWED_ROWS = 512
+
+
+def key_of(value: Any) -> int:
+    """A hash of a path or category that is the same in every process."""
+    return text_key(value if type(value) is str else "".join(label_text(value)))
+
+
+def category_at(sample: Sample, i: int) -> Any:
+    """The observation as one category, or None."""
+    item = sample.items[i]
+    if sample.roles[i] != TOKEN or type(item) is list:
+        return None
+    return item.whole if isinstance(item, Prose) else item
+
+
+class Memory:
+    """A ring of rows, stored axis by axis. An axis is a field's numbers or a code for its categories.
+
+    `query` is the current sample, with NaN for what is missing. An axis is active if it has a `spread`.
+    """
+
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        self.axes: list[Any] = []  # paths
+        self.numbers: dict[Any, int] = {}
+        self.categories: dict[Any, int] = {}
+        self.size = self.seen = self.active_count = 0
+        self.width = 0  # the axes that a row has had
+        self.next_review = 4
+        self.values: Floats = np.zeros((0, 64), "f4")
+        self.slots = ints(64)
+        self.weights = floats(64)
+        self.moments = floats(64)
+        self.query: Floats = np.zeros(MAX_AXES, "f4")
+        self.is_category = ints(MAX_AXES, "u1")
+        self.active = ints(MAX_AXES)
+        self.centres = floats(MAX_AXES)
+        self.spreads = floats(MAX_AXES)
+        self.relevance = floats(MAX_AXES)  # how much the trees have gained from each axis
+
+    def read(self, sample: Sample, admits: bool) -> None:
+        for axis in range(len(self.axes)):
+            self.query[axis] = NAN
+        for i in range(sample.size):
+            is_number = sample.roles[i] == NUMBER
+            category = category_at(sample, i)
+            if is_number or category is not None:
+                path = sample.field(i).path
+                axis = (self.numbers if is_number else self.categories).get(path, -1)
+                if axis < 0 and admits:
+                    axis = self.admit(path, not is_number)
+                if axis >= 0 and is_number:
+                    number = sample.numbers[i]
+                    self.query[axis] = max(-1e30, min(number, 1e30))
+                elif axis >= 0:
+                    code = key_of(category) >> 40
+                    self.query[axis] = code
+
+    def has_query(self) -> bool:
+        for i in range(self.active_count):  # noqa: SIM110 - a generator would not compile to a C loop
+            if self.query[self.active[i]] == self.query[self.active[i]]:
+                return True
+        return False
+
+    def admit(self, path: Any, is_category: bool) -> int:
+        axis = len(self.axes)
+        if axis == MAX_AXES:
+            return -1
+        if axis == len(self.values):
+            self.resize(min(2 * axis + 4, MAX_AXES), len(self.slots))
+        self.is_category[axis] = is_category
+        self.axes.append(path)
+        try:
+            (self.categories if is_category else self.numbers)[path] = axis
+        except BaseException:
+            self.axes.pop()
+            raise
+        return axis
+
+    def resize(self, axes: int, rows: int) -> None:
+        grown = np.full((axes, rows), np.nan, "f4")
+        grown[: len(self.values), : self.size] = np.asarray(self.values)[:, : self.size]
+        values, slots = grown, resized(self.slots, rows)
+        weights, moments = resized(self.weights, rows), resized(self.moments, rows)
+        self.values, self.slots, self.weights, self.moments = values, slots, weights, moments
+
+    def reserve(self, sample: Sample) -> None:
+        self.read(sample, True)
+        if self.size == len(self.slots) < ROWS:
+            self.resize(len(self.values), min(2 * self.size, ROWS))
+
+    def add(self, slot: int, weight: float, moment: float) -> None:
+        row = self.seen % ROWS
+        self.width = len(self.axes)
+        for axis in range(self.width):
+            self.values[axis, row] = self.query[axis]
+        self.slots[row] = slot
+        self.weights[row] = min(weight, 1e30)
+        self.moments[row] = moment
+        self.seen += 1
+        self.size = min(self.seen, ROWS)
+
+    def row_of(self, age: int) -> int:
+        return (self.seen - 1 - age) % ROWS
+
+    def fade(self, moment: float) -> float:
+        return exp2(min(moment - self.clock.now, 0.0) / self.clock.half_life) if self.clock.half_life else 1.0
+
+    def weight(self, row: int) -> float:
+        return self.weights[row] * self.fade(self.moments[row])
+
+    def review(self) -> None:
+        """Measure each axis in the latest rows."""
+        rows = (self.seen - 1 - np.arange(min(self.size, _REVIEWED_ROWS))) % ROWS
+        width = len(self.axes)
+        found = _measure(np.asarray(self.values)[:width, rows], np.asarray(self.is_category)[:width])
+        centres, spreads = resized(found[0], MAX_AXES), resized(found[1], MAX_AXES)
+        self.centres, self.spreads = centres, spreads
+        self.next_review = self.seen + min(self.seen // 4 + 2, 2 * _REVIEWED_ROWS)
+        self.find_active()
+
+    def find_active(self) -> None:
+        self.active_count = 0
+        for axis in range(len(self.axes)):
+            if self.spreads[axis] > 0:
+                self.active[self.active_count] = axis
+                self.active_count += 1
+
+    def erase(self, paths: set[Any]) -> None:
+        for axis, path in enumerate(self.axes):
+            if path in paths:
+                np.asarray(self.values)[axis] = np.nan
+                self.centres[axis] = self.spreads[axis] = 0.0
+        self.find_active()
+
+    def memory(self) -> int:
+        return size_of(self.values, self.slots, self.weights, self.moments)
+
+    def state(self) -> MemoryState:
+        width, size = self.width, self.size
+        parts = [self.centres, self.spreads, self.relevance]
+        return MemoryState(
+            axes=Keys([(path, bool(self.is_category[axis])) for axis, path in enumerate(self.axes[:width])]),
+            measures=pack([np.asarray(part)[:width] for part in parts]),
+            values=pack(np.asarray(self.values)[:width, :size], "<f4"),
+            slots=pack(np.asarray(self.slots)[:size], "<i4"),
+            weights=pack(np.asarray(self.weights)[:size]),
+            moments=pack(np.asarray(self.moments)[:size]),
+            seen=self.seen,
+            next_review=self.next_review,
+        )
+
+    def restore(self, state: MemoryState, classes: int) -> None:
+        require_distinct(state.axes, "axes")
+        width, size = len(state.axes.items), min(state.seen, ROWS)
+        require(width <= MAX_AXES and len(state.values) == 4 * width * size, "wrong number of remembered values")
+        for path, is_category in state.axes.items:
+            self.admit(path, is_category)
+        self.resize(len(self.values), max(size, 64))
+        centres, spreads, relevance = unpack(state.measures, 3 * width, low=-1e31).reshape(3, width)
+        require((relevance >= 0).all(), "a relevance is negative")
+        self.centres, self.spreads = resized(centres, MAX_AXES), resized(spreads, MAX_AXES)
+        self.relevance = resized(relevance, MAX_AXES)
+        np.asarray(self.values)[:width, :size] = np.frombuffer(state.values, "<f4").reshape(width, size)
+        np.asarray(self.slots)[:size] = unpack(state.slots, size, "<i4", 0, classes - 1)
+        np.asarray(self.weights)[:size] = unpack(state.weights, size, high=1e30)
+        np.asarray(self.moments)[:size] = unpack(state.moments, size, low=-1e100)
+        self.size, self.width, self.seen, self.next_review = size, width, state.seen, state.next_review
+        self.find_active()
+
+
+def _measure(values: Array, is_category: Array) -> tuple[Array, Array]:
+    """Each axis's mean and deviation, with its outermost values drawn in. Categories that repeat have spread 1."""
+    ordered = np.sort(values, axis=1).astype(float)
+    present = ~np.isnan(ordered)
+    counts, axes = np.maximum(present.sum(axis=1), 1), np.arange(len(ordered))
+    trimmed = (counts + 92) // 100
+    lows, highs = ordered[axes, trimmed], ordered[axes, counts - 1 - trimmed]
+    # An axis that is nearly always the same varies only in its outermost values.
+    drawn_in = np.where((lows < highs)[:, None], np.clip(ordered, lows[:, None], highs[:, None]), ordered)
+    centres = np.where(present, drawn_in, 0).sum(axis=1) / counts
+    spreads = np.sqrt((np.where(present, drawn_in - centres[:, None], 0) ** 2).sum(axis=1) / counts)
+    distinct = 1 + (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1)
+    repeats = (2 * distinct <= counts) & ((distinct > 1) | (counts < ordered.shape[1]))
+    return centres, np.where(is_category, repeats, np.where((distinct > 1) & (spreads > 1e-30), spreads, 0))

@@ -1,0 +1,123 @@
+"""What the remembered rows that lie nearest to a sample say."""
+
+from typing import Final
+
+import cython
+import numpy as np
+
+from ..arrays import Floats, floats, ints
+from .memory import Memory
+
+if not cython.compiled:
+    from math import inf as INFINITY
+    from math import log, pow
+
+    as_int = int
+
+WINDOW: Final = 1536.0
+RECENT: Final = 64.0
+VOTERS: Final = 16.0
+# Squared distances on one axis, in its deviations: the most that counts, and that between two categories.
+CAP: Final = 9.0
+MISMATCH: Final = 2.0
+NEAR: Final = 0.003
+FOCUS: Final = 1.0
+FLOOR: Final = 0.1
+RANK: Final = 3.0
+
+
+def add_distances(
+    values: Floats, axis: int, start: int, stop: int, value: float, scale: float, cap: float, distances: Floats
+) -> None:
+    for i in range(start, stop):
+        gap = (values[axis, i] - value) * scale
+        square = gap * gap
+        distances[i] += square if square < cap else cap  # a missing value is far away
+
+
+class Neighbours:
+    """Call `measure`, then `score_recent`, `score_all` and `score_votes` in this order."""
+
+    def __init__(self, memory: Memory) -> None:
+        self.memory = memory
+        self.distances: Floats = np.zeros(0, "f4")  # by row
+        self.nearest: Floats = np.zeros(0, "f4")  # by class
+        self.voters = ints(128)  # rows, nearest first
+        self.shares = floats(len(memory.query))
+        self.found = self.scanned = 0
+
+    def measure(self, classes: int) -> None:
+        """Axes count by their relevance."""
+        memory = self.memory
+        if len(self.distances) < memory.size:
+            self.distances = np.zeros(len(memory.slots), "f4")
+        if len(self.nearest) < classes:
+            self.nearest = np.zeros(2 * classes, "f4")
+        for c in range(classes):
+            self.nearest[c] = INFINITY
+        self.found = self.scanned = 0
+        size = min(memory.size, as_int(WINDOW))
+        stop = memory.row_of(0) + 1
+        start = max(stop - size, 0)
+        wrapped = memory.size - (size - (stop - start))
+        for i in range(start, stop):
+            self.distances[i] = 0.0
+        for i in range(wrapped, memory.size):
+            self.distances[i] = 0.0
+        total = 0.0
+        for i in range(memory.active_count):
+            self.shares[i] = pow(memory.relevance[memory.active[i]] + 1, FOCUS)
+            total += self.shares[i]
+        for i in range(memory.active_count):
+            axis, share = memory.active[i], self.shares[i] / total
+            value = memory.query[axis]
+            if value == value:
+                scale = 1e3 if memory.is_category[axis] else pow(share, 0.5) / memory.spreads[axis]
+                cap = share * (MISMATCH if memory.is_category[axis] else CAP)
+                add_distances(memory.values, axis, start, stop, value, scale, cap, self.distances)
+                add_distances(memory.values, axis, wrapped, memory.size, value, scale, cap, self.distances)
+
+    def scan(self, rows: int) -> None:
+        """Go on to older rows, up to this many in all. The newer of two equals is the nearer."""
+        rows = min(rows, self.memory.size)
+        most = as_int(VOTERS)
+        row = self.memory.row_of(self.scanned) if self.scanned < rows else 0
+        limit = self.distances[self.voters[most - 1]] if self.found == most else INFINITY
+        for age in range(self.scanned, rows):  # noqa: B007
+            distance = self.distances[row]
+            if distance < self.nearest[self.memory.slots[row]]:
+                self.nearest[self.memory.slots[row]] = distance
+            if distance < limit:
+                at = min(self.found, most - 1)
+                self.found = at + 1
+                while at and self.distances[self.voters[at - 1]] > distance:
+                    self.voters[at] = self.voters[at - 1]
+                    at -= 1
+                self.voters[at] = row
+                limit = self.distances[self.voters[most - 1]] if self.found == most else INFINITY
+            row = row - 1 if row else self.memory.size - 1
+        self.scanned = rows
+
+    def score_recent(self, scores: Floats, classes: int) -> None:
+        self.scan(as_int(RECENT))
+        self.score_nearest(scores, classes)
+
+    def score_all(self, scores: Floats, classes: int) -> None:
+        self.scan(as_int(WINDOW))
+        self.score_nearest(scores, classes)
+
+    def score_nearest(self, scores: Floats, classes: int) -> None:
+        """By the distance to each class's nearest row."""
+        for c in range(classes):
+            scores[c] = -log(min(self.nearest[c], CAP) + NEAR)
+
+    def score_votes(self, scores: Floats, classes: int) -> None:
+        for c in range(classes):
+            scores[c] = 0.0
+        total = 0.0
+        for rank in range(self.found):
+            vote = self.memory.weight(self.voters[rank]) / (rank + RANK)
+            scores[self.memory.slots[self.voters[rank]]] += vote
+            total += vote
+        for c in range(classes):
+            scores[c] = log(scores[c] / total + FLOOR / classes) if total > 0 else 0.0

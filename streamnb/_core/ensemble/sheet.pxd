@@ -1,0 +1,33 @@
+cimport cython
+from libc.math cimport INFINITY, exp
+
+from streamnb._core.classes cimport Classes
+from streamnb._core.ensemble.weights cimport BIASES, Weights
+
+cdef Py_ssize_t WHOLE
+
+@cython.final
+cdef class Sheet:
+    cdef Classes classes
+    cdef readonly Weights weights
+    cdef readonly Py_ssize_t count, width
+    cdef readonly double[:, ::1] values
+    cdef readonly int[::1] voices, places, rows, slots, bias_rows
+    cdef readonly list paths, names
+    cdef readonly double[::1] offsets, scores, errors
+
+    @cython.locals(values="double[:, ::1]", slots="int[::1]", bias_rows="int[::1]", offsets="double[::1]",
+                   scores="double[::1]", errors="double[::1]", names=list)
+    cdef start(self)
+    cdef name_column(self, Py_ssize_t column, Py_ssize_t slot)
+    @cython.locals(term=Py_ssize_t)
+    cdef Py_ssize_t add(self, Py_ssize_t voice, Py_ssize_t place, path) except -1
+    @cython.locals(values="double[:, ::1]", voices="int[::1]", places="int[::1]", rows="int[::1]", paths=list)
+    cdef grow(self)
+    cpdef double weight(self, Py_ssize_t term) noexcept
+    cdef void add_up(self) noexcept
+    @cython.locals(top=double, total=double)
+    cdef void find_errors(self, Py_ssize_t column, double weight) noexcept
+    cdef reserve(self)
+    @cython.locals(shared=double, gradient=double)
+    cdef void descend(self, double rate, double own_rate) noexcept

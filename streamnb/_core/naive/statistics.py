@@ -1,0 +1,249 @@
+"""A naive model's classes and columns: making and dropping them, and moving them out to a state and back in."""
+
+import datetime
+from collections.abc import Callable
+from typing import Any
+
+import cython
+import numpy as np
+
+from ..classes import Classes
+from ..clock import Clock
+from ..columns.bernoulli import Bernoulli
+from ..columns.column import Column
+from ..columns.counts import Counts
+from ..columns.eviction import make_room
+from ..columns.gaussian import Gaussian
+from ..columns.histogram import Histogram
+from ..learner import Learner
+from ..reading.fields import Field, Fields
+from ..settings import Settings
+from ..state import EngineState, FieldState, HistogramState, Keys, pack, require, require_distinct, unpack
+
+if not cython.compiled:
+    from ..clock import SAMPLES
+    from ..reading.fields import BERNOULLI, HISTOGRAM, IGNORE
+
+MAX_IGNORED_NAMES = 200
+IGNORE_REASONS = ("time", "features", "max_fields")
+
+
+class Statistics(Learner):
+    """Loading is a merge into an empty model."""
+
+    def __init__(self, settings: Settings, fields: Fields, counts: Callable[[Classes, float], Counts]) -> None:
+        self.clock = Clock(settings.decay, isinstance(settings.half_life, datetime.timedelta))
+        Learner.__init__(self, Classes(self.clock, settings.max_classes))
+        self.settings = settings
+        self.fields = fields
+        self.counts = counts
+        self.token_count = self.evicted_tokens = self.dropped_values = 0
+        self.ignored: dict[tuple[Any, str], int] = {}  # (path, reason) → values
+
+    def clear(self) -> None:
+        self.fields.clear()
+        self.classes.clear()
+        self.clock.clear()
+        self.ignored.clear()
+        self.token_count = self.evicted_tokens = self.dropped_values = 0
+
+    def main_engine(self) -> Any:
+        return self
+
+    def columns(self) -> list[Column]:
+        return [column for field in self.fields.stored.values() for column in field.columns()]
+
+    def has_room(self, field: Field) -> bool:
+        return field.is_stored() or self.fields.room() > 0
+
+    def new_numbers(self, field: Field, saved: Any) -> Column:
+        """Only its saved state tells what an ignored field once was."""
+        settings = self.settings
+        if field.kind == HISTOGRAM or (field.kind == IGNORE and isinstance(saved, HistogramState)):
+            return Histogram(self.classes, settings.alpha)
+        return Gaussian(self.classes, settings.var_prior, settings.var_smoothing, settings.ddof)
+
+    def number_column(self, field: Field, saved: Any = None) -> Column:
+        """The field's column, new if need be."""
+        if field.numbers is None:
+            column = self.new_numbers(field, saved)
+            self.fields.stored[field.path] = field
+            field.numbers = column
+        return field.numbers
+
+    def token_column(self, field: Field, saved: Any = None) -> Column:
+        if field.tokens is None:
+            bernoulli = field.kind == BERNOULLI or (field.kind == IGNORE and getattr(saved, "samples", None))
+            column = (Bernoulli if bernoulli else self.counts)(self.classes, self.settings.alpha)
+            self.fields.stored[field.path] = field
+            field.tokens = column
+        return field.tokens
+
+    def class_slot(self, label: Any) -> int:
+        """The slot of a checked label, new if need be."""
+        slot = self.classes.find(label)
+        if slot < 0:
+            if self.classes.make_room():
+                for column in self.columns():
+                    column.widen()
+            slot = self.classes.add(label)
+        return slot
+
+    def note_ignored(self, path: Any, reason: str, change: int) -> None:
+        key = (path, reason)
+        count = self.ignored.get(key, 0) + change
+        if count <= 0:
+            self.ignored.pop(key, None)
+        elif key in self.ignored or len(self.ignored) < MAX_IGNORED_NAMES:
+            self.ignored[key] = count
+
+    def drop_field(self, path: Any) -> None:
+        self.dropped_values += 1
+        self.note_ignored(path, "max_fields", 1)
+        self.notice_dropped()
+
+    def notice_dropped(self) -> None:
+        if self.dropped_values and "max_fields" not in self.noticed:
+            limit = self.settings.max_fields
+            self.notice("max_fields", f"the model has max_fields={limit} fields, so new ones are ignored")
+
+    def advance(self, moment: float, kind: int) -> None:
+        factor = self.clock.advance(moment, kind)
+        if factor != 1:
+            self.rescale(factor)
+
+    def rescale(self, factor: float) -> None:
+        np.asarray(self.classes.weights)[:] *= factor
+        for column in self.columns():
+            column.rescale(factor)
+        self.tidy()
+
+    def drop_class(self, slot: int) -> None:
+        for column in self.columns():
+            column.drop_class(slot)
+        self.classes.remove(slot)
+
+    def drop_empty_columns(self, field: Field) -> None:
+        if field.numbers is not None and field.numbers.is_empty():
+            field.numbers = None
+        if field.tokens is not None and field.tokens.is_empty():
+            field.tokens = None
+        if not field.is_stored():
+            self.fields.stored.pop(field.path, None)
+
+    def drop_ignored_fields(self) -> None:
+        for field in self.fields.stored.values():
+            if field.kind == IGNORE:
+                field.numbers = field.tokens = None
+        self.tidy()
+
+    def tidy(self) -> None:
+        """Drop classes and fields that have no weight, and enforce `max_tokens`."""
+        for c in range(self.classes.size - 1, -1, -1):
+            if self.classes.weights[c] <= self.clock.dust:
+                self.drop_class(c)
+        self.token_count = sum([column.token_count() for column in self.columns()])
+        if self.token_count > self.settings.max_tokens:
+            tables = [table for column in self.columns() for table in column.evictable()]
+            evicted = make_room(tables, self.settings.max_tokens)
+            self.evicted_tokens += evicted
+            self.token_count -= evicted
+        for field in list(self.fields.stored.values()):
+            self.drop_empty_columns(field)
+
+    def why_inexact(self, any_stream: bool) -> str | None:
+        """A histogram itself refuses once it has too many values."""
+        binned = any_stream and "histogram" in self.fields.features.values()
+        return "histogram fields depend on the order of their values" if binned else None
+
+    def rename_class(self, old: Any, new: Any) -> None:
+        slot, target = self.classes.find(old), self.classes.find(new)
+        if slot >= 0 and target in (-1, slot):
+            self.classes.relabel(slot, new)
+        elif slot >= 0:
+            self.require_exact("join classes")
+            state = self.state()
+            state.relabel(lambda label: self.classes.labels[target] if label == old else label)
+            self.clear()
+            self.absorb(state)
+            self.tidy()
+
+    def memory(self) -> int:
+        return sum([column.memory() for column in self.columns()])
+
+    def bulk(self) -> int:
+        return self.token_count + len(self.fields.stored) * (self.classes.size + 20)
+
+    def state(self) -> Any:
+        fields = self.fields.stored
+        return EngineState(
+            clock=self.clock.state(),
+            labels=Keys(self.classes.labels),
+            weights=pack(np.asarray(self.classes.weights)[: self.classes.size]),
+            names=Keys(fields),
+            fields=[FieldState(_state(field.numbers), _state(field.tokens)) for field in fields.values()],
+            ignored_names=Keys(self.ignored),
+            ignored_counts=list(self.ignored.values()),
+            dropped_values=self.dropped_values,
+            evicted_tokens=self.evicted_tokens,
+        )
+
+    def restore(self, state: Any) -> None:
+        self.load(state)
+        self.tidy()
+
+    def load(self, state: Any) -> None:
+        """`restore`, but leaves what is empty."""
+        require(isinstance(state, EngineState), "it holds another model's statistics")
+        require_distinct(state.labels, "labels")
+        require_distinct(state.names, "field names")
+        require(len(state.names.items) == len(state.fields) <= self.settings.max_fields, "wrong number of fields")
+        require(bool(state.clock.kind) <= bool(self.clock.half_life), "a clock without a half-life")
+        require(state.clock.kind or not (self.clock.half_life and state.labels.items), "samples without a clock")
+        require(len(state.ignored_names.items) == len(state.ignored_counts), "wrong number of ignored fields")
+        for key in state.ignored_names.items:
+            require(isinstance(key, tuple) and len(key) == 2 and key[1] in IGNORE_REASONS, "a bad ignored field")
+        self.classes.check_new(state.labels.items)
+        if state.dropped_values:
+            self.noticed.add("max_fields")
+        Statistics.absorb(self, state)
+
+    def merge(self, state: Any) -> None:
+        self.check_merge(state)
+        self.absorb(state)
+        self.tidy()
+
+    def check_merge(self, state: Any) -> None:
+        if SAMPLES in (self.clock.kind, state.clock.kind):
+            raise ValueError("models that forget by sample count cannot merge; give each sample its time t")
+        self.classes.check_new(state.labels.items)
+        for path, saved in zip(state.names.items, state.fields, strict=True):
+            field = self.fields.stored.get(path)
+            if field is not None and field.numbers is not None and saved.numbers is not None:
+                field.numbers.check_merge(saved.numbers)
+
+    def absorb(self, state: Any) -> None:
+        if state.clock.kind:
+            self.advance(state.clock.now, state.clock.kind)
+        factor = self.clock.factor_of(state.clock)
+        slots = np.array([self.class_slot(label) for label in state.labels.items], "i4")
+        np.add.at(np.asarray(self.classes.weights), slots, unpack(state.weights, len(slots)) * factor)
+        for path, saved in zip(state.names.items, state.fields, strict=True):
+            field = self.fields.at(path)
+            if not self.has_room(field):
+                self.drop_field(path)
+                continue
+            if saved.numbers is not None:
+                self.number_column(field, saved.numbers).absorb(saved.numbers, slots, factor)
+            if saved.tokens is not None:
+                self.token_column(field, saved.tokens).absorb(saved.tokens, slots, factor)
+        for (path, reason), count in zip(state.ignored_names.items, state.ignored_counts, strict=True):
+            self.note_ignored(path, reason, count)
+        self.clock.slack += state.clock.slack * factor
+        self.dropped_values += state.dropped_values
+        self.evicted_tokens += state.evicted_tokens
+        self.notice_dropped()
+
+
+def _state(column: Any) -> Any:
+    return None if column is None else column.state()
