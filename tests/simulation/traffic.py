@@ -41,16 +41,15 @@ def draw(rng, size, partitions, late):
     return sorted(records, key=lambda record: record.seconds)
 
 
-def samples(records, default=None):
+def samples(records, default=None, skipped=()):
     """(features, label, seconds) for each event that teaches: the rules of the manual, with no join."""
     labels = [record for record in records if record.topic == "labels"]
     for event in records:
-        if event.topic == "events" and isinstance(event.value, dict) and event.value:
-            own = [
-                label.value
-                for label in labels
-                if label.key == event.key and abs(label.seconds - event.seconds) <= WAIT
-            ]
-            label = ([event.value, *own][-1] or {}).get("label") or default
-            if label is not None:
-                yield {name: value for name, value in event.value.items() if name != "label"}, label, event.seconds
+        if event.topic != "events" or not isinstance(event.value, dict) or not event.value:
+            continue
+        said = [event] if "label" in event.value else []
+        said += [label for label in labels if label.key == event.key and abs(label.seconds - event.seconds) <= WAIT]
+        heard = [record.value for record in said if record.seconds not in skipped]
+        label = heard[-1]["label"] if heard and heard[-1] else default if len(heard) == len(said) else None
+        if label is not None:
+            yield {name: value for name, value in event.value.items() if name != "label"}, label, event.seconds

@@ -32,12 +32,12 @@ class World:
         self.cluster = Cluster(ManualClock())
         self.struck = collections.Counter()
         self.steps = 0
-        self.renames = {}
+        self.renames, self.skipped = {}, range(0)
         partitions = rng.randint(1, 3)
         for name in ("events", "labels", "predictions", "rejects"):
             self.cluster.create(name, partitions)
         self.records = traffic.draw(rng, rng.randint(8, 24), partitions, late)
-        self._unsent = collections.deque(self.records)
+        self.unsent = collections.deque(self.records)
         self._shift = 0 if workers else rng.randint(0, 1)
         self.model, self.options = self._deployment()
         self._tick = rng.choice([0, 0.003, 0.02])
@@ -76,7 +76,7 @@ class World:
         self.folder.mkdir()
         with mock.patch("os.fsync", lambda descriptor: self.running[-1].step("fsync")):
             turns_after = self.rng.randint(0, 12)
-            while self._unsent or (turns_after := turns_after - 1) > 0:
+            while self.unsent or (turns_after := turns_after - 1) > 0:
                 self.act()
             self._settle()
         return self
@@ -222,8 +222,8 @@ class World:
             self.struck["compaction"] += len(log.records) < before
 
     def produce(self, process=None, name=None):
-        for _ in range(min(self.rng.randint(1, 6), len(self._unsent))):
-            self._unsent.popleft().append_to(self.cluster, self._shift)
+        for _ in range(min(self.rng.randint(1, 6), len(self.unsent))):
+            self.unsent.popleft().append_to(self.cluster, self._shift)
         if self.rng.random() < 0.2:  # a transaction's marker takes an offset
             self.rng.choice(self.cluster.topics["events"].logs).end += 1
 
@@ -273,7 +273,7 @@ class World:
     def check(self):
         expected, found = self.model.clone(), self.exported()
         assert found is not None, "nothing was saved"
-        for x, y, seconds in traffic.samples(self.records, self.options.get("default_label")):
+        for x, y, seconds in traffic.samples(self.records, self.options.get("default_label"), self.skipped):
             expected.learn_one(x, self.renames.get(y, y), t=seconds if expected.half_life else None)
         probes = [{"c": "a"}] if expected.features else traffic.PROBES  # a histogram depends on the order
         try:
