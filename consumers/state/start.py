@@ -1,6 +1,7 @@
 """Where a shard comes from: the saved one under this run's settings, or a new one."""
 
 import logging
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from streamnb._hosting import Model, empty_like, with_settings_of
 from ..errors import UsageError
 from ..events.options import FormatOptions
 from ..kafka import ports
-from ..records import Offsets
+from ..records import Offsets, Partition
 from .backup import Backup, read_model_or_backup
 from .options import StateOptions
 from .renames import Renames
@@ -19,6 +20,18 @@ from .shard import Origin, Shard
 log = logging.getLogger("streamnb")
 
 Topics = Mapping[str, ports.Topic]
+
+
+def _offsets_at(start: float, client: ports.Client, partitions: list[Partition]) -> Offsets:
+    offsets = client.offsets_at(partitions, max(round(start * 1000), 0))
+    firsts = client.offsets(partitions, earliest=True)
+    if cut := [str(p) for p in partitions if 0 < firsts[p] == offsets[p]]:
+        log.warning(
+            "%s kept nothing from before --start-at, so retention may have removed later records too", cut[0]
+        )
+    if start > time.time():
+        log.warning("--start-at is in the future (it is UTC unless it names a zone), so it acts as latest")
+    return offsets
 
 
 class Start:
@@ -129,8 +142,8 @@ class Start:
 
     def _start_offsets(self, client: ports.Client, topics: Topics) -> Offsets:
         partitions = [partition for topic in topics.values() for partition in topic.partitions]
-        if (time := self._options.start_time()) is not None:
-            return client.offsets_at(partitions, max(round(time * 1000), 0))
+        if (start := self._options.start_time()) is not None:
+            return _offsets_at(start, client, partitions)
         return client.offsets(partitions, earliest=False) if self._options.start_at == "latest" else {}
 
     def _loaded(self, topics: Topics) -> dict[int, Shard]:

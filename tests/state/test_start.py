@@ -44,6 +44,16 @@ def test_latest_means_when_the_first_worker_started(cluster):
     assert backup.of_workers({0: first}).offsets == {Partition("events", 0): 2, Partition("events", 1): 1}
 
 
+@pytest.mark.parametrize(
+    ("start_at", "offset", "warning"),
+    [("2001-01-01", 1, "retention may have removed"), ("2024-01-01", 2, None), ("2999-01-01", 2, "in the future")],
+)
+def test_a_time_outside_the_topic_is_warned_of(cluster, caplog, start_at, offset, warning):
+    cluster.log(("events", 0)).remove_before(1)
+    assert begun(cluster, 0, start_at=start_at).offsets == {Partition("events", 0): offset}
+    assert warning in caplog.text if warning else not caplog.text
+
+
 def test_the_first_model_is_not_lost_in_silence(cluster):
     second = begun(cluster, 1, model=knowing("a"))
     assert second.model.classes_ == []
