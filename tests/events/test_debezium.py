@@ -40,6 +40,13 @@ def test_the_model_equals_one_learnt_from_the_table(learn, seed):
     assert_follows(streamnb.load("m.snb"), table)
 
 
+def test_a_calibrated_model_follows_the_table_in_its_counts(learn):
+    changes, table = values(500)
+    assert "unlearn" not in learn(changes, "--model=calibrated").stderr
+    labels = [row["label"] for row in table if row["label"]]
+    assert dict(streamnb.load("m.snb").class_counts) == {label: labels.count(label) for label in labels}
+
+
 def test_a_forgetting_model_unlearns_a_row_at_its_own_age(learn):
     changes, table = values(500)
     learn(changes, "--half-life=2d", "--time-field=at")
