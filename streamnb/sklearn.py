@@ -9,15 +9,16 @@ from scipy import sparse
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
-    from sklearn.utils import check_consistent_length, column_or_1d
+    from sklearn.utils import check_consistent_length, column_or_1d, shuffle
     from sklearn.utils.multiclass import check_classification_targets, unique_labels
     from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 except ImportError as error:
     raise ImportError("streamnb.sklearn needs: pip install 'streamnb[sklearn]'") from error
 
 from ._core.arrays import Array
+from ._errors import InvalidSample
 from ._models.base import Model
-from ._public import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes
+from ._public import BernoulliNB, CalibratedNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB
 
 __all__ = ["Classifier"]
 
@@ -38,7 +39,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _template(self) -> Model:
         if self.model is not None and not isinstance(self.model, Model):
             raise TypeError(f"model must be a streamnb model, such as NaiveBayes(), not {self.model!r}")
-        return NaiveBayes() if self.model is None else self.model
+        return CalibratedNB() if self.model is None else self.model
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         params: dict[str, Any] = super().get_params(deep=False)
@@ -59,12 +60,18 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Unless the model forgets, the rows are shuffled: sorted by class, they would mislead learnt weights."""
         for name in ("model_", "classes_", "n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
-        return self.partial_fit(X, y, sample_weight=sample_weight)
+        return self._learn(
+            X, y, None, sample_weight, in_order=self._template()._arguments()["half_life"] is not None
+        )
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """A new class may come at any time. `classes` gives a column also to those that have not come yet."""
+        return self._learn(X, y, classes, sample_weight, in_order=True)
+
+    def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any, in_order: bool) -> Self:
         first = not self.__sklearn_is_fitted__()
         if y is None:
             raise ValueError("Classifier requires y to be passed, but the target y is None")
@@ -77,21 +84,19 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if classes is not None and (strays := set(y.tolist()) - set(np.asarray(classes).tolist())):
             raise ValueError(f"y has labels that are not in classes: {sorted(strays)[:10]}")
         all_classes = unique_labels(y if classes is None else classes, *([] if first else [self.classes_]))
-        weights = None if sample_weight is None else np.asarray(sample_weight, float)
-        if first and weights is not None and not weights.any():
+        weights = np.asarray(1.0 if sample_weight is None else sample_weight, float)
+        weights = weights if weights.ndim else np.full(len(y), weights)
+        if first and not weights.any():
             raise ValueError("Sample weights must contain at least one non-zero number")
         model = self._template().clone() if first else self.model_
-        if (
-            first
-            and sparse.issparse(X)
-            and X.shape[1] >= _COLUMNS_OF_A_VOCABULARY
-            and not isinstance(model, _COUNTING)
-        ):
-            advice = "For word counts use Classifier(MultinomialNB()), or pass the text itself in a frame"
-            warnings.warn(
-                f"{model} takes each of {X.shape[1]} sparse columns for a measurement. {advice}", stacklevel=2
-            )
-        model.learn_many(table, y, weights if weights is None or weights.ndim else weights.item())
+        if first:
+            _warn_of_word_counts(model, X)
+        try:
+            model.learn_many(*(table, y, weights) if in_order else shuffle(table, y, weights, random_state=0))
+        except InvalidSample:
+            if not in_order:
+                model.learn_many(table, y, weights)  # fails too, and names the row as the caller numbers it
+            raise
         self.model_: Model = model
         self.classes_: Array = all_classes
         return self
@@ -146,6 +151,15 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         inputs.positive_only = isinstance(self.model, MultinomialNB | ComplementNB)
         tags.classifier_tags.poor_score = isinstance(self.model, (CategoricalNB, *_COUNTING))
         return tags
+
+
+def _warn_of_word_counts(model: Model, X: Any) -> None:
+    if sparse.issparse(X) and X.shape[1] >= _COLUMNS_OF_A_VOCABULARY and not isinstance(model, _COUNTING):
+        warnings.warn(
+            f"{model} takes each of {X.shape[1]} sparse columns for a measurement. "
+            "For word counts use Classifier(MultinomialNB()), or pass the text itself in a frame",
+            stacklevel=4,
+        )
 
 
 def _are_dicts(X: Any) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn import datasets, naive_bayes
 from sklearn.feature_extraction.text import CountVectorizer
@@ -14,7 +15,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from streamnb import TAN, BayesEnsemble, GaussianNB, MultinomialNB, NaiveBayes
 from streamnb.sklearn import Classifier
 
-# The checks shuffle the weighted rows, and these models depend on their order.
+# To these models, which learn by steps, a row of weight 2 is not that row twice.
 BY_ORDER = {f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")}
 X, Y = datasets.load_iris(return_X_y=True)
 EVENTS = [
@@ -38,13 +39,29 @@ def test_the_estimator_checks(model, cannot_apply):
     assert {result["check_name"] for result in results if result["status"] == "failed"} <= cannot_apply
 
 
-@pytest.mark.parametrize("holder", [list, np.array, pd.Series, pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("holder", [list, np.array, pd.Series, pd.DataFrame, pl.DataFrame, pa.Table.from_pylist])
 def test_raw_events_in_cross_validation(holder):
     assert cross_val_score(Classifier(), holder(EVENTS), LABELS, cv=2).tolist() == [1, 1]
 
 
 def test_rows_sorted_by_class_in_a_pipeline():
     assert cross_val_score(make_pipeline(StandardScaler(), Classifier()), X, Y).mean() > 0.93
+
+
+def test_fit_is_not_misled_by_rows_sorted_by_class():
+    table, y = datasets.make_classification(4000, flip_y=0.2, random_state=0)
+    by_class = np.argsort(y[:3000])
+    mixed, ordered = Classifier().fit(table[:3000], y[:3000]), Classifier().fit(table[by_class], y[by_class])
+    assert ordered.score(table[3000:], y[3000:]) == pytest.approx(mixed.score(table[3000:], y[3000:]), abs=0.02)
+
+
+def test_a_model_that_forgets_gets_the_rows_in_order():
+    assert Classifier(NaiveBayes(half_life=1)).fit(X, Y).model_.p_class(2) > 0.999
+
+
+def test_a_bad_row_is_named_as_the_caller_numbers_it():
+    with pytest.raises(ValueError, match="row 150:"):
+        Classifier().fit(np.vstack([X, np.full(4, np.inf)]), [*Y, 0])
 
 
 def test_word_counts_agree_with_scikit_learn():
