@@ -19,6 +19,7 @@ COMMANDS = {
     ),
     "produce": ("produce", "Send a file's rows to a topic as JSON events."),
     "consume": ("consume", "Predict and learn each event of a topic, exactly once."),
+    "serve": ("serve", "Answer over HTTP from a model file or a daemon's state, and follow its changes."),
     "export": ("operating", "Save the whole model as of the latest checkpoints. The daemon may be running."),
     "inspect": ("model_files", "Show what a model has learnt."),
     "merge": ("model_files", "Make one model from several of the same kind and settings."),

@@ -1,7 +1,6 @@
 """What the decision options add to an answer."""
 
 import datetime
-import logging
 import math
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -13,8 +12,6 @@ from ..state.shard import Shard
 from .options import DecisionOptions, RuleOptions
 from .rules import Budget, Rule, TargetPrecision
 from .score import class_name, positive_class
-
-log = logging.getLogger("streamnb")
 
 SECTION = "rule"
 
@@ -92,8 +89,6 @@ class Decider:
             name, positive, state = unpack(saved)
             if fits := (name, positive) == (rule.name, self.positive):
                 rule.restore(state)
-            else:
-                log.warning("the checkpoint has another rule or --positive, so this rule starts with no history")
         self.rule = rule
         return fits
 
