@@ -55,4 +55,5 @@ def explanation_of(explanation: Explanation) -> dict[str, Any]:
         "prior": scores(explanation.prior),
         "evidence": table(explanation.evidence),
         "tokens": {label_text(field): table(tokens) for field, tokens in explanation.tokens.items()},
+        "unused": {label_text(field): why for field, why in explanation.unused.items()},
     }

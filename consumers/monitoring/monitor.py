@@ -61,8 +61,8 @@ class Monitor:
         self.lag: int | None = None
         self.checkpointed_at: float | None = None
         self.checkpoint_bytes = 0
-        self._advice, self._declines = self.warnings.part(), self.warnings.part()
-        self._advisor = Advisor(served.model, fields, self._advice, labels)
+        self._declines = self.warnings.part()
+        self._advisor = Advisor(served.model, fields, self.warnings.part(), labels)
         self._scoreboard = Scoreboard(self.decider.positive, self.decider.rule is not None, self._declines)
         self._history = History()
         self._recent_rejects: collections.deque[dict[str, Any]] = collections.deque(maxlen=_REJECTS_KEPT)
@@ -134,15 +134,14 @@ class Monitor:
     def sections(self, shard: int) -> dict[str, bytes]:
         """What to save with the shard."""
         with self._lock:
-            return {SECTION: pack([self._scoreboard.state(shard), list(self._advice.posted().items())])}
+            return {SECTION: pack([self._scoreboard.state(shard), self._advisor.state()])}
 
     def restore(self, shard: int, sections: Mapping[str, bytes], renames: Mapping[str, Any] | None = None) -> None:
         """The shard was loaded. `renames` leads from the names that classes once had to the classes."""
         scores, advice = unpack(sections[SECTION]) if SECTION in sections else (None, [])
         names = {old: label_text(new) for old, new in (renames or {}).items()}
-        saved = {tuple(key) if isinstance(key, list) else key: text for key, text in advice}
         with self._lock:
-            self._advice.replace(saved | (self._advice.posted() if self._scoreboard.holds_shards else {}))
+            self._advisor.restore([*(self._advisor.state() if self._scoreboard.holds_shards else []), *advice])
             self._scoreboard.restore(shard, scores, lambda name: names.get(name, name))
             self._scoreboard.review()
 

@@ -27,6 +27,7 @@ Rows = Any
 MAX_NAMES = 20_000
 OTHER_CLASSES = "(other classes)"
 _SMALLEST_PROBABILITY = 1e-15
+_LOOK_UP: Any = dict.get
 
 
 class ClassCodes:
@@ -68,7 +69,7 @@ def rows_of(scored: Scored, codes: ClassCodes, positive: str | None) -> Rows:
     code_of = {label: codes.code_of(name) for label, name in name_of.items()}
 
     def probability_of(names: Iterable[str]) -> Any:
-        return np.fromiter(map(dict.get, probabilities, names, itertools.repeat(0.0)), float, len(rows))
+        return np.fromiter(map(_LOOK_UP, probabilities, names, itertools.repeat(0.0)), float, len(rows))
 
     rows["truth"] = np.fromiter(map(code_of.__getitem__, labels), "i4", len(rows))
     rows["predicted"] = np.fromiter(map(code_of.__getitem__, predictions), "i4", len(rows))
