@@ -21,6 +21,7 @@ COMMANDS = {
     "consume": ("consume", "Predict and learn each event of a topic, exactly once."),
     "serve": ("serve", "Answer over HTTP from a model file or a daemon's state, and follow its changes."),
     "export": ("operating", "Save the whole model as of the latest checkpoints. The daemon may be running."),
+    "checkpoints": ("operating", "List the checkpoints that a state directory keeps."),
     "inspect": ("model_files", "Show what a model has learnt."),
     "merge": ("model_files", "Make one model from several of the same kind and settings."),
 }

@@ -37,7 +37,7 @@ class Rule:
 
 
 class Budget(Rule):
-    """Acts on the top share of a window of scores, and slowly makes up for having acted too much or too little."""
+    """Acts on the top share of a window of scores, and makes up for having acted too much or too little."""
 
     name = "budget"
     _ACTS_IN_WINDOW = 50
@@ -75,11 +75,12 @@ class Budget(Rule):
         return acts
 
     def _place_threshold(self) -> None:
-        scores, allowance = self._scores, self.value * self._window
+        scores, allowance = self._scores, self.value * len(self._scores)
         if len(scores) < min(1 / self.value, self._window):
             return
+        # What is owed is made up over about a window. Its limit keeps an old lull from causing a burst.
         self._overspent = min(max(self._overspent, -allowance), 2 * allowance)
-        wanted = min((self.value - self._overspent / (2 * self._window)) * len(scores), len(scores))
+        wanted = min(max(allowance - self._overspent, 0), len(scores))
         place = len(scores) - max(math.ceil(wanted), 1)
         threshold = float(np.partition(scores, place)[place])
         self._tie_share = float((wanted - np.sum(scores > threshold)) / np.sum(scores == threshold))

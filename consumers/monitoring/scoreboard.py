@@ -39,6 +39,7 @@ class Scoreboard:
         self._codes = ClassCodes()
         self._accounts: dict[int, _Account] = {}
         self._closed = Tally()  # this run's work on shards that it no longer holds
+        self._released = Tally()  # shards that are shown until others are loaded, as through an outage
         self._recent = Recent(self._codes)
         self._curve: list[dict[str, Any]] = []
         self._curve_step = _FIRST_CURVE_STEP
@@ -120,7 +121,8 @@ class Scoreboard:
         return _sum([self._closed, *map(self._summed, self._accounts.values())])
 
     def of_lifetime(self) -> Tally:
-        return _sum([tally for a in self._accounts.values() for tally in (a.loaded, self._summed(a))])
+        held = [tally for account in self._accounts.values() for tally in (account.loaded, self._summed(account))]
+        return _sum([self._released, *held])
 
     def of_recent(self) -> Tally:
         return self._recent.tally()
@@ -183,6 +185,7 @@ class Scoreboard:
     def restore(self, shard: int, state: Any, renamed: Callable[[str], str]) -> None:
         """`state` is None if nothing was saved. Of several shards, the one that had seen most gives the window."""
         self.drop(shard)
+        self._released = Tally()
         if not self._accounts:
             self._recent, self._curve, self._curve_step = Recent(self._codes), [], _FIRST_CURVE_STEP
         if state is None:
@@ -202,6 +205,7 @@ class Scoreboard:
     def drop(self, shard: int) -> None:
         if account := self._accounts.pop(shard, None):
             self._closed.add(self._summed(account))
+            self._released = _sum([self._released, account.loaded, account.since])
 
 
 def _sum(tallies: list[Tally]) -> Tally:

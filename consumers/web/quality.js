@@ -19,8 +19,8 @@ function showQuality({ lifetime, recent, rule }) {
     const { class: name, recall, precision, average_precision } = lifetime.focus;
     const latest = own(recent.classes, name) ?? { events: 0, predictions: 0 };
     figures.push(
-      figure(`Recall of ${name}`, percent(latest.recall), `its last ${counted(latest.events, "event")}; ${percent(recall)} since the start`),
-      figure(`Precision of ${name}`, percent(latest.precision), `its last ${counted(latest.predictions, "prediction")}; ${percent(precision)} since the start`),
+      figure(`Recall of “${name}”`, percent(latest.recall), `its last ${counted(latest.events, "event")}; ${percent(recall)} since the start`),
+      figure(`Precision of “${name}”`, percent(latest.precision), `its last ${counted(latest.predictions, "prediction")}; ${percent(precision)} since the start`),
     );
     if (average_precision !== null) figures.push(both("Average precision", decimal, (scores) => scores.focus.average_precision));
   }
@@ -28,7 +28,7 @@ function showQuality({ lifetime, recent, rule }) {
     const from = rule.threshold === null ? "not acting yet" : `from a score of ${Number(rule.threshold.toPrecision(4))}`;
     figures.push(
       figure("Acted on", percent(recent.acted.share), `last 1,000 events; ${rule.name.replace("_", " ")} ${rule.value}, ${from}`),
-      both("Right when acting", percent, (scores) => scores.acted.precision),
+      both("Acted rightly", percent, (scores) => scores.acted.precision),
     );
   }
   figures.push(both("Accuracy", percent, (scores) => scores.accuracy));

@@ -25,7 +25,7 @@ function showAnswer({ probabilities, explanation, act }) {
   });
   const chance = (name) => percent(own(probabilities, name));
   const others = ranking.slice(1, LIKELIEST_SHOWN).filter((name) => Object.hasOwn(probabilities, name));
-  const decision = act === undefined ? "" : act ? ", so act" : ", so do not act";
+  const decision = act === undefined ? "" : act ? ". The rule acts on this event." : ". The rule does not act on this event.";
   const parts = [element("p", [element("strong", best), ` at ${chance(best)}${decision}`])];
   if (others.length) parts.push(note(`Then ${others.map((name) => `${name} at ${chance(name)}`).join(", ")}.`));
   if (!rows.length) parts.push(note("No field gave evidence, so this answer is only how common each class is.", "error"));
