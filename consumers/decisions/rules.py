@@ -43,6 +43,7 @@ class Budget(Rule):
     _ACTS_IN_WINDOW = 50
     _WINDOW_LIMITS = 1000, 50_000
     _REFRESHES_IN_WINDOW = 40
+    _URGENCY = 6
 
     def __init__(self, value: float) -> None:
         super().__init__(value)
@@ -78,9 +79,9 @@ class Budget(Rule):
         scores, allowance = self._scores, self.value * len(self._scores)
         if len(scores) < min(1 / self.value, self._window):
             return
-        # What is owed is made up over about a window. Its limit keeps an old lull from causing a burst.
-        self._overspent = min(max(self._overspent, -allowance), 2 * allowance)
-        wanted = min(max(allowance - self._overspent, 0), len(scores))
+        # What is owed is made up over a part of a window. Its limit keeps an old lull from causing a burst.
+        self._overspent = min(max(self._overspent, -2 * allowance), 2 * allowance)
+        wanted = min(max(allowance - self._URGENCY * self._overspent, 0), len(scores))
         place = len(scores) - max(math.ceil(wanted), 1)
         threshold = float(np.partition(scores, place)[place])
         self._tie_share = float((wanted - np.sum(scores > threshold)) / np.sum(scores == threshold))

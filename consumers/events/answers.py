@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +14,15 @@ from streamnb._hosting import Guess, label_text
 from ..outcome import Answers
 from ..records import Message
 
-encode = msgspec.json.Encoder(enc_hook=str).encode
+_encoder = msgspec.json.Encoder(enc_hook=str)
+_key_of = operator.itemgetter(1)
+encode = _encoder.encode
+
+
+class _Plain(msgspec.Struct, gc=False):
+    id: str
+    prediction: Any
+    probabilities: dict[str, float]
 
 
 def answer_of(guess: Guess, event_id: Any, with_id: bool, extra: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -32,10 +41,9 @@ def answers_in(answers: Answers, with_id: bool) -> Iterator[dict[str, Any]]:
 def prediction_records(answers: Answers, with_id: bool) -> list[Message]:
     prefix = f"{answers.partition}/"
     if not with_id and not answers.extras:  # the usual case, which is worth its own loop
-        return [
-            (record[1], encode({"id": f"{prefix}{record[0]}", "prediction": guess[0], "probabilities": guess[1]}))
-            for record, guess in zip(answers.records, answers.guesses, strict=True)
-        ]
+        records, guesses = answers.records, answers.guesses
+        plain = [_Plain(f"{prefix}{r[0]}", guess[0], guess[1]) for r, guess in zip(records, guesses, strict=True)]
+        return list(zip(map(_key_of, records), _encoder.encode_lines(plain).split(b"\n"), strict=False))
     return [
         (record[1], encode({"id": f"{prefix}{record[0]}", **answer}))
         for record, answer in zip(answers.records, answers_in(answers, with_id), strict=True)

@@ -9,7 +9,7 @@ import numpy as np
 from streamnb._hosting import quote
 
 from .ranking import ratio
-from .rows import ROW, ClassCodes, Rows, joined, losses
+from .rows import ROW, ClassCodes, Rows, joined
 from .tally import Tally
 
 RECENT_EVENTS = 1000
@@ -93,7 +93,7 @@ class Recent:
 
     def close_window(self) -> None:
         """Call after each `RECENT_EVENTS` events."""
-        self._usual_losses = [*self._usual_losses, float(losses(self.rows()).mean())][-_USUAL_WINDOWS:]
+        self._usual_losses = [*self._usual_losses, float(self.rows()["loss"].mean())][-_USUAL_WINDOWS:]
 
     def basics(self) -> dict[str, Any]:
         """What the tally's would be, at a small part of the cost."""
@@ -103,7 +103,7 @@ class Recent:
             "accuracy": ratio(int(np.sum(rows["truth"] == rows["predicted"])), len(rows)),
             "majority_baseline": ratio(int(np.bincount(rows["truth"]).max(initial=0)), len(rows)),
             "repeat_baseline": self.repeats.share,
-            "log_loss": ratio(float(losses(rows).sum()), len(rows)),
+            "log_loss": ratio(float(rows["loss"].sum()), len(rows)),
         }
 
     def tally(self) -> Tally:
@@ -134,7 +134,7 @@ class Recent:
         rows, advice = self.rows(), "look for changed data, extreme values or wrong labels"
         if len(self._usual_losses) >= 2 and len(rows) == RECENT_EVENTS:
             # The median, so that neither a warm-up nor a short spell of bad labels shifts it.
-            earlier, loss = sorted(self._usual_losses), losses(rows)
+            earlier, loss = sorted(self._usual_losses), rows["loss"]
             usual, now = earlier[len(earlier) // 2], float(loss.mean())
             if now > 2 * usual + 0.05 and now - usual > _STANDARD_ERRORS * loss.std() / math.sqrt(len(loss)):
                 span = f"over the last {len(rows):,} labelled events"

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..decisions.score import BINS, EDGES, bins_of
 from .ranking import coverage, ranking, ratio
-from .rows import Rows, losses
+from .rows import Rows
 
 _MAX_CONFUSIONS = 20_000
 _OPPOSITE_BINS = bins_of(1 - (EDGES + np.append(EDGES[1:], 1)) / 2)
@@ -46,7 +46,7 @@ class Tally:
         self.by_score += _counted(cells)
         for code in set((pairs & 0xFFFFFFFF).tolist()) if len(self.predicted) <= 2 else ():
             self._add_by_prediction(names[code], _counted(cells[rows["predicted"] == code]))
-        self.count(loss=float(losses(rows).sum()), acted=int(acted.sum()), acted_hits=int((acted & is_hit).sum()))
+        self.count(loss=float(rows["loss"].sum()), acted=int(acted.sum()), acted_hits=int((acted & is_hit).sum()))
 
     def _add_by_prediction(self, name: str, counts: Any) -> None:
         if len(self.predicted) <= 2:

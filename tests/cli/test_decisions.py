@@ -1,0 +1,122 @@
+"""Decisions, comparisons and reports from the command line."""
+
+import json
+import math
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import streamnb
+
+
+def payments(size=1500):
+    chance = random.Random(0)
+    for _ in range(size):
+        fraud = chance.random() < 0.08
+        note = " ".join(
+            chance.sample(["gift", "card", "urgent"] if fraud else ["rent", "card", "lunch", "gift"], 2)
+        )
+        user = {"country": chance.choice(["NL", "XX"] if fraud else ["NL", "NL", "DE"])}
+        yield {
+            "amount": chance.gauss(70 if fraud else 50, 10),
+            "note": note,
+            "user": user,
+            "y": {"fraud": int(fraud)},
+        }
+
+
+@pytest.fixture
+def run(cli):
+    Path("data").write_text("".join(json.dumps(event) + "\n" for event in payments()))
+    return lambda command, *arguments, **keywords: cli(command, *arguments, "--label", "y.fraud", **keywords)
+
+
+@pytest.mark.parametrize("kind", ["naive", "calibrated", "ensemble", "tan"])
+def test_predict_acts_and_gives_reasons(run, kind):
+    run("learn", "data", "--save", "m", "--model", kind)
+    output = run("predict", "m", "data", "--positive", 1, "--threshold", 0.3, "--top", 1, "--reasons", 2).stdout
+    model, acted = streamnb.load("m"), 0
+    for event, answer in zip(payments(300), map(json.loads, output.splitlines()), strict=False):
+        del event["y"]
+        why = model.explain_one(event)
+        assert list(answer["probabilities"]) == [str(why.prediction)]
+        assert answer["act"] == (why.probabilities[1] >= 0.3) == ("reasons" in answer)
+        weights = [reason["weight"] for reason in answer.get("reasons", [])]
+        assert weights == sorted(weights, reverse=True) and len(weights) <= 2 and bool(weights) == answer["act"]
+        for field, value, weight in map(dict.values, answer.get("reasons", [])):
+            terms = why.tokens.get(field, {}).get(value) or why.evidence[field]
+            assert weight == pytest.approx(terms[1] - terms[0])
+            assert value in (event["amount"], event["user"]["country"], event["note"], *event["note"].split())
+        acted += answer["act"]
+    assert acted > 10
+
+
+def test_learn_leads_with_the_rare_class_and_reports_the_rule(run):
+    lines = run("learn", "data").stdout.splitlines()
+    assert lines[1].startswith("class 1") and "average precision 0." in lines[1]
+    report = json.loads(run("learn", "data", "--positive", "1.0", "--budget", 0.1, "--json").stdout)
+    assert report["acted"]["share"] == pytest.approx(0.1, abs=0.01)
+    assert report["acted"]["recall"] > 0.7 and report["auc"] > 0.9
+    assert "'frod' is not among the classes so far: '0', '1'" in run("learn", "data", "--positive", "frod").stderr
+
+
+def test_whole_labels_that_come_back_as_floats_are_the_same_classes(cli):
+    for name, kind in [("ints", int), ("floats", float)]:
+        Path(name).write_text(
+            "".join(json.dumps({"v": "ab"[i % 2], "label": kind(i % 2)}) + "\n" for i in range(99))
+        )
+    cli("learn", "ints", "--save", "m")
+    ints, floats = (json.loads(cli("learn", name, "--load", "m", "--json").stdout) for name in ("ints", "floats"))
+    assert (floats["log_loss"], floats["classes"]) == (ints["log_loss"], ints["classes"])
+    assert floats["log_loss"] < -math.log(0.95)
+
+
+def test_compare_equals_separate_runs(run):
+    shared = ["data", "--label-delay", 50, "--feature", "user=ignore", "--positive", 1, "--budget", 0.1, "--json"]
+    candidates = ["--half-life 200 --feature note=ignore", "--model calibrated"]
+    reports = json.loads(run("compare", *shared, *(f"--candidate={text}" for text in candidates)).stdout)
+    for text, report in zip(candidates, reports, strict=True):
+        alone = json.loads(run("learn", *shared, *text.split()).stdout)
+        assert report == alone | {"candidate": text, "seconds": report["seconds"]}
+    table = run("compare", "data").stdout
+    assert all(f"--model {kind}" in table for kind in ("naive", "calibrated", "ensemble")) and "* best" in table
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("learn data --threshold 0.5 --budget 0.1", "only one of"),
+        ("learn data --budget 5", "at most 1"),
+        ("learn data --target-precision nan", "between 0 and 1"),
+        ("learn data --report no/such.html", "cannot write --report"),
+        ("predict m data --budget 0.1", "use --threshold"),
+        ("predict m data --top 0", "from 1 up"),
+        ("predict m data --positive fraud", "not among the classes"),
+        ("compare data --candidate=--json", "a candidate takes"),
+        ("compare data --candidate=--model=forest", "--candidate '--model=forest': --model must be"),
+        ("serve m", "needs --http"),
+        ("serve --http 0", "give one of"),
+        ("serve m --http 0 --target-precision 0.9", "use --threshold"),
+        ("serve data --http 0", "not a streamnb model"),
+        ("serve nowhere --http 0", "cannot read nowhere"),
+    ],
+)
+def test_a_wrong_call_names_its_cause(run, call, message):
+    model = streamnb.NaiveBayes()
+    model.learn_one({"amount": 1}, 0)
+    model.save("m")
+    assert message in run(*call.split(), status=2).stderr.splitlines()[-1]
+
+
+def test_the_model_is_saved_although_nobody_reads_the_report(run):
+    gone, output = os.pipe()
+    os.close(gone)
+    command = [sys.executable, "-m", "streamnb.consumers", "learn", "data", "--label", "y.fraud", "--save", "m"]
+    done = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, text=True)
+    os.close(output)
+    assert "Traceback" not in done.stderr
+    assert sum(streamnb.load("m").class_counts.values()) == 1500
