@@ -12,6 +12,7 @@ from streamnb.consumers.daemon.outbox import Outbox
 from streamnb.consumers.pipeline.live_shard import InlineShard
 from streamnb.consumers.state.state_dir import StateDir
 from streamnb.consumers.state.state_topic import StateWriter
+from tests.simulation.process import Process
 from tests.simulation.world import World, run_schedules
 
 pytestmark = pytest.mark.usefixtures("no_logs")
@@ -100,3 +101,13 @@ def test_a_checkpoint_that_outruns_its_predictions_is_caught(folder, monkeypatch
     monkeypatch.setattr(Outbox, "flush", lambda outbox: None)
     with pytest.raises(AssertionError, match="not every event is answered"):
         run(range(20), folder, "alone")
+
+
+def test_a_new_owner_saves_under_its_claim_even_with_nothing_to_learn(folder):
+    """Or a frozen owner that had read an older shard would, on waking, replace the newer one for good."""
+    world = World(0, folder, workers=True, late=False).run()
+    restart = world.cluster.log(("state", 0)).end
+    Process(world.cluster, world.rng, world.model.clone(), world.options | {"until_end": True}).run()
+    keys = [record[1].split(b"/") for _, record in world.cluster.records("state") if record[2]]
+    saved = {int(key[1]) for key in keys if key[0] == b"manifest" and int(key[2]) >= restart}
+    assert saved == set(range(len(world.cluster.topics["events"].logs)))
