@@ -107,7 +107,9 @@ def test_a_new_owner_saves_under_its_claim_even_with_nothing_to_learn(folder):
     """Or a frozen owner that had read an older shard would, on waking, replace the newer one for good."""
     world = World(0, folder, workers=True, late=False).run()
     restart = world.cluster.log(("state", 0)).end
-    Process(world.cluster, world.rng, world.model.clone(), world.options | {"until_end": True}).run()
+    successor = Process(world.cluster, world.rng, world.model.clone(), world.options)
+    for _ in range(60):
+        successor.turn()
     keys = [record[1].split(b"/") for _, record in world.cluster.records("state") if record[2]]
     saved = {int(key[1]) for key in keys if key[0] == b"manifest" and int(key[2]) >= restart}
     assert saved == set(range(len(world.cluster.topics["events"].logs)))
