@@ -31,7 +31,7 @@ LABELS = ["spam", "ham"] * 20
 @pytest.mark.parametrize(
     ("model", "cannot_apply"),
     [(None, BY_ORDER), (NaiveBayes(), set()), (GaussianNB(), set()), (MultinomialNB(), set()), (TAN(), BY_ORDER)],
-    ids=str,
+    ids=["default", "naive", "gaussian", "multinomial", "tan"],
 )
 def test_the_estimator_checks(model, cannot_apply):
     results = check_estimator(Classifier(model), on_fail=None)
