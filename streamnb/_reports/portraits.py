@@ -29,10 +29,10 @@ def portrait(model: Model, name: str) -> dict[str, Any]:
         engine = model._core.main_engine()
         slots = [slot for slot in engine.classes.known_slots() if engine.classes.names[slot] == name]
         for field in engine.fields.stored.values() if slots else []:
-            if isinstance(field.tokens, Counts):
+            if isinstance(column := field.tokens and field.tokens.overview(), Counts):
                 tokens += [
                     {"field": label_text(field.path), "token": label_text(token), "share": share, "strength": part}
-                    for token, share, part in _own_tokens(field.tokens, slots[0], _TOKENS_SHOWN)
+                    for token, share, part in _own_tokens(column, slots[0], _TOKENS_SHOWN)
                 ]
             if field.numbers is not None:
                 numbers += _contrast(field, describe(engine, field, field.numbers), name)
@@ -86,16 +86,16 @@ def _typical_parts(model: Model, engine: Engine, field: Field, slot: int) -> Ite
         by_class = describe(engine, field, field.numbers)["by_class"]
         for scores in [by_class[c] for c in (engine.classes.names[slot], *by_class) if c in by_class][:1]:
             yield {name: float(f"{_unscaled(field, scores.get('mean', scores.get('median'))):.3g}")}
-    if isinstance(field.tokens, Counts):
-        tokens = [token for token, _, _ in _own_tokens(field.tokens, slot, _EXAMPLE_WORDS)]
-        cells, _, counts, _ = token_cells(field.tokens)
-        tokens = tokens or [field.tokens.vocabulary.tokens[token] for token in cells[np.argsort(-counts)[:1]]]
+    if isinstance(column := field.tokens and field.tokens.overview(), Counts):
+        tokens = [token for token, _, _ in _own_tokens(column, slot, _EXAMPLE_WORDS)]
+        cells, _, counts, _ = token_cells(column)
+        tokens = tokens or [column.vocabulary.tokens[token] for token in cells[np.argsort(-counts)[:1]]]
         if isinstance(engine.reader, CountReader):
             yield dict.fromkeys(
                 map(label_text, tokens), math.floor(max(getattr(model, "true_threshold", 0), 0)) + 1
             )
             return
-        if describe(engine, field, field.tokens)["kind"] != "categorical":
+        if describe(engine, field, column)["kind"] != "categorical":
             yield {name: " ".join(map(label_text, tokens))}
             yield {name: tokens}
         yield from ({name: token} for token in tokens)

@@ -87,9 +87,11 @@ def _gaussian(column: Gaussian, slots: list[int], names: list[str]) -> dict[str,
     shares = weights / (weights.sum() or 1)
     offsets = means - means[weights.argmax()]
     between = shares @ (offsets - shares @ offsets) ** 2
+    # Less what chance alone would give: else classes of one sample each would be explained in full.
+    chance = _share(np.count_nonzero(weights) - 1, weights.sum() / column.clock.unit - 1)
     return {
         "kind": "gaussian",
-        "information": _share(between, between + shares @ variances),
+        "information": _share(_share(between, between + shares @ variances) - chance, 1 - chance),
         "by_class": {
             name: {"weight": weight / column.clock.unit, "mean": mean, "sd": math.sqrt(variance)}
             for name, weight, mean, variance in zip(

@@ -1,70 +1,37 @@
-"""The HTTP routes on a real socket, and the page in a real browser."""
+"""The HTTP routes on a real socket."""
 
 import contextlib
 import json
-import os
-import shutil
-import signal
+import socket
 
-import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
 from prometheus_client.parser import text_string_to_metric_families
 
-import streamnb
-from streamnb._hosting import ServedModel
-from streamnb.consumers.events.options import FormatOptions
-from streamnb.consumers.events.reader import topic_reader
-from streamnb.consumers.events.reserved_fields import ReservedFields
-from streamnb.consumers.monitoring.monitor import Monitor
-from streamnb.consumers.pipeline.offline import OfflineOptions, OfflineRun
-from streamnb.consumers.pipeline.step import Step
-from streamnb.consumers.records import Batch, Partition
-from streamnb.consumers.web.serving import serving
-from tests.conftest import unavailable
-from tools.broker import free_port
-from tools.processes import Process
-
-FIELDS = ReservedFields(id_field="id")
-MARKUP = "<img src=x onerror=alert(1)>"
+from streamnb._hosting import kinds
+from streamnb.consumers.web import connections
+from tests.web.site import MARKUP, Site, marked_up
+from tools.processes import wait_until
 
 
 @pytest.fixture
-def monitor():
-    monitor = Monitor(ServedModel(streamnb.NaiveBayes()), FIELDS)
-    run = OfflineRun(Step(monitor._served, topic_reader(FIELDS, FormatOptions())), OfflineOptions())
-    monitor.restored = True
-    events = [{MARKUP: i % 2 == 0, "text": f"w{i % 2} common", "label": [MARKUP, "ok"][i % 2]} for i in range(1000)]
-    values = [json.dumps(value).encode() for value in [*events, MARKUP]]
-    monitor.add(run.learn(Batch(Partition("t", 0), [(i, None, v, 0, None) for i, v in enumerate(values)], 1001)))
-    monitor.mark()
-    return monitor
-
-
-@contextlib.contextmanager
-def served(monitor):
-    port = free_port()
-    with (
-        serving(monitor, monitor._served, FIELDS, str(port), False),
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as http,
-    ):
-        yield http
+def site():
+    return marked_up()
 
 
 @pytest.fixture
-def http(monitor):
-    with served(monitor) as client:
+def http(site):
+    with site.served() as client:
         yield client
 
 
-def test_predict_one_many_and_explained(http, monitor):
-    expected = monitor._served.model.predict_proba_one({"text": "w1 new"})
+def test_predict_one_many_and_explained(http, site):
+    expected = site.model.predict_proba_one({"text": "w1 new"})
     one = http.post("/predict", json={"text": "w1 new", "id": 7, "label": "new"}).json()
     assert one == {"prediction": "ok", "probabilities": expected, "event_id": 7}
     many = http.post("/predict?explain=true", json=[{"text": "w1 common"}, {"text": "w0"}]).json()
     assert [answer["prediction"] for answer in many] == ["ok", MARKUP]
     assert list(many[0]["explanation"]["tokens"]["text"]) == ["w1", "common"]
-    assert monitor._served.model.classes_ == [MARKUP, "ok"]
+    assert site.model.classes_ == [MARKUP, "ok"]
 
 
 @pytest.mark.parametrize(
@@ -86,9 +53,9 @@ def test_bad_bodies_get_their_cause(http, body, status, cause):
     assert cause in response.json()["error"]
 
 
-def test_probes_status_and_metrics(http, monitor):
+def test_probes_status_and_metrics(http, site):
     assert [http.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
-    monitor.health.ready = True
+    site.monitor.health.note_ready(True)
     assert http.get("/readyz").status_code == 200
     text = http.get("/metrics").text
     samples = {
@@ -100,9 +67,9 @@ def test_probes_status_and_metrics(http, monitor):
     assert MARKUP not in text
 
 
-def test_with_a_token_only_the_probes_are_open(monitor, monkeypatch):
+def test_with_a_token_only_the_probes_are_open(site, monkeypatch):
     monkeypatch.setenv("STREAMNB_HTTP_TOKEN", "sesame")
-    with served(monitor) as http:
+    with site.served() as http:
         assert http.get("/healthz").status_code == 200
         for method, path in [("POST", "/predict"), *(("GET", p) for p in ("/", "/page.js", "/status", "/metrics"))]:
             attempts = [
@@ -114,46 +81,65 @@ def test_with_a_token_only_the_probes_are_open(monitor, monkeypatch):
             assert [http.request(method, path, json={}, **a).status_code for a in attempts] == [401, 401, 200, 200]
 
 
-@pytest.fixture
-def page():
-    chromium = (
-        os.environ.get("STREAMNB_TEST_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-    )
-    if not chromium:
-        unavailable("the page tests need Chromium on the PATH or in STREAMNB_TEST_CHROMIUM")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"]).new_page()
-        expect.set_options(timeout=30_000)
-        errors = []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on(
-            "request", lambda request: request.url.startswith("http://127.0.0.1:") or errors.append(request.url)
-        )
-        yield page
-        assert not errors
+def test_predict_decides_without_moving_the_rule():
+    site = Site(positive="high", budget=0.1, top=1, reasons=1)
+    site.feed({"v": i * 37 % 100, "label": "high" if i * 37 % 100 > 70 else "low"} for i in range(1000))
+    before = site.monitor.decider.sections()
+    with site.served() as http:
+        low, high = http.post("/predict", json=[{"v": 60}, {"v": 97}]).json()
+        metrics = http.get("/metrics").text
+    assert (low["act"], high["act"], list(high["probabilities"])) == (False, True, ["high"])
+    assert "reasons" not in low and high["reasons"][0] | {"weight": 0} == {"field": "v", "value": 97, "weight": 0}
+    assert site.monitor.decider.sections() == before
+    for name in ("auc", "acted_share", "focus_recall", "macro_f1"):
+        assert f"streamnb_recent_{name} 0." in metrics or f"streamnb_recent_{name} 1.0" in metrics
 
 
-def test_the_page_shows_users_text_as_text(http, page):
-    page.goto(str(http.base_url))
-    for part in ("#confusion", "#features", "#rejects", "#warnings"):
-        expect(page.locator(part)).to_contain_text(MARKUP)
-    for event, shown in [('{"text": "w0 common"}', f"{MARKUP} at"), ("{oops", "not JSON")]:
-        page.fill("#event", event)
-        page.click("button")
-        expect(page.locator("#answer")).to_contain_text(shown)
-    assert page.locator("img").count() == 0
+def test_too_much_to_explain_is_refused_before_any_work():
+    site, wide = Site(), {f"f{i}": i for i in range(100)}
+    site.feed(wide | {"label": i} for i in range(150))
+    with site.served() as http:
+        refusal = http.post("/predict?explain=true", json=[wide] * 34)
+        assert (refusal.status_code, "limit is 500,000" in refusal.json()["error"]) == (413, True)
+        assert http.post("/predict", json=[wide] * 34).status_code == 200
+        assert http.post("/predict?explain=true", json=wide).status_code == 200
 
 
-def test_the_demos_page_is_live(page, tmp_path):
-    with Process(tmp_path, "demo", http=True) as demo:
-        demo.until(lambda status: status["events"] > 100)
-        page.goto(demo.url)
-        expect(page.locator("#accuracy polyline")).to_have_count(3)
-        expect(page.locator("#throughput polyline")).to_have_count(2)
-        events = page.locator("#figures dd").nth(2)
-        expect(events).not_to_have_text(events.inner_text())
-        page.click("button")
-        expect(page.locator("#answer")).to_contain_text("log odds")
-        demo.send_signal(signal.SIGINT)
-        assert "accuracy" in demo.ends_with(0)
-        expect(page.locator("#state")).to_have_text("no connection")
+@pytest.mark.parametrize("kind", kinds())
+def test_the_example_gives_evidence_with_every_model(kind):
+    def event(i):
+        if kind in ("naive", "calibrated", "ensemble", "tan", "ban", "gbn"):
+            return {
+                "new": i % 2 == 0,
+                "user": {"plan": "AB"[i % 2]},
+                "note": f"some w{i % 2} here",
+                "n": i % 2 + i % 3,
+            }
+        return {"new": i % 2 == 0, "size": i % 2} if kind == "categorical" else {"ab"[i % 2]: 1 + i % 3, "c": 1}
+
+    site = Site(kinds()[kind]())
+    site.feed(event(i) | {"label": i % 2} for i in range(200))
+    with site.served() as http:
+        status = http.get("/status?class=1").json()
+        why = http.post("/predict?explain=true", json=status["example"]).json()["explanation"]
+    assert status["example"] and why["evidence"] and not why["unused"]
+    assert status["portrait"]["tokens"] or status["portrait"]["numbers"]
+
+
+def test_idle_connections_are_capped_and_timed_out(site, monkeypatch):
+    monkeypatch.setattr(connections, "MAX_CONNECTIONS", 10)
+    monkeypatch.setattr(connections, "CLIENT_SECONDS", 4)
+
+    def is_open(connection):
+        try:
+            return bool(connection.recv(1, socket.MSG_DONTWAIT))
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+
+    with site.served() as http, contextlib.ExitStack() as stack:
+        idle = [stack.enter_context(socket.create_connection(("127.0.0.1", http.base_url.port))) for _ in range(60)]
+        idle[-1].sendall(b"POST /predict HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n{")
+        idle[-2].sendall(b"GET /hea")
+        assert "idle ones are closed" in "".join(http.get("/status").json()["warnings"])
+        assert 0 < sum(map(is_open, idle)) < 10
+        wait_until(lambda: not any(map(is_open, idle)), 20)

@@ -1,0 +1,54 @@
+"""A model that learns in this process, with its HTTP server."""
+
+import contextlib
+import json
+
+import httpx
+
+import streamnb
+from streamnb._hosting import ServedModel
+from streamnb.consumers.decisions.decider import Decider
+from streamnb.consumers.decisions.options import DecisionOptions
+from streamnb.consumers.events.options import FormatOptions
+from streamnb.consumers.events.reader import topic_reader
+from streamnb.consumers.events.reserved_fields import ReservedFields
+from streamnb.consumers.monitoring.monitor import Monitor
+from streamnb.consumers.pipeline.offline import OfflineOptions, OfflineRun
+from streamnb.consumers.pipeline.step import Step
+from streamnb.consumers.records import Batch, Partition
+from streamnb.consumers.web.serving import serving
+from tools.broker import free_port
+
+FIELDS = ReservedFields(id_field="id")
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+class Site:
+    def __init__(self, model=None, **decisions):
+        self.model = model or streamnb.NaiveBayes()
+        self._served, decider = ServedModel(self.model), Decider(DecisionOptions(**decisions))
+        self.monitor = Monitor(self._served, FIELDS, decider=decider)
+        self.monitor.note_restored()
+        step = Step(self._served, topic_reader(FIELDS, FormatOptions()), decider.if_needed())
+        self._run = OfflineRun(step, OfflineOptions())
+
+    def feed(self, values):
+        first = self.monitor.events
+        records = [(first + i, None, json.dumps(value).encode(), 0, None) for i, value in enumerate(values)]
+        self.monitor.add(self._run.learn(Batch(Partition("t", 0), records, first + len(records))))
+        self.monitor.note_broker(0, None)
+        return self
+
+    @contextlib.contextmanager
+    def served(self):
+        port = free_port()
+        with (
+            serving(self.monitor, self._served, FIELDS, str(port), False),
+            httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, verify=False, timeout=30) as http,
+        ):
+            yield http
+
+
+def marked_up():
+    events = [{MARKUP: i % 2 == 0, "text": f"w{i % 2} common", "label": [MARKUP, "ok"][i % 2]} for i in range(1000)]
+    return Site().feed([*events, MARKUP])
