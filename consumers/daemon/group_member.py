@@ -106,6 +106,9 @@ class GroupMember:
         )
         saved = {number: self._reader.shard(number) for number in numbers}
         shards = self._start.shards(saved, self._newest_shard, self._client, topics)
+        for shard in shards.values():
+            # Only a save under this claim outranks a frozen owner that had read an older one, and wakes later.
+            shard.changed = True
         return {n: (shard, [p for p in self._assigned if p.number == n]) for n, shard in shards.items()}
 
     def _newest_shard(self) -> Shard | None:

@@ -44,7 +44,7 @@ class SoleOwner:
         saved = self._store.load()
         self._topics = topics
         partitions = [partition for topic in topics.values() for partition in topic.partitions]
-        if saved is None:
+        if saved is None and not self._start.says_where:
             self._warn_if_state_is_lost(partitions)
         return {0: (self._start.shards({0: saved}, lambda: None, self._client, topics)[0], partitions)}
 

@@ -14,15 +14,17 @@ from ...errors import ConsumerError, Interruption, UsageError
 from ...records import Offsets, Partition
 from .. import ports
 from ..settings import checked
+from .outsider import Outsider
 from .sink import Sink
 from .source import Source
-from .translation import asking_group, native, raise_errors, translated
+from .translation import asking_group, translated
 
 
 class Client:
     def __init__(self, servers: str, settings: Mapping[str, Any]) -> None:
         self._settings = checked(settings, "oauth_cb") | {"bootstrap.servers": servers}
         self._closers = contextlib.ExitStack()
+        self._outsiders: dict[str, Outsider] = {}
         clues: collections.deque[Any] = collections.deque(maxlen=20)
         self._admin = self._open(admin.AdminClient, {"error_cb": clues.append})
         deadline = time.monotonic() + ports.CONNECT_SECONDS
@@ -37,14 +39,14 @@ class Client:
                 if not isinstance(problem, Interruption) or time.monotonic() > deadline:
                     raise problem from None
 
-    def _open(self, kind: Any, defaults: dict[str, Any]) -> Any:
+    def _open(self, kind: Any, defaults: dict[str, Any], fixed: dict[str, Any] | None = None) -> Any:
         common = {
             "client.id": "streamnb",
             "reconnect.backoff.max.ms": 1000,
             "logger": logging.getLogger("kafka"),
         }
         try:
-            return kind(common | defaults | self._settings)
+            return kind(common | defaults | self._settings | (fixed or {}))
         except KafkaException as error:
             raise UsageError(f"confluent-kafka refused its settings: {error.args[0].str()}") from None
 
@@ -114,15 +116,13 @@ class Client:
 
     def committed(self, group: str, partitions: Iterable[Partition]) -> Offsets:
         with asking_group(group, f"cannot read the offsets of the group {group}"):
-            found = self._ask_group(
-                self._admin.list_consumer_group_offsets, group, dict.fromkeys(partitions, -1001)
-            )
-        return {Partition(p.topic, p.partition): p.offset for p in found if p.offset >= 0}
+            return self._outsider(group).committed(list(partitions))
 
-    def _ask_group(self, call: Any, group: str, offsets: Offsets) -> list[Any]:
-        request = confluent.ConsumerGroupTopicPartitions(group, native(offsets))
-        answer = call([request], request_timeout=ports.REQUEST_SECONDS)[group].result()
-        return raise_errors(answer.topic_partitions)
+    def _outsider(self, group: str) -> Outsider:
+        if group not in self._outsiders:
+            self._outsiders[group] = Outsider(lambda fixed: self._open(confluent.Consumer, {}, fixed), group)
+            self._closers.callback(self._outsiders[group].close)
+        return self._outsiders[group]
 
     def source(self, group: str | None) -> Source:
         group = group or "streamnb-reader"  # mandatory even if it is never joined
@@ -142,11 +142,7 @@ class Client:
         }
         consumer = self._open(confluent.Consumer, settings)
         self._closers.callback(consumer.close)
-        return Source(consumer, group, self._commit_from_outside)
-
-    def _commit_from_outside(self, group: str, offsets: Offsets) -> None:
-        """A consumer's own commit takes no timeout: without a coordinator it waits for a whole session."""
-        self._ask_group(self._admin.alter_consumer_group_offsets, group, offsets)
+        return Source(consumer, group, self._outsider(group))
 
     def sink(self, batch_bytes: int) -> Sink:
         failures: list[Any] = []

@@ -2,7 +2,7 @@
 
 import itertools
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import confluent_kafka as confluent
@@ -10,6 +10,7 @@ from confluent_kafka import KafkaError, KafkaException
 
 from ...records import Batch, Offsets, Partition, Record
 from .. import ports
+from .outsider import Outsider
 from .translation import asking_group, failure, native, raise_errors, translated
 
 _GROUP_MOVED_ON = {
@@ -22,10 +23,10 @@ _Message: Any = confluent.Message
 
 
 class Source:
-    def __init__(self, consumer: Any, group: str, commit_from_outside: Callable[[str, Offsets], None]) -> None:
+    def __init__(self, consumer: Any, group: str, outsider: Outsider) -> None:
         self._consumer = consumer
         self._group = group
-        self._commit_from_outside = commit_from_outside
+        self._outsider = outsider
         self._subscribed = False
         self._assignment: list[Partition] | None = None
         self._paused: set[Partition] = set()
@@ -100,7 +101,7 @@ class Source:
                 if self._subscribed:
                     raise_errors(self._consumer.commit(offsets=native(offsets), asynchronous=False))
                 else:
-                    self._commit_from_outside(self._group, offsets)
+                    self._outsider.commit(offsets)
             except KafkaException as error:
                 if error.args[0].code() not in _GROUP_MOVED_ON:
                     raise
