@@ -38,11 +38,15 @@ class Trail:
     def share(self) -> float | None:
         return ratio(self.latest.count(1), len(self.latest))
 
+    @property
+    def usual(self) -> float:
+        return self.earlier_yes / self.earlier
+
     def has_collapsed(self) -> bool:
         """Whether the share is below half of the usual one, by more than chance."""
         if self.earlier < self.length / 2:
             return False
-        yes, usual = self.latest.count(1), self.earlier_yes / self.earlier
+        yes, usual = self.latest.count(1), self.usual
         pooled = (self.earlier_yes + yes) / (self.earlier + self.length)
         error = math.sqrt(max(pooled * (1 - pooled), 0) * (1 / self.earlier + 1 / self.length))
         return yes / self.length < min(usual / 2, usual - _STANDARD_ERRORS * error)
@@ -139,14 +143,21 @@ class Recent:
             if now > 2 * usual + 0.05 and now - usual > _STANDARD_ERRORS * loss.std() / math.sqrt(len(loss)):
                 span = f"over the last {len(rows):,} labelled events"
                 yield "log_loss", f"log loss has risen to {now:.3g} {span}, from a usual {usual:.3g}: {advice}"
-        if fallen := [(name, trail) for name, trail in self._recalls.items() if trail.has_collapsed()]:
+        if fallen := [(name, trail) for name, trail in self._recalls.items() if self._has_fallen(name, trail)]:
             name, trail = min(fallen, key=lambda entry: entry[1].latest.count(1))
             others = f", and that of {len(fallen) - 1} more classes" if fallen[1:] else ""
             yield (
                 "recall",
                 f"the recall of {quote(name)} has fallen to {trail.share:.0%} over its last {trail.length} events, "
-                f"from a usual {trail.earlier_yes / trail.earlier:.0%}{others}: {advice}",
+                f"from a usual {trail.usual:.0%}{others}: {advice}",
             )
+
+    def _has_fallen(self, name: str, recall: Trail) -> bool:
+        """A common class's last hundred are a short moment, so the whole window must bear them out."""
+        if not recall.has_collapsed():
+            return False
+        own = self._rows[self._rows["truth"] == self._codes.code_of(name)]
+        return len(own) <= recall.length or bool(np.mean(own["truth"] == own["predicted"]) < recall.usual / 2)
 
     def state(self) -> Any:
         rows = self.rows().tobytes()

@@ -1,5 +1,6 @@
 """Test-then-train scores: of this run, of the saved state's whole life, and of the latest events."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ from .tally import Tally
 from .warnings import Warnings
 
 RARE_SHARE = 0.2
+_QUIET_EVENTS = 5000
 _ROWS_AT_ONCE = 8000
 _CURVE_POINTS = 120
 _FIRST_CURVE_STEP = 125  # doubles, and soon falls on the windows' ends
@@ -43,6 +45,7 @@ class Scoreboard:
         self._recent = Recent(self._codes)
         self._curve: list[dict[str, Any]] = []
         self._curve_step = _FIRST_CURVE_STEP
+        self._last_warned: dict[str, int] = {}
         self._last_label: str | None = None
 
     def add(self, outcome: Outcome, shard: int) -> None:
@@ -104,7 +107,13 @@ class Scoreboard:
         is_due = self._positive is not None and (force or self._recent.scored >= RECENT_EVENTS)
         if is_due and (problem := missing_positive(self._positive, self._recent.class_names())):
             found["positive"] = problem
-        self._warnings.replace(found)
+        for key in self._warnings.posted().keys() - found.keys():
+            self._warnings.clear(key)
+        for key, text in found.items():
+            # A stream that drifts to and fro must not fill the log.
+            is_repeat = abs(self._recent.scored - self._last_warned.get(key, -math.inf)) < _QUIET_EVENTS
+            self._warnings.post(key, text, is_logged=is_repeat)
+            self._last_warned[key] = self._recent.scored
 
     def _account(self, shard: int) -> _Account:
         if shard not in self._accounts:
