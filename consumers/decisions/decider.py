@@ -1,6 +1,7 @@
 """What the decision options add to an answer."""
 
 import datetime
+import logging
 import math
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -13,6 +14,8 @@ from .options import DecisionOptions, RuleOptions
 from .rules import Budget, Rule, TargetPrecision
 from .score import class_name, positive_class
 
+log = logging.getLogger("streamnb")
+
 SECTION = "rule"
 
 
@@ -24,6 +27,7 @@ class Decider:
         self.positive = options.positive_name
         self.rule = _new_rule(options)
         self.checkpoint: str | None = None
+        self._has_warned = False
         self._top = options.top if isinstance(options, DecisionOptions) else None
         self._reasons = options.reasons if isinstance(options, DecisionOptions) else None
 
@@ -89,6 +93,9 @@ class Decider:
             name, positive, state = unpack(saved)
             if fits := (name, positive) == (rule.name, self.positive):
                 rule.restore(state)
+            elif not self._has_warned:
+                self._has_warned = True
+                log.warning("the checkpoint has another rule or --positive, so this rule has no history to go by")
         self.rule = rule
         return fits
 

@@ -140,7 +140,7 @@ class Recent:
             # The median, so that neither a warm-up nor a short spell of bad labels shifts it.
             earlier, loss = sorted(self._usual_losses), rows["loss"]
             usual, now = earlier[len(earlier) // 2], float(loss.mean())
-            if now > 2 * usual + 0.05 and now - usual > _STANDARD_ERRORS * loss.std() / math.sqrt(len(loss)):
+            if now > 1.4 * usual + 0.05 and now - usual > _STANDARD_ERRORS * loss.std() / math.sqrt(len(loss)):
                 span = f"over the last {len(rows):,} labelled events"
                 yield "log_loss", f"log loss has risen to {now:.3g} {span}, from a usual {usual:.3g}: {advice}"
         if fallen := [(name, trail) for name, trail in self._recalls.items() if self._has_fallen(name, trail)]:

@@ -88,7 +88,7 @@ def _gaussian(column: Gaussian, slots: list[int], names: list[str]) -> dict[str,
     offsets = means - means[weights.argmax()]
     between = shares @ (offsets - shares @ offsets) ** 2
     # Less what chance alone would give: else classes of one sample each would be explained in full.
-    chance = _share(np.count_nonzero(weights) - 1, weights.sum() / column.clock.unit - 1)
+    chance = _share(int(np.count_nonzero(weights)) - 1, weights.sum() / column.clock.unit - 1)
     return {
         "kind": "gaussian",
         "information": _share(_share(between, between + shares @ variances) - chance, 1 - chance),
