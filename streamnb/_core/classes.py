@@ -40,7 +40,8 @@ class Classes:
     def find(self, label: Any) -> int:
         """The label's slot, or -1."""
         try:
-            return self.slots.get(label, -1)
+            slot = self.slots.get(label)
+            return self.slots.get(native(label), -1) if slot is None else slot
         except TypeError:
             raise InvalidSample(f"the label {quote(label)} is not hashable") from None
 

@@ -1,11 +1,13 @@
 cimport cython
 from cpython.pythread cimport PyThread_get_thread_ident
 
-cdef long forks, survivor
+cdef long forks
+cdef unsigned long survivor
 
 @cython.final
 cdef class Lock:
-    cdef long owner, depth, waiting, forks
+    cdef unsigned long owner
+    cdef long depth, waiting, forks
     cdef readonly bint busy
     cdef bint has_fallbacks
     cdef object changing

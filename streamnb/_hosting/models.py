@@ -74,11 +74,21 @@ def merged(models: Iterable[Model], template: Model) -> Model:
     Workers cannot see each other's newest classes, so together they can pass `max_classes` or use both
     1 and "1". That must not make the whole unreadable: the limit gives way, and such twins are one class.
     """
+    models = list(models)
     states = [model._state() for model in models]
     twins: dict[str, Any] = {}
     for state in states:
         state.relabel(lambda label: twins.setdefault(label_text(label), label))
-    whole = template._empty(max_classes=max(template._core.classes.limit, len(twins)))
+    # As in any merge, the first that has learnt something gives the rules for reading values.
+    first = max(models, key=lambda model: model._core.classes.size > 0, default=template)
+    whole = _with_room(first._blank(template), len(twins))
     for state in states:
         whole._core.merge(state)
     return whole
+
+
+def _with_room(model: Model, classes: int) -> Model:
+    arguments = model._arguments()
+    members = [_with_room(member, classes) for member in arguments.get("models") or []]
+    changes = {"models": members} if members else {}
+    return model._empty(max_classes=max(arguments["max_classes"], classes), **changes)

@@ -65,6 +65,8 @@ class Model(PerSample, base.MiniBatchClassifier):
     def rename_class(self, old: Any, new: Any) -> None:
         """Call a class by another label. If that is a class too, the two become one, if the model can merge."""
         core = self._core
+        if core.is_member:
+            raise ValueError("cannot rename a class of a member of an ensemble; rename it in the ensemble")
         with core.changing():
             if core.classes.find(old) < 0:
                 raise ValueError(f"cannot rename {quote(old)}: the model has no such class")
@@ -129,11 +131,17 @@ class Model(PerSample, base.MiniBatchClassifier):
         self._core.warn()
 
     def to_bytes(self) -> bytes:
-        return _snapshot.encode(self._recipe(), self._state())
+        return _snapshot.encode(*self._contents())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `to_bytes()` to a file, atomically."""
         write_atomically(Path(path), self.to_bytes())
+
+    def _contents(self) -> tuple[_snapshot.Recipe, Any]:
+        """Of one moment: a consumer may swap the core and the arguments, such as `max_classes`, meanwhile."""
+        steady = object.__new__(type(self))
+        steady.__dict__.update(self.__dict__)
+        return steady._recipe(), steady._state()
 
     def _state(self) -> Any:
         core = self._core  # a consumer may swap it meanwhile
@@ -161,6 +169,7 @@ class Model(PerSample, base.MiniBatchClassifier):
             raise ValueError("; ".join(changed))
         copy = self._blank(other)
         copy._core.restore(self._state())
+        copy._core.drop_ignored_fields()
         return copy
 
     def _clocks(self) -> list[Any]:
@@ -189,7 +198,7 @@ class Model(PerSample, base.MiniBatchClassifier):
         foreign: list[Any] = []
         own = {"_core", "_rules", *self._arguments()}
         extra = {name: value for name, value in self.__dict__.items() if name not in own}
-        return _snapshot.encode(self._recipe(), self._state(), foreign), foreign, extra
+        return _snapshot.encode(*self._contents(), foreign), foreign, extra
 
     def __setstate__(self, state: tuple[bytes, list[Any], dict[str, Any]]) -> None:
         data, foreign, extra = state

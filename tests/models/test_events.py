@@ -53,6 +53,15 @@ def test_automatic_rules(x, expected):
     assert read(x) == expected
 
 
+def test_a_row_of_a_frame_is_a_sample():
+    frame = pd.DataFrame({"n": [1, 9], "s": ["a", None]})
+    model = taught(NaiveBayes(), [(frame.iloc[0], "p"), (frame.iloc[1], "q")])
+    assert model.to_bytes() == taught(NaiveBayes(), [({"n": 1, "s": "a"}, "p"), ({"n": 9}, "q")]).to_bytes()
+    assert model.predict_one(frame.iloc[1]) == model.explain_one(frame.iloc[1]).prediction == "q"
+    with pytest.raises(InvalidSample, match="must be a dict"):
+        model.predict_one(frame)
+
+
 @pytest.mark.parametrize(
     ("features", "x", "expected"),
     [

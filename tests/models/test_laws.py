@@ -2,7 +2,6 @@
 
 import copy
 import datetime
-import math
 import pickle
 import random
 
@@ -14,6 +13,7 @@ import streamnb
 from streamnb import InvalidSample
 from tests.streams import INPUTS, assert_same, each_naive_model, probes, stream, taught
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*(so far from the others|half-lives):RuntimeWarning")
 NO_TIMES = st.none()
 
 
@@ -114,15 +114,24 @@ def test_unlearning_what_was_not_learnt_changes_nothing(kind):
     assert model.to_bytes() == before
 
 
-@pytest.mark.parametrize(("outlier", "error"), [(1e3, 1e-10), (1e6, 1e-4), (1e100, math.inf)])
+@pytest.mark.parametrize(("outlier", "error"), [(1e3, 1e-10), (1e6, 1e-4)])
 def test_the_precision_left_after_unlearning_an_outlier(outlier, error):
     rng = random.Random(1)
     samples = [({"v": rng.gauss(0, 1)}, "a") for _ in range(100)]
     model = taught(streamnb.GaussianNB(), [*samples, ({"v": outlier}, "a")])
     model.unlearn_one({"v": outlier}, "a")
     sigma = model.gaussians["a"]["v"].sigma
-    assert sigma >= 0
     assert abs(sigma**2 - taught(streamnb.GaussianNB(), samples).gaussians["a"]["v"].sigma ** 2) < error
+
+
+@pytest.mark.parametrize("outlier", [1e12, 1e100])
+def test_a_variance_that_an_outlier_wiped_out_is_zero_and_not_rounding_noise(outlier):
+    rng = random.Random(1)
+    model = taught(
+        streamnb.GaussianNB(), [*(({"v": rng.gauss(0, 1)}, "a") for _ in range(100)), ({"v": outlier}, "a")]
+    )
+    model.unlearn_one({"v": outlier}, "a")
+    assert model.gaussians["a"]["v"][1:] == (0, 100)
 
 
 @each_naive_model

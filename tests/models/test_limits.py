@@ -5,9 +5,9 @@ import tracemalloc
 import pytest
 
 import streamnb
-from streamnb import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes
+from streamnb import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes, _hosting
 from streamnb._reports.summary import summarise
-from tests.streams import taught
+from tests.streams import INPUTS, KINDS, taught
 
 token_models = pytest.mark.parametrize(
     "kind", [NaiveBayes, MultinomialNB, ComplementNB, BernoulliNB, CategoricalNB]
@@ -77,6 +77,52 @@ def test_fields_past_the_limit_are_counted_and_warned_about_once(kind):
     with pytest.warns(RuntimeWarning, match="max_fields=3") as warned:
         summary = summarise(taught(kind(max_fields=3), [({f"f{i}": i}, "a") for i in range(10)]))
     assert (len(warned), len(summary["fields"]), summary["dropped_values"]) == (1, 3, 7)
+
+
+event_models = pytest.mark.parametrize("kind", [kind for kind in KINDS if kind is NaiveBayes or kind not in INPUTS])
+
+
+def field_names(model):
+    return sorted(_hosting.field_names(model))
+
+
+@event_models
+@pytest.mark.parametrize("long", [[0.5] * 21, [[1, 2]] * 11, [0] * 500_000, [None, [[1] * 30]]], ids=len)
+def test_a_list_that_does_not_fit_is_ignored_whole(kind, long):
+    with pytest.warns(RuntimeWarning, match="'v'.*max_fields=20"):
+        model = taught(kind(max_fields=20), [({"a": 1, "v": long, "w": [1, 2]}, "p"), ({"later": 1}, "q")])
+    assert field_names(model) == ["a", "later", "w.0", "w.1"]
+    assert summarise(model)["ignored"] == [{"name": "v", "reason": "past max_fields", "values": 1}]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_only_new_positions_need_room():
+    x = {"v": [1, 2, 3], "tags": list("abcdefgh"), "rows": [{"p": [1, 2]}] * 50, "late": [1]}
+    model = taught(NaiveBayes(max_fields=6), [(x, "p"), (x | {"v": [4, 5, 6]}, "q")])
+    assert field_names(model) == ["rows.p.0", "rows.p.1", "tags", "v.0", "v.1", "v.2"]
+    assert model.predict_one({"late": [1], "v": [4, 5, 6]}) == "q"
+    model.unlearn_one(x, "p")
+    assert model.classes_ == ["q"]
+
+
+@event_models
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_an_ignored_field_gives_its_room_back(kind):
+    model = taught(kind(max_fields=5), [({"a": i % 3, "v": [i, 2, i % 2, 4]}, i % 2) for i in range(200)])
+    model.features = {"v": "ignore"}
+    taught(model, [({"a": 1, "b": i, "v": [1, 2, 3, 4]}, i % 2) for i in range(200)])
+    assert field_names(streamnb.from_bytes(model.to_bytes())) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [NaiveBayes, streamnb.CalibratedNB, lambda **limit: streamnb.BayesEnsemble([NaiveBayes(**limit)], **limit)],
+)
+def test_shards_that_together_pass_max_classes_are_served_and_saved(make):
+    shards = [taught(make(max_classes=2), [({"a": 1}, y) for y in labels]) for labels in ("pq", "rs")]
+    served = _hosting.ServedModel(make(max_classes=2))
+    served.show(_hosting.merged(shards, served.model))
+    assert streamnb.from_bytes(served.model.to_bytes()).classes_ == list("pqrs")
 
 
 def allocated(build):

@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import streamnb
@@ -133,6 +134,24 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
         taught(NaiveBayes(), stream(NaiveBayes, 3)).save(path)
     assert streamnb.load(path).classes_ == []
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_special_file_is_written_into(tmp_path):
+    path = tmp_path / "pipe"
+    os.mkfifo(path)
+    model = taught(NaiveBayes(), stream(NaiveBayes, 3))
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        model.save(path)
+        assert pipe.read() == model.to_bytes()
+    assert path.is_fifo()
+
+
+def test_arrow_scalars_are_the_values_that_they_hold():
+    labels = pa.array(["a", "b", None])
+    model = taught(NaiveBayes(), [({"n": pa.scalar(1), "s": labels[2]}, labels[i % 2]) for i in range(4)])
+    assert model.to_bytes() == taught(NaiveBayes(), [({"n": 1}, y) for y in "abab"]).to_bytes()
+    with pytest.raises(streamnb.InvalidSample, match="label is missing"):
+        model.learn_one({}, labels[2])
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind is not streamnb.CalibratedNB])

@@ -82,9 +82,11 @@ class Gaussian(Column):
         return outcome
 
     def is_extreme(self, number: float, weight: float) -> bool:
-        if not self.pool() or self.pooled_weight < ENOUGH_SAMPLES * self.clock.unit:
+        if not self.pool() or self.pooled_weight < 3 * self.clock.unit:
             return False
         squared = (number - self.pooled_mean) * (number - self.pooled_mean) / self.pooled_variance
+        if self.pooled_weight < ENOUGH_SAMPLES * self.clock.unit:
+            return squared > 1e12  # few samples say little of the spread, so only a million deviations will do
         return squared > EXTREME_DEVIATIONS * EXTREME_DEVIATIONS and squared * weight > self.pooled_weight
 
     def first_extreme(self, numbers: Floats, slots: Ints, weights: Floats) -> int:

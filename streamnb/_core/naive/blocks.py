@@ -8,23 +8,37 @@ from ..arrays import Array
 from ..columns.bernoulli import Bernoulli
 from ..columns.counts import Counts, add_rows
 from ..columns.gaussian import Gaussian, learn_block, learn_full_block, score_block
-from ..learner import Learner
+from ..learner import ITEMS_A_BATCH, Learner
+from ..lock import Work
 from ..reading.fields import KINDS, Field
 from ..reading.reader import CountReader, EventReader, PresenceReader, Reader, token_of
 from ..reading.values import MAX_MAGNITUDE
+from . import notices
 from .engine import Engine
 
 # A block of this many values stays in the processor's cache.
 _BLOCK_VALUES = 1 << 15
 _MAX_DENSE_COUNTS = 1 << 25
+_ITEMS_A_VALUE = 8
+_WEIGHT, _VARIANCE = 0, 2  # among a Gaussian's moments
 
 
 def learn(engine: Learner, names: list[Any], matrix: Any, labels: list[Any], codes: Array, weights: Array) -> bool:
     """Row i has the class `labels[codes[i]]`. The labels are checked, and every weight is above zero."""
     if type(engine) is not Engine or engine.clock.half_life:
         return False
-    if isinstance(engine.reader, CountReader):
-        return _learn_counts(engine, engine.reader, names, matrix, labels, codes, weights)
+    # To be undone if it fails, a block needs a copy of the model, which a small one is not worth.
+    if engine.bulk() > ITEMS_A_BATCH + _ITEMS_A_VALUE * (matrix.size + len(names)):
+        return False
+    with engine.changing():
+        if isinstance(engine.reader, CountReader):
+            return _learn_counts(engine, engine.reader, names, matrix, labels, codes, weights)
+        return _learn_numbers(engine, names, matrix, labels, codes, weights)
+
+
+def _learn_numbers(
+    engine: Engine, names: list[Any], matrix: Any, labels: list[Any], codes: Array, weights: Array
+) -> bool:
     fields = _gaussian_fields(engine, names, matrix)
     if fields is None:
         return False
@@ -36,24 +50,41 @@ def learn(engine: Learner, names: list[Any], matrix: Any, labels: list[Any], cod
     slots = _count_classes(engine, labels, codes, weights)
     columns = [np.asarray(_gaussian(engine.number_column(field)).moments) for field in fields]
     moments = np.stack(columns, axis=-1)
-    weights_so_far = moments[:, 0]
+    weights_so_far = moments[:, _WEIGHT]
     kernel = learn_full_block if full and (weights_so_far == weights_so_far[:, :1]).all() else learn_block
     peaks = np.zeros(len(fields))
     for rows in _blocks(matrix):
         kernel(np.ascontiguousarray(matrix[rows], float), len(fields), slots[rows], weights[rows], moments, peaks)
+    # A column is gone through again only where one value may make up much of the variance.
+    spread = (moments[:, _WEIGHT] * moments[:, _VARIANCE]).sum(axis=0)
+    for j in np.flatnonzero(4 * peaks * weights.max() > spread).tolist():
+        _find_extreme(engine, fields[j], np.ascontiguousarray(matrix[:, j], float), slots, weights)
     for j, field in enumerate(fields):
         columns[j][:] = moments[:, :, j]
         engine.drop_empty_columns(field)
     return True
 
 
+def _find_extreme(engine: Engine, field: Field, numbers: Array, slots: Array, weights: Array) -> None:
+    """Call it before the field's own column has learnt the numbers."""
+    trial = Gaussian(engine.classes, 0, 0, 0)
+    np.asarray(trial.moments)[:] = _gaussian(field.numbers).moments
+    if (row := trial.first_extreme(numbers, slots, weights)) >= 0:
+        notices.extreme_value(engine, field, numbers[row])
+
+
 def score(engine: Learner, names: list[Any], matrix: Any, scores: Array) -> bool:
     if type(engine) is not Engine:
         return False
-    engine.score_prior()
-    prior = engine.classes.take_scores()
-    if isinstance(engine.reader, CountReader):
-        return _score_counts(engine, engine.reader, names, matrix, prior, scores)
+    with Work(engine.lock):
+        engine.score_prior()
+        prior = engine.classes.take_scores()
+        if isinstance(engine.reader, CountReader):
+            return _score_counts(engine, engine.reader, names, matrix, prior, scores)
+        return _score_numbers(engine, names, matrix, prior, scores)
+
+
+def _score_numbers(engine: Engine, names: list[Any], matrix: Any, prior: Array, scores: Array) -> bool:
     fields = _gaussian_fields(engine, names, matrix)
     if fields is None:
         return False

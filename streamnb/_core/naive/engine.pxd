@@ -9,6 +9,7 @@ from streamnb._core.reading.reader cimport Reader
 from streamnb._core.reading.sample cimport IGNORED, NUMBER, TOKEN, Sample
 
 cdef long long CACHED_TOKENS
+cdef double DISTANT_HALF_LIVES
 
 cdef class Engine(Statistics):
     cdef readonly Reader reader
@@ -22,7 +23,7 @@ cdef class Engine(Statistics):
     @cython.locals(field=Field)
     cdef inline Column column_of(self, Py_ssize_t i)
     cdef check(self, x, y, w, t)
-    @cython.locals(column=Column)
+    @cython.locals(column=Column, has_new_fields=bint)
     cdef reserve(self, y)
     @cython.locals(column=Column, added=Py_ssize_t)
     cdef apply(self, y)

@@ -15,6 +15,7 @@ from ..reading.fields import Field
 from ..reading.reader import CountReader, Reader
 from ..reading.values import refusal
 from ..settings import Settings
+from . import notices
 from .statistics import Statistics
 
 if not cython.compiled:
@@ -24,6 +25,7 @@ if not cython.compiled:
     from ..reading.sample import IGNORED, NUMBER, TOKEN
 
 CACHED_TOKENS: Final = 16_384  # about as many as stay in a core's own cache
+DISTANT_HALF_LIVES: Final = 20.0  # over which a weight falls to a millionth
 
 
 class Engine(Statistics):
@@ -58,6 +60,11 @@ class Engine(Statistics):
             self.classes.check_new([y])
 
     def reserve(self, y: Any) -> None:
+        if (
+            self.clock.kind == TIME
+            and abs(self.moment - self.clock.now) > DISTANT_HALF_LIVES * self.clock.half_life
+        ):
+            notices.distant_time(self, self.moment)
         if self.clock.starts_epoch(self.moment):
             self.protect()
             self.advance(self.moment, TIME if self.timed else SAMPLES)
@@ -71,6 +78,7 @@ class Engine(Statistics):
         if self.slot < 0:
             self.slot = self.class_slot(y)
         sample = self.sample
+        has_new_fields = False
         for i in range(sample.size):
             column = self.column_of(i)
             if column is None:
@@ -79,8 +87,11 @@ class Engine(Statistics):
                     self.has_strays = True
                     continue
                 column = self.token_column(field) if sample.roles[i] == TOKEN else self.number_column(field)
+                has_new_fields = True
             if column.reserves:
                 sample.places[i] = column.reserve(sample.numbers[i], sample.items[i], self.slot, self.stored_weight)
+        if has_new_fields:
+            self.check_for_words()
 
     def apply(self, y: Any) -> None:
         self.clock.tick(self.moment, self.gain)
@@ -101,8 +112,8 @@ class Engine(Statistics):
     def upkeep(self) -> None:
         if self.has_strays:
             self.note_strays(1)
-        if self.extreme >= 0:
-            self.notice_extreme(self.sample.field(self.extreme).path, self.sample.numbers[self.extreme])
+        if self.extreme >= 0 and self.warns_of_extremes:
+            notices.extreme_value(self, self.sample.field(self.extreme), self.sample.numbers[self.extreme])
         if self.token_count > self.max_tokens:
             self.protect()
             self.tidy()
@@ -112,19 +123,18 @@ class Engine(Statistics):
         for i in range(self.sample.size):
             if self.sample.roles[i] == IGNORED:
                 self.note_ignored(self.sample.field(i).path, self.sample.items[i], change)
+                if self.sample.items[i] == "max_fields" and change > 0:
+                    notices.long_list(self, self.sample.field(i).path)
             elif self.column_of(i) is None:
                 self.dropped_values += change > 0
                 self.note_ignored(self.sample.field(i).path, "max_fields", change)
         if self.dropped_values:
             self.notice_dropped()
 
-    def notice_extreme(self, path: Any, number: float) -> None:
-        if self.warns_of_extremes:
-            self.notice(
-                ("extreme", path),
-                f"field {quote(path)}: the value {number:.15g} lies so far from the others that it spoils the "
-                "field's variance for good; clean such values, or use CalibratedNB, which they do not harm",
-            )
+    def check_for_words(self) -> None:
+        numbers = [self.sample.numbers[i] for i in range(self.sample.size) if self.sample.roles[i] == NUMBER]
+        if len(numbers) == self.sample.size:
+            notices.new_numbers(self, numbers)
 
     def prepare(self) -> None:
         """Called between reading a sample and scoring it."""

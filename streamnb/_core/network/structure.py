@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..arrays import Array
+from ..information import by_chance
 
 Parents = list[list[int]]
 
@@ -32,16 +33,14 @@ def information(pairs: Array, offsets: list[int], unit: float) -> tuple[Array, A
             values = np.add.reduceat(values, offsets, axis)
         return values
 
-    gain, totals, freedom = (np.zeros((len(offsets), len(offsets))) for _ in range(3))
+    gain, totals, chance = (np.zeros((len(offsets), len(offsets))) for _ in range(3))
     for stored in pairs:
         counts = stored / unit
         rows, columns, both = blocks(counts, 1), blocks(counts, 0), blocks(counts, 0, 1)
         gain += blocks(_plogp(counts), 0, 1) - blocks(_plogp(rows), 0) - blocks(_plogp(columns), 1) + _plogp(both)
-        freedom += np.maximum(blocks(np.minimum(rows, 1), 0) - 1, 0) * np.maximum(
-            blocks(np.minimum(columns, 1), 1) - 1, 0
-        )
+        chance += by_chance(blocks(np.minimum(rows, 1), 0), blocks(np.minimum(columns, 1), 1))
         totals += both
-    between = np.triu((gain - freedom / 2) / np.where(totals > 0, totals, 1), 1)
+    between = np.triu((gain - chance) / np.where(totals > 0, totals, 1), 1)
     singles = np.diagonal(pairs, axis1=1, axis2=2) / unit
     by_class = blocks(singles, 1)
     seen = by_class.sum(0)

@@ -4,7 +4,8 @@ from libc.math cimport INFINITY, NAN, copysign, log1p
 
 from streamnb._core.reading.fields cimport AUTOMATIC, BERNOULLI, CATEGORICAL, IGNORE, LOGNORMAL, MULTINOMIAL, Field, Fields
 from streamnb._core.reading.sample cimport IGNORED, NUMBER, TOKEN, Sample
-from streamnb._core.reading.text cimport cut, fold, is_iso_moment, is_prose, words
+from streamnb._core.reading.text cimport bare, cut, fold, is_iso_moment, is_prose, words
+from streamnb._core.reading.text_v1 cimport fold_v1, is_prose_v1, words_v1
 
 cdef extern from "Python.h":
     double PyLong_AsDouble(object) noexcept
@@ -46,9 +47,11 @@ cdef class PresenceReader(CountReader):
     cdef read_mapping(self, x)
 
 cdef class EventReader(Reader):
-    cdef bint has_bernoulli
+    cdef bint has_bernoulli, is_v1, dropped_list
     cdef str last_text
     cdef list last_words
+    cdef set unplaced
+    cdef Py_ssize_t surveyed, last_unplaced
 
     cdef read_mapping(self, x)
     cdef read_members(self, Field parent, members, int depth)
@@ -56,9 +59,15 @@ cdef class EventReader(Reader):
     cdef read_number(self, Field field, value)
     cdef bint counts_tokens(self, Field field) noexcept
     cdef read_text(self, Field field, str text)
+    cdef read_token(self, Field field, str text)
     cdef read_words(self, Field field, str text)
     cdef read_nested(self, Field field, value, int depth)
-    cdef read_item(self, Field field, Py_ssize_t position, item, int depth)
+    @cython.locals(start=Py_ssize_t, room=Py_ssize_t, position=Py_ssize_t)
+    cdef read_list(self, Field field, list items, int depth)
+    @cython.locals(i=Py_ssize_t)
+    cdef bint overflows(self, Py_ssize_t start, Py_ssize_t room) except -1
+    cdef drop_list(self, Field field, Py_ssize_t start)
+    cdef bint read_item(self, Field field, Py_ssize_t position, item, int depth) except -1
     cdef note_presence(self, Field field)
     @cython.locals(field=Field)
     cdef gather_presence(self)

@@ -5,10 +5,10 @@ from typing import Any
 
 import cython
 
-from ..._errors import InvalidSample, quote
+from ..._errors import quote
 from .fields import Field, Fields
 from .sample import Sample
-from .values import MAX_DEPTH, is_missing, is_moment, native, plain, refusal
+from .values import MAX_DEPTH, as_mapping, is_missing, is_moment, native, plain, refusal
 
 if not cython.compiled:
     from math import copysign, log1p
@@ -16,7 +16,8 @@ if not cython.compiled:
 
     from .fields import AUTOMATIC, BERNOULLI, CATEGORICAL, IGNORE, LOGNORMAL, MULTINOMIAL
     from .sample import IGNORED, NUMBER, TOKEN
-    from .text import cut, fold, is_iso_moment, is_prose, words
+    from .text import bare, cut, fold, is_iso_moment, is_prose, words
+    from .text_v1 import fold_v1, is_prose_v1, words_v1
 
     int_as_float = float
 
@@ -61,9 +62,7 @@ class Reader:
     def read(self, x: Any) -> None:
         self.sample.size = 0
         self.fields.trim()
-        if not isinstance(x, dict) and not isinstance(x, Mapping):
-            raise InvalidSample(f"a sample must be a dict, not {quote(x)}")
-        self.read_mapping(x)
+        self.read_mapping(x if isinstance(x, dict) else as_mapping(x))
 
     def read_mapping(self, x: Any) -> None:
         sample = self.sample
@@ -138,10 +137,16 @@ class EventReader(Reader):
     def __init__(self, fields: Fields) -> None:
         Reader.__init__(self, fields)
         self.has_bernoulli = "bernoulli" in fields.features.values()
+        self.is_v1 = fields.rules == 1
         self.last_text = ""
         self.last_words: list[str] = []
+        # Among the sample's first `surveyed` observations: the fields without statistics, and the last such.
+        self.unplaced: set[Field] = set()
+        self.surveyed = self.last_unplaced = 0
+        self.dropped_list = False
 
     def read_mapping(self, x: Any) -> None:
+        self.surveyed = 0
         self.read_members(self.fields.root, x, 1)
         if self.has_bernoulli:
             self.gather_presence()
@@ -203,10 +208,10 @@ class EventReader(Reader):
         if field.kind == AUTOMATIC:
             if is_iso_moment(text):
                 self.sample.add(field, IGNORED, 0.0, "time")
-            elif is_prose(text):
+            elif is_prose_v1(text) if self.is_v1 else is_prose(text):
                 self.read_words(field, text)
             else:
-                self.sample.add(field, TOKEN, 1.0, cut(fold(text)))
+                self.read_token(field, text)
         elif self.counts_tokens(field):
             self.read_words(field, text)
         else:
@@ -216,10 +221,15 @@ class EventReader(Reader):
                 raise refusal(field.path, f"expected a number, got {quote(text)}") from None
             self.read_number(field, number)
 
+    def read_token(self, field: Field, text: str) -> None:
+        token = cut(fold_v1(text)) if self.is_v1 else bare(fold(text).strip())
+        if token:
+            self.sample.add(field, TOKEN, 1.0, token)
+
     def read_words(self, field: Field, text: str) -> None:
         # An event is usually predicted and then learnt, so its text comes twice in a row.
         if text != self.last_text:
-            self.last_words = words(fold(text))
+            self.last_words = words_v1(fold_v1(text)) if self.is_v1 else words(fold(text))
             self.last_text = text
         self.note_presence(field)
         for word in self.last_words:
@@ -230,26 +240,61 @@ class EventReader(Reader):
             raise refusal(field.path, f"nesting deeper than {MAX_DEPTH}")
         self.note_presence(field)
         if type(value) is list:
-            for position in range(len(value)):
-                self.read_item(field, position, value[position], depth)
+            self.read_list(field, value, depth)
         elif self.counts_tokens(field):
             self.read_counts(field, value, True)
         else:
             self.read_members(field, value, depth)
 
-    def read_item(self, field: Field, position: int, item: Any, depth: int) -> None:
+    def read_list(self, field: Field, items: list[Any], depth: int) -> None:
+        """A list whose positions do not all fit in `max_fields` is ignored whole, like any list around it."""
+        start, room = self.sample.size, self.fields.room()
+        position = 0
+        while position < len(items):  # reading an item may shorten the list
+            self.dropped_list = False
+            has_own_field = self.read_item(field, position, items[position], depth)
+            if has_own_field and (self.dropped_list or (self.sample.size > room and self.overflows(start, room))):
+                self.drop_list(field, start)
+                return
+            position += 1
+        self.dropped_list = False
+
+    def overflows(self, start: int, room: int) -> bool:
+        """Whether the observations from `start` on bring a new field, and the sample too many."""
+        sample = self.sample
+        if self.is_v1 and start < sample.size and sample.field(start).is_stored():
+            return False  # it may have learnt the start of such lists, and must answer as it did
+        if not self.surveyed:
+            self.unplaced.clear()
+            self.last_unplaced = -1
+        for i in range(self.surveyed, sample.size):
+            if sample.roles[i] != IGNORED and not sample.field(i).is_stored():
+                self.unplaced.add(sample.fields[i])
+                self.last_unplaced = i
+        self.surveyed = sample.size
+        return self.last_unplaced >= start and len(self.unplaced) > room
+
+    def drop_list(self, field: Field, start: int) -> None:
+        self.unplaced.difference_update(self.sample.fields[start : self.sample.size])
+        self.surveyed = self.sample.size = start
+        self.last_unplaced = -1
+        self.dropped_list = True
+        self.sample.add(field, IGNORED, 0.0, "max_fields")
+
+    def read_item(self, field: Field, position: int, item: Any, depth: int) -> bool:
+        """Returns whether its position is a field of its own."""
         if type(item) is not str:
             item = plain(item)
         if type(item) is str and (field.kind == AUTOMATIC or self.counts_tokens(field)):
-            token = fold(item.strip())
-            if token:
-                self.sample.add(field, TOKEN, 1.0, cut(token))
+            self.read_token(field, item.strip())
         elif type(item) is dict:
             self.read_nested(field, item, depth + 1)
         elif self.counts_tokens(field):
             self.read_category(field, item)
         elif item is not None:
             self.read_value(self.fields.child(field, position), item, depth)
+            return True
+        return False
 
     def note_presence(self, field: Field) -> None:
         """A Bernoulli field with no tokens, unlike a missing one, says that all are absent."""

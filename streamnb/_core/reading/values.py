@@ -75,6 +75,15 @@ def plain(value: Any) -> Any:
     return str(value) if type(value).__name__ == "UUID" else value
 
 
+def as_mapping(x: Any) -> Any:
+    """A sample that is not a dict."""
+    if isinstance(x, Mapping):
+        return x
+    if hasattr(x, "to_dict") and getattr(x, "ndim", None) == 1:  # a row of a pandas frame
+        return x.to_dict()
+    raise InvalidSample(f"a sample must be a dict, not {quote(x)}")
+
+
 def is_moment(value: Any) -> bool:
     return isinstance(value, datetime.date | np.datetime64)
 
