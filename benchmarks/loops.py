@@ -3,6 +3,7 @@
 They commit nothing, save nothing and serve no metrics.
 """
 
+import gc
 import json
 import sys
 
@@ -67,4 +68,8 @@ def on_confluent(servers, topic, output_topic, answer):
 if __name__ == "__main__":
     client, work, *place = sys.argv[1:]
     loop = {"kafka-python": on_kafka_python, "confluent": on_confluent}[client]
-    loop(*place, river_answers() if work == "river" else None)
+    answer = river_answers() if work == "river" else None
+    # As the command does. Collections are otherwise a fifth of kafka-python's time.
+    gc.freeze()
+    gc.set_threshold(40_000, 10, 10)
+    loop(*place, answer)
