@@ -10,6 +10,7 @@ cdef Py_ssize_t SHORT_LETTERS, SHORT_WORDS, KEPT_TEXTS
 
 cdef class ProseReader(EventReader):
     cdef dict recent
+    cdef Py_ssize_t kept
 
-    @cython.locals(found=list)
+    @cython.locals(found=list, folded=str, is_short=bint)
     cdef read_words(self, Field field, str text)

@@ -15,7 +15,7 @@ if not cython.compiled:
 
 SHORT_LETTERS: Final = 48
 SHORT_WORDS: Final = 4
-KEPT_TEXTS: Final = 64
+KEPT_TEXTS: Final = 64  # if they are short, and otherwise four
 
 
 class ProseReader(EventReader):
@@ -23,6 +23,7 @@ class ProseReader(EventReader):
         EventReader.__init__(self, fields)
         # An event is usually predicted and then learnt, and the names of categories come again and again.
         self.recent: dict[str, Prose] = {}
+        self.kept = 0
 
     def read_words(self, field: Field, text: str) -> None:
         if field.kind == BERNOULLI:
@@ -34,7 +35,9 @@ class ProseReader(EventReader):
             found = words(folded)
             is_short = len(folded) <= SHORT_LETTERS and len(found) <= SHORT_WORDS
             prose = Prose(found, " ".join(folded.split()) if is_short else None)
-            if len(self.recent) >= KEPT_TEXTS or len(text) > 100_000:
+            self.kept += 1 if is_short else KEPT_TEXTS // 4
+            if self.kept > KEPT_TEXTS:
                 self.recent.clear()
+                self.kept = 0
             self.recent[text] = prose
         self.sample.add(field, TOKEN, 1.0, prose)

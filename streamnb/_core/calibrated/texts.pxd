@@ -4,9 +4,10 @@ from libc.stdint cimport int64_t
 from streamnb._core.calibrated.hashed cimport HashedCounts, Likelihood
 from streamnb._core.calibrated.prose cimport Prose
 from streamnb._core.columns.counts cimport PooledCounts
+from streamnb._core.columns.vocabulary cimport hint
 
 cdef long long QUEUED
-cdef Py_ssize_t HEADER
+cdef Py_ssize_t HEADER, ABREAST
 cdef unsigned long long NOWHERE
 
 cdef class Texts(PooledCounts):
@@ -14,6 +15,8 @@ cdef class Texts(PooledCounts):
     cdef readonly HashedCounts wholes, pairs, grams
     cdef unsigned long long[::1] queue
     cdef Py_ssize_t queued, emptied
+    cdef int[::1] heads, cursors
+    cdef double[::1] sums
 
     @cython.locals(wholes=HashedCounts, pairs=HashedCounts, grams=HashedCounts)
     cdef add_tables(self)
@@ -27,8 +30,10 @@ cdef class Texts(PooledCounts):
     cdef Py_ssize_t learn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
     cdef int prefetch(self, item, int step) except -1
     cpdef Py_ssize_t score_whole(self, Prose prose) except -1
-    @cython.locals(total=double, gain=double)
+    @cython.locals(gain=double, start=Py_ssize_t, count=Py_ssize_t, cell=Py_ssize_t)
     cpdef Py_ssize_t score_words(self, Prose prose) except -1
+    @cython.locals(cell=Py_ssize_t)
+    cdef void add_up_chains(self, Py_ssize_t count) noexcept
     cpdef Py_ssize_t score_pairs(self, Prose prose) except -1
     cpdef Py_ssize_t score_grams(self, Prose prose) except -1
     cpdef bint holds(self, list observations, Py_ssize_t slot, double weight) except -1

@@ -3,15 +3,20 @@
 from collections import Counter
 from typing import Any, Final
 
+import cython
 import numpy as np
 
-from ..arrays import Array, ints, resized
+from ..arrays import Array, floats, ints, resized
 from ..classes import Classes
 from ..columns.counts import PooledCounts
 from ..state import TextsState
 from .hashed import HashedCounts, Likelihood
 from .prose import Prose
 
+if not cython.compiled:
+    from ..columns.vocabulary import hint
+
+ABREAST: Final = 16
 # The place of a text is this plus its start in `Texts.queue`.
 QUEUED: Final = 1 << 62
 HEADER: Final = 4
@@ -34,6 +39,7 @@ class Texts(PooledCounts):
         self.grams: Any = None
         self.queue = ints(0, "u8")
         self.queued = self.emptied = 0
+        self.heads, self.cursors, self.sums = ints(ABREAST), ints(ABREAST), floats(ABREAST)
 
     def add_tables(self) -> None:
         wholes, pairs, grams = HashedCounts(self.classes), HashedCounts(self.classes), HashedCounts(self.classes)
@@ -103,14 +109,37 @@ class Texts(PooledCounts):
         return self.likelihood.finish()
 
     def score_words(self, prose: Prose) -> int:
-        self.likelihood.start(self.vocabulary.totals, self.alpha * self.clock.unit * self.vocabulary.known)
-        for word in prose.words:
-            total = self.vocabulary.spread(word)
-            if total:
-                gain = self.likelihood.gain(total)
-                for c in range(self.classes.size):
-                    self.likelihood.products[c] *= 1 + gain * self.classes.row[c]
-        return self.likelihood.finish()
+        vocabulary, likelihood = self.vocabulary, self.likelihood
+        likelihood.start(vocabulary.totals, self.alpha * self.clock.unit * vocabulary.known)
+        for start in range(0, prose.first_pair, ABREAST):
+            count = min(ABREAST, prose.first_pair - start)
+            for i in range(count):
+                self.heads[i] = vocabulary.find(prose.words[start + i])
+            self.add_up_chains(count)
+            for i in range(count):
+                if self.sums[i] > self.clock.floor:
+                    gain, cell = likelihood.gain(self.sums[i]), self.heads[i]
+                    while cell:
+                        likelihood.products[vocabulary.owners[cell]] *= 1 + gain * vocabulary.counts[cell]
+                        cell = vocabulary.links[cell]
+        return likelihood.finish()
+
+    def add_up_chains(self, count: int) -> None:
+        """Turn `heads` from words into their first cells. Chains are walked abreast, so their cache misses overlap."""
+        vocabulary = self.vocabulary
+        for i in range(count):
+            self.heads[i] = self.cursors[i] = vocabulary.heads[self.heads[i]] if self.heads[i] >= 0 else 0
+            self.sums[i] = 0.0
+        going = 1
+        while going:
+            going = 0
+            for i in range(count):
+                cell = self.cursors[i]
+                if cell:
+                    hint(cython.address(vocabulary.owners[cell]))
+                    self.sums[i] += vocabulary.counts[cell]
+                    self.cursors[i] = vocabulary.links[cell]
+                    going = 1
 
     def score_pairs(self, prose: Prose) -> int:
         if self.pairs is None:

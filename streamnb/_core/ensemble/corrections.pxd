@@ -9,7 +9,7 @@ from streamnb._core.ensemble.memory cimport category_at, key_of
 from streamnb._core.reading.sample cimport NUMBER, Sample
 
 cdef Py_ssize_t ENERGY, MAX_CORRECTED
-cdef double SMALL_ERROR, TEXT_RATE, RATE, TEXT_DAMPING, DAMPING, FINE, NUMBER_SIZE, PAIR_SIZE, GRAM_SIZE
+cdef double SMALL_ERROR, TEXT_RATE, RATE, TEXT_DAMPING, DAMPING, FINE, NUMBER_SIZE
 
 @cython.locals(exponent=int, step=cython.longlong)
 cdef unsigned long long bin_of(double number, double steps) noexcept
@@ -26,8 +26,7 @@ cdef class Corrections(Member):
     @cython.locals(keys="unsigned long long[::1]", sizes="double[::1]", places="int[::1]", flags="unsigned char[::1]")
     cdef add(self, Py_ssize_t place, unsigned long long key, double size, bint is_text)
     @cython.locals(i=Py_ssize_t)
-    cdef add_keys(self, Py_ssize_t place, unsigned long long salt, Prose prose, Py_ssize_t start, Py_ssize_t stop,
-                  double size)
+    cdef add_keys(self, Py_ssize_t place, unsigned long long salt, Prose prose, Py_ssize_t start, Py_ssize_t stop)
     @cython.locals(prose=Prose, salt=cython.ulonglong)
     cdef find_keys(self)
     @cython.locals(index=Py_ssize_t, cell=Py_ssize_t, known=bint)

@@ -22,16 +22,16 @@ if not cython.compiled:
     as_int = int
 
 ENERGY: Final = 0  # the owner of a row's sum of squared gradients; class c is owner c + 1
+# Only a sample's largest errors are corrected, which keeps the rows sparse.
 MAX_CORRECTED: Final = 8
 SMALL_ERROR: Final = 0.01
+# AdaGrad's step and first sum of squares. A text's tokens are rare, and must learn from a few samples.
 RATE: Final = 0.07
 DAMPING: Final = 8.0
 TEXT_RATE: Final = 0.3
 TEXT_DAMPING: Final = 0.1
-FINE: Final = 32.0
+FINE: Final = 32.0  # bins to an octave
 NUMBER_SIZE: Final = 0.7
-PAIR_SIZE: Final = 1.0
-GRAM_SIZE: Final = 1.0
 VOICES = [Voice("corrections", 1.0)]
 
 
@@ -64,9 +64,9 @@ class Corrections(Member):
         self.places[self.count], self.is_text[self.count] = place, is_text
         self.count += 1
 
-    def add_keys(self, place: int, salt: int, prose: Prose, start: int, stop: int, size: float) -> None:
+    def add_keys(self, place: int, salt: int, prose: Prose, start: int, stop: int) -> None:
         for i in range(start, stop):
-            self.add(place, chained(salt, prose.keys[i]), size / sqrt(stop - start), True)
+            self.add(place, chained(salt, prose.keys[i]), 1 / sqrt(stop - start), True)
 
     def find_keys(self) -> None:
         sample = self.sample
@@ -78,9 +78,9 @@ class Corrections(Member):
                 self.add(i, chained(salt, bin_of(sample.numbers[i], FINE)), NUMBER_SIZE, False)
             elif isinstance(sample.items[i], Prose):
                 prose = sample.items[i]
-                self.add_keys(i, salt, prose, 0, prose.first_pair, 1.0)
-                self.add_keys(i, salt, prose, prose.first_pair, prose.first_gram, PAIR_SIZE)
-                self.add_keys(i, salt, prose, prose.first_gram, prose.size, GRAM_SIZE)
+                self.add_keys(i, salt, prose, 0, prose.first_pair)
+                self.add_keys(i, salt, prose, prose.first_pair, prose.first_gram)
+                self.add_keys(i, salt, prose, prose.first_gram, prose.size)
             elif category_at(sample, i) is not None:
                 self.add(i, chained(salt, key_of(sample.items[i])), 1.0, False)
 

@@ -21,8 +21,8 @@ HORIZON: Final = 4000.0  # the most weight that the past keeps against a new sam
 # In samples for each number: how far a class leans on the pooled covariance, and that on its diagonal.
 POOLING: Final = 1.0
 SHRINKAGE: Final = 0.5
-RIDGE: Final = 0.01
-FREEDOM: Final = 8.0
+RIDGE: Final = 0.01  # the share of an axis's overall variance that every class has
+FREEDOM: Final = 8.0  # degrees, of the Student-t
 REACH: Final = 8.0  # values are drawn in to this many deviations
 
 
@@ -149,6 +149,7 @@ class Covariance:
                     for j in range(i + 1, self.width):
                         self.gaps[j] -= step * self.factors[shape, i, j]
                 density = self.log_peaks[shape] - (FREEDOM + used) / 2 * log(1 + distance / FREEDOM)
+                # Tempered, since more numbers bring more of the errors in the estimates.
                 scores[c] = density / sqrt(sqrt(used)) if density > -1e300 else -1e300
         return True
 

@@ -17,17 +17,17 @@ cdef class Memory:
     cdef readonly dict numbers, categories
     cdef readonly Py_ssize_t size, width, active_count
     cdef readonly long long seen, next_review
-    cdef readonly float[::1] query
-    cdef readonly float[:, ::1] values
+    cdef readonly double[::1] query
+    cdef readonly double[:, ::1] values
     cdef readonly int[::1] slots, active
     cdef readonly double[::1] weights, moments, centres, spreads, relevance
     cdef readonly unsigned char[::1] is_category
 
-    @cython.locals(is_number=bint, axis=Py_ssize_t, number=double, code=cython.ulonglong)
+    @cython.locals(is_number=bint, axis=Py_ssize_t, code=cython.ulonglong)
     cdef read(self, Sample sample, bint admits)
     cdef bint has_query(self) noexcept
     cdef Py_ssize_t admit(self, path, bint is_category) except -2
-    @cython.locals(values="float[:, ::1]", slots="int[::1]", weights="double[::1]", moments="double[::1]")
+    @cython.locals(values="double[:, ::1]", slots="int[::1]", weights="double[::1]", moments="double[::1]")
     cdef resize(self, Py_ssize_t axes, Py_ssize_t rows)
     cdef reserve(self, Sample sample)
     @cython.locals(row=Py_ssize_t)

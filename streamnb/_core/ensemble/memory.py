@@ -51,11 +51,11 @@ class Memory:
         self.size = self.seen = self.active_count = 0
         self.width = 0  # the axes that a row has had
         self.next_review = 4
-        self.values: Floats = np.zeros((0, 64), "f4")
+        self.values: Floats = np.zeros((0, 64))
         self.slots = ints(64)
         self.weights = floats(64)
         self.moments = floats(64)
-        self.query: Floats = np.zeros(MAX_AXES, "f4")
+        self.query = floats(MAX_AXES)
         self.is_category = ints(MAX_AXES, "u1")
         self.active = ints(MAX_AXES)
         self.centres = floats(MAX_AXES)
@@ -74,8 +74,7 @@ class Memory:
                 if axis < 0 and admits:
                     axis = self.admit(path, not is_number)
                 if axis >= 0 and is_number:
-                    number = sample.numbers[i]
-                    self.query[axis] = max(-1e30, min(number, 1e30))
+                    self.query[axis] = sample.numbers[i]
                 elif axis >= 0:
                     code = key_of(category) >> 40
                     self.query[axis] = code
@@ -102,7 +101,7 @@ class Memory:
         return axis
 
     def resize(self, axes: int, rows: int) -> None:
-        grown = np.full((axes, rows), np.nan, "f4")
+        grown = np.full((axes, rows), np.nan)
         grown[: len(self.values), : self.size] = np.asarray(self.values)[:, : self.size]
         values, slots = grown, resized(self.slots, rows)
         weights, moments = resized(self.weights, rows), resized(self.moments, rows)
@@ -166,7 +165,7 @@ class Memory:
         return MemoryState(
             axes=Keys([(path, bool(self.is_category[axis])) for axis, path in enumerate(self.axes[:width])]),
             measures=pack([np.asarray(part)[:width] for part in parts]),
-            values=pack(np.asarray(self.values)[:width, :size], "<f4"),
+            values=pack(np.asarray(self.values)[:width, :size]),
             slots=pack(np.asarray(self.slots)[:size], "<i4"),
             weights=pack(np.asarray(self.weights)[:size]),
             moments=pack(np.asarray(self.moments)[:size]),
@@ -177,15 +176,17 @@ class Memory:
     def restore(self, state: MemoryState, classes: int) -> None:
         require_distinct(state.axes, "axes")
         width, size = len(state.axes.items), min(state.seen, ROWS)
-        require(width <= MAX_AXES and len(state.values) == 4 * width * size, "wrong number of remembered values")
+        require(width <= MAX_AXES and len(state.values) == 8 * width * size, "wrong number of remembered values")
         for path, is_category in state.axes.items:
             self.admit(path, is_category)
         self.resize(len(self.values), max(size, 64))
-        centres, spreads, relevance = unpack(state.measures, 3 * width, low=-1e31).reshape(3, width)
+        centres, spreads, relevance = unpack(state.measures, 3 * width, low=-2e100, high=2e100).reshape(3, width)
         require((relevance >= 0).all(), "a relevance is negative")
         self.centres, self.spreads = resized(centres, MAX_AXES), resized(spreads, MAX_AXES)
         self.relevance = resized(relevance, MAX_AXES)
-        np.asarray(self.values)[:width, :size] = np.frombuffer(state.values, "<f4").reshape(width, size)
+        values = np.frombuffer(state.values, "<f8").reshape(width, size)
+        require(not (np.abs(values) > 1e100).any(), "a remembered value is out of range")
+        np.asarray(self.values)[:width, :size] = values
         np.asarray(self.slots)[:size] = unpack(state.slots, size, "<i4", 0, classes - 1)
         np.asarray(self.weights)[:size] = unpack(state.weights, size, high=1e30)
         np.asarray(self.moments)[:size] = unpack(state.moments, size, low=-1e100)
@@ -195,7 +196,7 @@ class Memory:
 
 def _measure(values: Array, is_category: Array) -> tuple[Array, Array]:
     """Each axis's mean and deviation, with its outermost values drawn in. Categories that repeat have spread 1."""
-    ordered = np.sort(values, axis=1).astype(float)
+    ordered = np.sort(values, axis=1)
     present = ~np.isnan(ordered)
     counts, axes = np.maximum(present.sum(axis=1), 1), np.arange(len(ordered))
     trimmed = (counts + 92) // 100
@@ -206,4 +207,4 @@ def _measure(values: Array, is_category: Array) -> tuple[Array, Array]:
     spreads = np.sqrt((np.where(present, drawn_in - centres[:, None], 0) ** 2).sum(axis=1) / counts)
     distinct = 1 + (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1)
     repeats = (2 * distinct <= counts) & ((distinct > 1) | (counts < ordered.shape[1]))
-    return centres, np.where(is_category, repeats, np.where((distinct > 1) & (spreads > 1e-30), spreads, 0))
+    return centres, np.where(is_category, repeats, np.where((distinct > 1) & (spreads > 1e-100), spreads, 0))

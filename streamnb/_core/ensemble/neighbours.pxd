@@ -1,19 +1,19 @@
 cimport cython
-from libc.math cimport INFINITY, log, pow
+from libc.math cimport INFINITY, log, sqrt
 
-from streamnb._core.calibrated.rows cimport as_int
 from streamnb._core.ensemble.memory cimport Memory
 
-cdef double WINDOW, RECENT, VOTERS, CAP, MISMATCH, NEAR, FOCUS, FLOOR, RANK
+cdef Py_ssize_t WINDOW, RECENT, VOTERS
+cdef double CAP, MISMATCH, NEAR, FLOOR, RANK
 
-@cython.locals(gap=cython.float, square=cython.float, i=Py_ssize_t)
-cdef void add_distances(const float[:, ::1] values, Py_ssize_t axis, Py_ssize_t start, Py_ssize_t stop, float value,
-                        float scale, float cap, float[::1] distances) noexcept
+@cython.locals(gap=double, square=double, i=Py_ssize_t)
+cdef void add_distances(const double[:, ::1] values, Py_ssize_t axis, Py_ssize_t start, Py_ssize_t stop, double value,
+                        double scale, double cap, double[::1] distances) noexcept
 
 @cython.final
 cdef class Neighbours:
     cdef Memory memory
-    cdef float[::1] distances, nearest
+    cdef double[::1] distances, nearest
     cdef int[::1] voters
     cdef double[::1] shares
     cdef Py_ssize_t found, scanned
@@ -21,8 +21,7 @@ cdef class Neighbours:
     @cython.locals(size=Py_ssize_t, stop=Py_ssize_t, start=Py_ssize_t, axis=Py_ssize_t, total=double, share=double,
                    i=Py_ssize_t)
     cdef measure(self, Py_ssize_t classes)
-    @cython.locals(row=Py_ssize_t, age=Py_ssize_t, at=Py_ssize_t, most=Py_ssize_t, distance=cython.float,
-                   limit=cython.float)
+    @cython.locals(row=Py_ssize_t, _=Py_ssize_t, at=Py_ssize_t, distance=double, limit=double)
     cdef void scan(self, Py_ssize_t rows) noexcept
     cdef void score_recent(self, double[::1] scores, Py_ssize_t classes) noexcept
     cdef void score_all(self, double[::1] scores, Py_ssize_t classes) noexcept

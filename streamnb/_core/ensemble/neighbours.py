@@ -3,27 +3,25 @@
 from typing import Final
 
 import cython
-import numpy as np
 
 from ..arrays import Floats, floats, ints
 from .memory import Memory
 
 if not cython.compiled:
     from math import inf as INFINITY
-    from math import log, pow
+    from math import log, sqrt
 
-    as_int = int
-
-WINDOW: Final = 1536.0
-RECENT: Final = 64.0
-VOTERS: Final = 16.0
-# Squared distances on one axis, in its deviations: the most that counts, and that between two categories.
+# Rows: all that are searched, those that count as recent, and those that vote.
+WINDOW: Final = 1024
+RECENT: Final = 64
+VOTERS: Final = 16
+# Squared distances on one axis, in its deviations: the most that counts, that between two categories,
+# and that below which rows are about the same.
 CAP: Final = 9.0
 MISMATCH: Final = 2.0
 NEAR: Final = 0.003
-FOCUS: Final = 1.0
-FLOOR: Final = 0.1
-RANK: Final = 3.0
+FLOOR: Final = 0.1  # the vote that all classes share
+RANK: Final = 3.0  # a vote weighs 1 / (RANK + its rank)
 
 
 def add_distances(
@@ -40,9 +38,9 @@ class Neighbours:
 
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
-        self.distances: Floats = np.zeros(0, "f4")  # by row
-        self.nearest: Floats = np.zeros(0, "f4")  # by class
-        self.voters = ints(128)  # rows, nearest first
+        self.distances = floats(0)  # by row
+        self.nearest = floats(0)  # by class
+        self.voters = ints(VOTERS)  # rows, nearest first
         self.shares = floats(len(memory.query))
         self.found = self.scanned = 0
 
@@ -50,13 +48,13 @@ class Neighbours:
         """Axes count by their relevance."""
         memory = self.memory
         if len(self.distances) < memory.size:
-            self.distances = np.zeros(len(memory.slots), "f4")
+            self.distances = floats(len(memory.slots))
         if len(self.nearest) < classes:
-            self.nearest = np.zeros(2 * classes, "f4")
+            self.nearest = floats(2 * classes)
         for c in range(classes):
             self.nearest[c] = INFINITY
         self.found = self.scanned = 0
-        size = min(memory.size, as_int(WINDOW))
+        size = min(memory.size, WINDOW)
         stop = memory.row_of(0) + 1
         start = max(stop - size, 0)
         wrapped = memory.size - (size - (stop - start))
@@ -66,13 +64,13 @@ class Neighbours:
             self.distances[i] = 0.0
         total = 0.0
         for i in range(memory.active_count):
-            self.shares[i] = pow(memory.relevance[memory.active[i]] + 1, FOCUS)
+            self.shares[i] = memory.relevance[memory.active[i]] + 1
             total += self.shares[i]
         for i in range(memory.active_count):
             axis, share = memory.active[i], self.shares[i] / total
             value = memory.query[axis]
             if value == value:
-                scale = 1e3 if memory.is_category[axis] else pow(share, 0.5) / memory.spreads[axis]
+                scale = 1e3 if memory.is_category[axis] else sqrt(share) / memory.spreads[axis]
                 cap = share * (MISMATCH if memory.is_category[axis] else CAP)
                 add_distances(memory.values, axis, start, stop, value, scale, cap, self.distances)
                 add_distances(memory.values, axis, wrapped, memory.size, value, scale, cap, self.distances)
@@ -80,30 +78,29 @@ class Neighbours:
     def scan(self, rows: int) -> None:
         """Go on to older rows, up to this many in all. The newer of two equals is the nearer."""
         rows = min(rows, self.memory.size)
-        most = as_int(VOTERS)
         row = self.memory.row_of(self.scanned) if self.scanned < rows else 0
-        limit = self.distances[self.voters[most - 1]] if self.found == most else INFINITY
-        for age in range(self.scanned, rows):  # noqa: B007
+        limit = self.distances[self.voters[VOTERS - 1]] if self.found == VOTERS else INFINITY
+        for _ in range(self.scanned, rows):
             distance = self.distances[row]
             if distance < self.nearest[self.memory.slots[row]]:
                 self.nearest[self.memory.slots[row]] = distance
             if distance < limit:
-                at = min(self.found, most - 1)
+                at = min(self.found, VOTERS - 1)
                 self.found = at + 1
                 while at and self.distances[self.voters[at - 1]] > distance:
                     self.voters[at] = self.voters[at - 1]
                     at -= 1
                 self.voters[at] = row
-                limit = self.distances[self.voters[most - 1]] if self.found == most else INFINITY
+                limit = self.distances[self.voters[VOTERS - 1]] if self.found == VOTERS else INFINITY
             row = row - 1 if row else self.memory.size - 1
         self.scanned = rows
 
     def score_recent(self, scores: Floats, classes: int) -> None:
-        self.scan(as_int(RECENT))
+        self.scan(RECENT)
         self.score_nearest(scores, classes)
 
     def score_all(self, scores: Floats, classes: int) -> None:
-        self.scan(as_int(WINDOW))
+        self.scan(WINDOW)
         self.score_nearest(scores, classes)
 
     def score_nearest(self, scores: Floats, classes: int) -> None:

@@ -48,7 +48,8 @@ class Sheet:
             self.offsets, self.scores, self.errors = offsets, scores, errors
         self.count, self.width = 0, size
         for c in range(size):
-            self.name_column(c, c)
+            if self.slots[c] != c or self.bias_rows[c] < 0 or self.names[c] is not self.classes.names[c]:
+                self.name_column(c, c)
             self.offsets[c] = 0.0 if self.classes.known(c) else -INFINITY
 
     def name_column(self, column: int, slot: int) -> None:

@@ -5,8 +5,8 @@ from streamnb._core.calibrated.rows cimport as_int
 from streamnb._core.calibrated.prose cimport chained
 from streamnb._core.ensemble.memory cimport Memory
 
-cdef Py_ssize_t TREES, MAX_NODES, TALLIES, JUDGED_ROWS
-cdef double TURNS, LEAVES, TRIES, FLOOR, MIN_ROWS
+cdef Py_ssize_t TREES, MAX_NODES, TALLIES, JUDGED_ROWS, TURNS, LEAST_SHARE
+cdef double TRIES, FLOOR
 
 @cython.final
 cdef class Trees:
@@ -15,15 +15,15 @@ cdef class Trees:
     cdef unsigned long long dice
     cdef int[::1] sizes, order, lows, highs, rows, marks, present
     cdef int[:, ::1] axes, lefts
-    cdef float[:, ::1] cuts
+    cdef double[:, ::1] cuts
     cdef int[:, :, ::1] slots
     cdef float[:, :, ::1] tallies
     cdef int[::1] whole, part
     cdef double[::1] sums
     cdef Py_ssize_t best_axis
-    cdef float best_cut
+    cdef double best_cut
 
-    @cython.locals(axes="int[:, ::1]", lefts="int[:, ::1]", cuts="float[:, ::1]", slots="int[:, :, ::1]",
+    @cython.locals(axes="int[:, ::1]", lefts="int[:, ::1]", cuts="double[:, ::1]", slots="int[:, :, ::1]",
                    tallies="float[:, :, ::1]", whole="int[::1]", part="int[::1]", sums="double[::1]")
     cdef reserve(self, Py_ssize_t classes, Py_ssize_t nodes)
     cdef Py_ssize_t roll(self, Py_ssize_t sides) noexcept
@@ -34,16 +34,17 @@ cdef class Trees:
     @cython.locals(total=double)
     cdef void score(self, double[::1] scores, Py_ssize_t classes) noexcept
     cdef void learn(self, Py_ssize_t slot, double weight) noexcept
-    @cython.locals(node=Py_ssize_t, size=Py_ssize_t, low=Py_ssize_t, high=Py_ssize_t, middle=Py_ssize_t, i=Py_ssize_t)
+    @cython.locals(node=Py_ssize_t, size=Py_ssize_t, low=Py_ssize_t, high=Py_ssize_t, middle=Py_ssize_t,
+                   i=Py_ssize_t)
     cdef void grow(self, Py_ssize_t tree) noexcept
-    @cython.locals(judged=Py_ssize_t, kinds=Py_ssize_t, axis=Py_ssize_t, cut=cython.float, tries=Py_ssize_t, slot=Py_ssize_t,
-                   purity=double, best=double, found=double, other=cython.float, attempt=Py_ssize_t)
+    @cython.locals(judged=Py_ssize_t, kinds=Py_ssize_t, axis=Py_ssize_t, cut=double, tries=Py_ssize_t,
+                   slot=Py_ssize_t, purity=double, best=double, found=double, other=double, attempt=Py_ssize_t)
     cdef bint choose_split(self, Py_ssize_t low, Py_ssize_t high) noexcept
     @cython.locals(is_category=bint, count=double, inside=double, outside=double, left=double, right=double)
-    cdef double purity_of(self, Py_ssize_t axis, float cut, Py_ssize_t judged, Py_ssize_t kinds) noexcept
+    cdef double purity_of(self, Py_ssize_t axis, double cut, Py_ssize_t judged, Py_ssize_t kinds) noexcept
     @cython.locals(is_category=bint, middle=Py_ssize_t, i=Py_ssize_t)
     cdef Py_ssize_t partition(self, Py_ssize_t low, Py_ssize_t high) noexcept
     @cython.locals(i=Py_ssize_t, row=Py_ssize_t)
     cdef void fill_leaf(self, Py_ssize_t tree, Py_ssize_t node) noexcept
 
-cdef bint goes_left(float value, float cut, bint is_category) noexcept
+cdef bint goes_left(double value, double cut, bint is_category) noexcept

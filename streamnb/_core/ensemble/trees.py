@@ -20,11 +20,10 @@ TREES: Final = 16
 MAX_NODES: Final = 2048
 TALLIES: Final = 4  # the classes that a leaf keeps
 JUDGED_ROWS: Final = 256  # a split is chosen on at most this many rows
-TURNS: Final = 24.0  # trees are regrown this often while the remembered rows are replaced once
-LEAVES: Final = 1024.0
-MIN_ROWS: Final = 2.0
-TRIES: Final = 3.0
-FLOOR: Final = 0.05
+TURNS: Final = 24  # trees that are regrown while the remembered rows are replaced once
+LEAST_SHARE: Final = 1024  # a node with less than one in this many rows is a leaf
+TRIES: Final = 3.0  # splits that are tried at a node, for each root of the number of axes
+FLOOR: Final = 0.05  # the vote that all classes share
 
 
 def goes_left(value: float, cut: float, is_category: bool) -> bool:
@@ -41,7 +40,7 @@ class Trees:
         self.sizes = ints(TREES)
         self.axes: Any = np.zeros((TREES, 0), "i4")
         self.lefts: Any = np.zeros((TREES, 0), "i4")
-        self.cuts: Floats = np.zeros((TREES, 0), "f4")
+        self.cuts: Floats = np.zeros((TREES, 0))
         self.slots: Any = np.zeros((TREES, 0, TALLIES), "i4")
         self.tallies: Floats = np.zeros((TREES, 0, TALLIES), "f4")
         # Scratch for growing: the rows in the order of the nodes, each node's range of them, and counts by class.
@@ -108,7 +107,7 @@ class Trees:
         if self.memory.seen >= self.next_growth and self.memory.active_count:
             self.grow(self.grown % TREES)
             self.grown += 1
-            self.next_growth = self.memory.seen + as_int(self.memory.size / TURNS)
+            self.next_growth = self.memory.seen + self.memory.size // TURNS
 
     def grow(self, tree: int) -> None:
         """Breadth first, so that running out of nodes cuts all branches alike."""
@@ -118,7 +117,7 @@ class Trees:
         for i in range(len(self.memory.relevance)):
             self.memory.relevance[i] *= 1 - 1.0 / TREES
         self.lows[0], self.highs[0] = 0, self.memory.size
-        least = max(MIN_ROWS, self.memory.size / LEAVES)
+        least = max(2, self.memory.size // LEAST_SHARE)
         node, size = 0, 1
         while node < size:
             low, high = self.lows[node], self.highs[node]
@@ -221,7 +220,7 @@ class Trees:
             sizes=pack(self.sizes, "<i4"),
             lefts=pack(np.asarray(self.lefts)[used], "<i4"),
             axes=pack(np.asarray(self.axes)[used & ~leaves], "<i4"),
-            cuts=pack(np.asarray(self.cuts)[used & ~leaves], "<f4"),
+            cuts=pack(np.asarray(self.cuts)[used & ~leaves]),
             slots=pack(np.asarray(self.slots)[leaves], "<i4"),
             tallies=pack(np.asarray(self.tallies)[leaves], "<f4"),
             grown=self.grown,
@@ -240,7 +239,7 @@ class Trees:
         leaves = used & (np.asarray(self.lefts) == 0)
         splits, cells = int((lefts > 0).sum()), TALLIES * int(leaves.sum())
         np.asarray(self.axes)[used & ~leaves] = unpack(state.axes, splits, "<i4", 0, len(self.memory.axes) - 1)
-        np.asarray(self.cuts)[used & ~leaves] = unpack(state.cuts, splits, "<f4", -1e31, 1e31)
+        np.asarray(self.cuts)[used & ~leaves] = unpack(state.cuts, splits, low=-2e100)
         np.asarray(self.slots)[leaves] = unpack(state.slots, cells, "<i4", 0, classes - 1).reshape(-1, TALLIES)
         np.asarray(self.tallies)[leaves] = unpack(state.tallies, cells, "<f4", 0, 2e37).reshape(-1, TALLIES)
         self.sizes, self.grown, self.next_growth = sizes, state.grown, state.next_growth

@@ -7,6 +7,7 @@ import cython
 import numpy as np
 
 from ..arrays import Array, Floats, resized
+from ..reading.values import label_text
 from ..state import Keys, WeightsState, pack, require, require_distinct, unpack
 
 if not cython.compiled:
@@ -70,10 +71,10 @@ class Weights:
 
     def state(self, kept: list[Container[Any]] | None = None) -> WeightsState:
         """With `kept`, only the rows whose keys are in it, voice by voice."""
-        rows = [
-            {key: row for key, row in keyed.items() if self.table[row, 1] and (kept is None or key in kept[voice])}
-            for voice, keyed in enumerate(self.rows)
-        ]
+        rows = []
+        for voice, keyed in enumerate(self.rows):
+            keys = [key for key in keyed if self.table[keyed[key], 1] and (kept is None or key in kept[voice])]
+            rows.append({key: keyed[key] for key in sorted(keys, key=label_text)})
         order = [*range(2 * self.voices), *[row for keyed in rows for row in keyed.values()]]
         return WeightsState([Keys(keyed) for keyed in rows], pack(np.asarray(self.table)[order]), self.samples)
 
