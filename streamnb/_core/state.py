@@ -203,6 +203,8 @@ class WeightsState(Part):
     keys: list[Keys]
     table: bytes
     samples: Amount
+    run: Count = 0
+    surprise: Amount = 0.0
 
 
 class BlendState(Part, tag="blend"):

@@ -11,7 +11,7 @@ from .base import Model
 from .classic import HalfLife
 
 ALPHA = 0.3
-PACE = Pace(rate=0.08, own_rate=0.05, retention=0.9999)
+PACE = Pace(rate=0.08, own_rate=0.05, retention=0.9999, patience=40)
 
 
 class CalibratedNB(Model, kind="calibrated"):

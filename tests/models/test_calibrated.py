@@ -172,3 +172,9 @@ def test_declared_kinds_are_kept():
     for field, name in {"amount": "declared numbers", "vector.0": "declared numbers", "text": "categories"}.items():
         expected = first_weight(model, name) * (theirs[field]["p"] - theirs[field]["q"])
         assert ours[field]["p"] - ours[field]["q"] == pytest.approx(expected)
+
+
+def test_rows_that_are_sorted_by_class_do_not_teach_the_last_label():
+    samples = list(datasets.Phishing())
+    model = taught(CalibratedNB(), sorted(samples[:900], key=lambda sample: sample[1]))
+    assert np.mean([model.predict_one(x) == y for x, y in samples[900:]]) > 0.87

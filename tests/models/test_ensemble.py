@@ -2,21 +2,16 @@
 
 import math
 import random
+from pathlib import Path
 
 import pytest
 from river import datasets
 
 import streamnb
 from streamnb import BayesEnsemble, InvalidSample, NaiveBayes
+from streamnb._hosting import summarise
+from tests.models.weighing import echoes
 from tests.streams import stream, taught
-
-
-def echoes(size):
-    """One weak signal, ten times over: naive Bayes counts it ten times."""
-    rng = random.Random(0)
-    for _ in range(size):
-        y = rng.random() < 0.5
-        yield dict.fromkeys("abcdefghij", rng.gauss(y, 1)), y
 
 
 def accuracy_and_log_loss(model, samples):
@@ -90,3 +85,44 @@ def test_own_members_are_saved_and_cloned():
 def test_wrong_members_are_refused(members):
     with pytest.raises(ValueError, match="model"):
         BayesEnsemble(members)
+
+
+def test_a_member_refuses_a_change_of_its_settings():
+    members = [NaiveBayes(), streamnb.CalibratedNB()]
+    model = taught(BayesEnsemble(members), stream(NaiveBayes, 20))
+    for member in members:
+        with pytest.raises(ValueError, match="member of an ensemble"):
+            member.alpha = 5
+    taught(model, stream(NaiveBayes, 20))
+    assert [sum(member.class_counts.values()) for member in members] == [40, 40]
+
+
+def test_an_ensemble_of_the_first_release_keeps_its_members():
+    model = streamnb.load(Path(__file__).parent / "saved" / "v1-BayesEnsemble.snb")
+    model.learning_rate = 0.01
+    loaded = streamnb.from_bytes(taught(model, stream(NaiveBayes, 20)).to_bytes())
+    assert [member["name"] for member in summarise(loaded)["members"]] == [
+        "NaiveBayes()",
+        "NaiveBayes(half_life=20)",
+        "BAN(max_parents=0)",
+        "TAN()",
+        "BAN()",
+    ]
+
+
+def test_correlated_numbers_are_judged_together():
+    # Only the difference of the fields tells the class, and it is small beside what they share.
+    rng = random.Random(0)
+    draws = [(rng.gauss(0, 30), rng.random() < 0.5) for _ in range(1500)]
+    samples = [({f"f{j}": shared + rng.gauss(y * (j % 2), 0.5) for j in range(12)}, y) for shared, y in draws]
+    assert accuracy_and_log_loss(BayesEnsemble(), samples)[0] > 0.9
+
+
+def test_the_remembered_rows_wrap_around_and_reload():
+    rng = random.Random(0)
+    points = [(rng.uniform(-1, 1), rng.choice("ab")) for _ in range(9500)]
+    samples = [({"u": u, "kind": kind}, (u > 0) == (kind == "a")) for u, kind in points]
+    model = taught(BayesEnsemble(), samples[:8400])
+    loaded = streamnb.from_bytes(model.to_bytes())
+    assert accuracy_and_log_loss(model, samples[8400:])[0] > 0.98
+    assert taught(loaded, samples[8400:]).to_bytes() == model.to_bytes()

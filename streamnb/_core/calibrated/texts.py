@@ -125,7 +125,7 @@ class Texts(PooledCounts):
         return likelihood.finish()
 
     def add_up_chains(self, count: int) -> None:
-        """Turn `heads` from words into their first cells. Chains are walked abreast, so their cache misses overlap."""
+        """Turn `heads` from words into their first cells. Walked abreast, the chains' cache misses overlap."""
         vocabulary = self.vocabulary
         for i in range(count):
             self.heads[i] = self.cursors[i] = vocabulary.heads[self.heads[i]] if self.heads[i] >= 0 else 0

@@ -1,8 +1,9 @@
 cimport cython
+from libc.math cimport log
 
 from streamnb._core.ensemble.committee cimport Committee
 from streamnb._core.ensemble.members cimport Member
-from streamnb._core.ensemble.memo cimport read_memo, write_memo
+from streamnb._core.ensemble.memo cimport class_code, read_memo, write_memo
 from streamnb._core.ensemble.weights cimport Weights
 from streamnb._core.learner cimport weight_of
 from streamnb._core.naive.engine cimport Engine
@@ -15,8 +16,8 @@ cdef class Blend(Committee):
     cdef bytes memo
     cdef bint has_corrections, steps, descends
     cdef Sample scored
-    cdef double rate, own_rate, weight
-    cdef Py_ssize_t slot, names
+    cdef double rate, own_rate, patience, surprise, weight
+    cdef Py_ssize_t slot, names, run
 
     @cython.locals(member=Member)
     cdef collect(self)
@@ -26,8 +27,10 @@ cdef class Blend(Committee):
     cdef bint was_just_scored(self) except -1
     @cython.locals(member=Member)
     cdef check(self, x, y, w, t)
-    @cython.locals(member=Member, slot=Py_ssize_t)
+    @cython.locals(member=Member, slot=Py_ssize_t, can_judge=bint)
     cdef reserve(self, y)
+    @cython.locals(total=double)
+    cdef bint follow_run(self, Py_ssize_t slot) except -1
     @cython.locals(member=Member, column=Py_ssize_t)
     cdef judge(self, Py_ssize_t slot)
     cdef find_errors(self, Py_ssize_t slot)

@@ -1,5 +1,6 @@
 """A weighted sum of some members' terms, with weights learnt from the log loss."""
 
+import math
 from typing import Any, Final, NamedTuple
 
 import cython
@@ -13,8 +14,10 @@ from .committee import Committee
 from .weights import Weights
 
 if not cython.compiled:
+    from math import log
+
     from ..learner import weight_of
-    from .memo import read_memo, write_memo
+    from .memo import class_code, read_memo, write_memo
 
 UNUSABLE: Final = -2
 
@@ -25,12 +28,14 @@ class Pace(NamedTuple):
     rate: float
     own_rate: float
     retention: float
+    patience: float = math.inf  # see `Blend.follow_run`
 
 
 class Blend(Committee):
     def __init__(self, members: list[Any], pace: Pace, classes: Classes | None, max_classes: int) -> None:
         Committee.__init__(self, members, pace.retention, classes, max_classes)
-        self.rate, self.own_rate = pace.rate, pace.own_rate
+        self.rate, self.own_rate, self.patience = pace.rate, pace.own_rate, pace.patience
+        self.run, self.surprise = 0, 0.0
         self.has_corrections = len(self.parts) < len(members)
         # Set where no one else can teach the members, and all see the sample as the first has read it.
         self.reuses_terms = False
@@ -128,7 +133,9 @@ class Blend(Committee):
     def reserve(self, y: Any) -> None:
         slot = self.classes.find(y)
         self.descends = False
-        if self.steps and self.weight > 0 and slot >= 0 and self.classes.known(slot) and self.classes.size > 1:
+        self.run, self.surprise = 0, 0.0
+        can_judge = self.steps and self.weight > 0 and slot >= 0 and self.classes.known(slot)
+        if can_judge and self.classes.size > 1 and self.follow_run(slot):
             self.judge(slot)
         self.is_scored = False
         if slot < 0 and self.weight > 0 and self.owns_classes:
@@ -136,6 +143,20 @@ class Blend(Committee):
         self.slot = slot
         for member in self.members:
             member.reserve(y, self.classes.size)
+
+    def follow_run(self, slot: int) -> bool:
+        """False once a run of one label is far too long for chance, as in a file that is sorted by class.
+
+        The weights would learn from it to give that label whatever the sample says.
+        """
+        total = 0.0
+        for c in range(self.classes.size):
+            total += self.classes.weights[c]
+        self.run = class_code(self.classes, slot)
+        self.surprise = log(total / self.classes.weights[slot])
+        if self.run == self.weights.run:
+            self.surprise += self.weights.surprise
+        return self.surprise <= self.patience
 
     def judge(self, slot: int) -> None:
         """Find the errors on the sample, which the members have not learnt yet."""
@@ -169,7 +190,9 @@ class Blend(Committee):
     def apply(self, y: Any) -> None:
         if self.descends:
             self.sheet.descend(self.rate, self.own_rate)
-        self.weights.samples += self.weight
+        if self.weight > 0:
+            self.weights.samples += self.weight
+            self.weights.run, self.weights.surprise = self.run, self.surprise
         if self.owns_classes and self.weight > 0:
             self.classes.weights[self.slot] += self.weight
         for member in self.members:

@@ -11,8 +11,8 @@ from streamnb._core.reading.sample cimport NUMBER, Sample
 cdef Py_ssize_t ENERGY, MAX_CORRECTED
 cdef double SMALL_ERROR, TEXT_RATE, RATE, TEXT_DAMPING, DAMPING, FINE, NUMBER_SIZE
 
-@cython.locals(exponent=int, step=cython.longlong)
-cdef unsigned long long bin_of(double number, double steps) noexcept
+@cython.locals(exponent=cython.longlong, step=cython.longlong)
+cdef unsigned long long bin_of(double number) noexcept
 
 cdef class Corrections(Member):
     cdef Sample sample

@@ -28,22 +28,21 @@ SMALL_ERROR: Final = 0.01
 # AdaGrad's step and first sum of squares. A text's tokens are rare, and must learn from a few samples.
 RATE: Final = 0.07
 DAMPING: Final = 8.0
-TEXT_RATE: Final = 0.3
+TEXT_RATE: Final = 0.6
 TEXT_DAMPING: Final = 0.1
 FINE: Final = 32.0  # bins to an octave
 NUMBER_SIZE: Final = 0.7
 VOICES = [Voice("corrections", 1.0)]
 
 
-def bin_of(number: float, steps: float) -> int:
-    """A key for the number's bin, of which there are `steps` to an octave."""
+def bin_of(number: float) -> int:
     exponent = ilogb(number) if number else -2000
-    step = as_int(steps * (ldexp(number, -exponent) + 2))
-    return ((exponent + 2048) << 24) + (as_int(steps) << 12) + step
+    step = as_int(FINE * (ldexp(number, -exponent) + 2))
+    return ((exponent + 2048) << 24) + step
 
 
 class Corrections(Member):
-    """A sample's tokens are its categories, its texts' keys, and each number's coarse and fine bin."""
+    """A sample's tokens are its categories, its texts' keys, and each number's narrow bin."""
 
     def __init__(self, engine: Any) -> None:
         Member.__init__(self, VOICES)
@@ -74,8 +73,7 @@ class Corrections(Member):
         for i in range(sample.size):
             salt = key_of(sample.field(i).path)
             if sample.roles[i] == NUMBER:
-                self.add(i, chained(salt, bin_of(sample.numbers[i], 2)), NUMBER_SIZE, False)
-                self.add(i, chained(salt, bin_of(sample.numbers[i], FINE)), NUMBER_SIZE, False)
+                self.add(i, chained(salt, bin_of(sample.numbers[i])), NUMBER_SIZE, False)
             elif isinstance(sample.items[i], Prose):
                 prose = sample.items[i]
                 self.add_keys(i, salt, prose, 0, prose.first_pair)

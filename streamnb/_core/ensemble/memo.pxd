@@ -2,9 +2,9 @@ cimport cython
 from libc.math cimport INFINITY, exp, log, sqrt
 
 from streamnb._core.calibrated.rows cimport as_int
-from streamnb._core.calibrated.prose cimport text_key
 from streamnb._core.classes cimport Classes
 from streamnb._core.ensemble.members cimport CLIP, Member
+from streamnb._core.ensemble.memory cimport key_of
 from streamnb._core.ensemble.sheet cimport WHOLE, Sheet
 from streamnb._core.ensemble.weights cimport BIASES
 

@@ -18,8 +18,8 @@ if not cython.compiled:
     from math import exp, log, sqrt
     from math import inf as INFINITY
 
-    from ..calibrated.prose import text_key
     from .members import CLIP
+    from .memory import key_of
     from .sheet import WHOLE
     from .weights import BIASES
 
@@ -56,10 +56,7 @@ def layout_of(speakers: list[Any]) -> int:
 
 
 def class_code(classes: Classes, slot: int) -> int:
-    return (
-        text_key("".join(classes.names[slot]) if type(classes.names[slot]) is not str else classes.names[slot])
-        & CODE_BITS
-    )
+    return key_of(classes.names[slot]) & CODE_BITS
 
 
 def choose_classes(sheet: Sheet, most: int) -> int:

@@ -21,7 +21,7 @@ MAX_NODES: Final = 2048
 TALLIES: Final = 4  # the classes that a leaf keeps
 JUDGED_ROWS: Final = 256  # a split is chosen on at most this many rows
 TURNS: Final = 24  # trees that are regrown while the remembered rows are replaced once
-LEAST_SHARE: Final = 1024  # a node with less than one in this many rows is a leaf
+LEAST_SHARE: Final = 384  # a node with less than one in this many rows is a leaf
 TRIES: Final = 3.0  # splits that are tried at a node, for each root of the number of axes
 FLOOR: Final = 0.05  # the vote that all classes share
 

@@ -10,6 +10,8 @@ cdef class Weights:
     cdef readonly Py_ssize_t voices, size
     cdef readonly double[:, ::1] table
     cdef public double samples
+    cdef double surprise
+    cdef Py_ssize_t run
     cdef readonly double retention
 
     @cython.locals(rows=dict)

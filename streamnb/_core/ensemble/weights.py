@@ -33,6 +33,7 @@ class Weights:
         self.rows: list[dict[Any, int]] = [{} for _ in starts]
         self.table: Floats = resized(np.column_stack([starts, np.zeros(self.voices)]), 2 * self.size)
         self.samples = 0.0
+        self.run, self.surprise = 0, 0.0  # a code for the last label, and −log of the chance of its run
 
     def find(self, voice: int, key: Any) -> int:
         rows = self.rows[voice]
@@ -76,7 +77,8 @@ class Weights:
             keys = [key for key in keyed if self.table[keyed[key], 1] and (kept is None or key in kept[voice])]
             rows.append({key: keyed[key] for key in sorted(keys, key=label_text)})
         order = [*range(2 * self.voices), *[row for keyed in rows for row in keyed.values()]]
-        return WeightsState([Keys(keyed) for keyed in rows], pack(np.asarray(self.table)[order]), self.samples)
+        table = pack(np.asarray(self.table)[order])
+        return WeightsState([Keys(keyed) for keyed in rows], table, self.samples, self.run, self.surprise)
 
     def absorb(self, state: WeightsState) -> None:
         """Average with saved weights, by the samples behind each. A row that only one has stays as it is."""
@@ -89,6 +91,8 @@ class Weights:
         share = state.samples / (self.samples + state.samples) if self.samples else 1.0
         shares = np.where(table[rows, 1] > 0, share * (saved[:, 1] > 0), 1.0)[:, None]
         table[rows] = (1 - shares) * table[rows] + shares * saved
+        if not self.samples:
+            self.run, self.surprise = state.run, state.surprise
         self.samples += state.samples
 
 
