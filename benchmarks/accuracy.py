@@ -1,10 +1,10 @@
 """Test-then-train accuracy, calibration and CPU time with default settings, beside river and Vowpal Wabbit."""
 
+import gc
 import json
 import math
 import subprocess
 import sys
-import time
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,8 @@ from sklearn.metrics import roc_auc_score
 
 import streamnb
 
-from . import data, plots
-from .measure import table
-from .wabbit import SETUPS, Wabbit
+from . import data, plots, wabbit
+from .measure import predict_then_learn, race, table
 
 GAUSSIAN, FOREST, WABBIT = "river `GaussianNB` (numbers only)", "river `ARFClassifier`", "Vowpal Wabbit"
 NAIVE, CALIBRATED, ENSEMBLE = "`NaiveBayes`", "`CalibratedNB`", "`BayesEnsemble`"
@@ -32,6 +31,7 @@ MODELS = {
 }
 OURS = {NAIVE: "naive", CALIBRATED: "calibrated", ENSEMBLE: "ensemble"}
 DELAY = 200
+RACED_EVENTS = 15_000
 
 
 class Run(NamedTuple):
@@ -41,17 +41,14 @@ class Run(NamedTuple):
     confidences: np.ndarray
     losses: np.ndarray
     guesses: list
-    microseconds: float
 
 
 def evaluate(model, samples, delay=0):
     answers = []
-    start = time.process_time()
     for i, (x, _) in enumerate(samples):
         answers.append(model.predict_proba_one(x))
         if i >= delay:
             model.learn_one(*samples[i - delay])
-    spent = time.process_time() - start
     answers, labels = answers[1 + delay :], [y for _, y in samples[1 + delay :]]
     guesses = [max(answer, key=answer.get, default=None) for answer in answers]
     return Run(
@@ -59,7 +56,6 @@ def evaluate(model, samples, delay=0):
         np.array([max(answer.values(), default=0) for answer in answers]),
         np.array([-math.log(max(answer.get(y, 0), 1e-15)) for answer, y in zip(answers, labels, strict=True)]),
         guesses,
-        spent / len(samples) * 1e6,
     )
 
 
@@ -106,82 +102,85 @@ def alarms(by_set):
     return [f"{raised.sum()} / {len(raised) - raised.sum()}"]
 
 
-def text_table(streams):
-    runs = evaluate_all(OURS, streams)
-    cells = {
-        name: [f"{percent(run.hits)} ({calibration_error(run):.3f})" for run in by_set.values()]
-        for name, by_set in runs.items()
-    }
-    runs[WABBIT], cells[WABBIT] = {}, []
-    for key, samples in streams.items():
-        tried = [evaluate(Wabbit(setup, samples), samples) for setup in SETUPS]
-        runs[WABBIT][key] = min(tried, key=lambda run: run.microseconds)
-        cells[WABBIT].append(percent(max(run.hits.mean() for run in tried)))
-    table("Text: accuracy (calibration error)", ["Model", *streams], [[name, *row] for name, row in cells.items()])
-    return runs
+def with_calibration(run):
+    return f"{percent(run.hits)} ({calibration_error(run):.3f})"
 
 
-def late_cells(name, key, samples, folder):
+def text_rows(streams):
+    for name, by_set in evaluate_all(OURS, streams).items():
+        yield [name, *map(with_calibration, by_set.values())]
+    best = [max(np.mean(wabbit.in_one_call(s, setup)()[1:]) for setup in wabbit.SETUPS) for s in streams.values()]
+    yield [WABBIT, *map(percent, best)]
+
+
+def hard_rows(streams):
+    for name, by_set in evaluate_all([FOREST, *OURS], streams).items():
+        cells = {key: percent(run.hits) for key, run in by_set.items()}
+        if credit := by_set.get("credit"):
+            cells["credit"] = f"{auc(credit, streams['credit']):.3f} ({calibration_error(credit):.3f})"
+        yield [name, *cells.values()]
+
+
+def late_cell(name, key, samples, folder):
     """Ours go through the command, and so through the daemon's own code."""
     if name == FOREST:
-        run = evaluate(MODELS[name](), samples, DELAY)
-        return [f"{percent(run.hits)} ({calibration_error(run):.3f})"]
+        return with_calibration(evaluate(MODELS[name](), samples, DELAY))
     options = ["--label", "label", "--model", OURS[name], "--label-delay", str(DELAY), "--json"]
     command = [sys.executable, "-m", "streamnb.consumers", "learn", data.path_of(key, folder), *options]
     report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    return [f"{percent(report['accuracy'])} ({report['calibration_error']:.3f})"]
+    return f"{percent(report['accuracy'])} ({report['calibration_error']:.3f})"
 
 
 def late_rows(streams, runs, folder):
     for name in [FOREST, *OURS]:
         row = [name]
         for key, samples in streams.items():
-            at_once = runs[name][key]
-            row += [f"{percent(at_once.hits)} ({calibration_error(at_once):.3f})"]
-            row += late_cells(name, key, samples, folder)
+            row += [with_calibration(runs[name][key]), late_cell(name, key, samples, folder)]
         yield row
     labels = [np.array([y for _, y in samples]) for samples in streams.values()]
     yield ["Repeating the last label", *(percent(y[lag:] == y[:-lag]) for y in labels for lag in (1, DELAY + 1))]
 
 
-def speed_rows(runs):
-    races = [(CALIBRATED, GAUSSIAN, "Shuttle"), (CALIBRATED, WABBIT, "banking77")]
-    races += [(ENSEMBLE, FOREST, key) for key in ("Elec2", "Segments", "outdoor", "60 fields", "36 classes")]
-    for name, peer, key in races:
-        if key in runs[name]:
-            ours, theirs = runs[name][key].microseconds, runs[peer][key].microseconds
-            yield name, key, f"{ours:.1f}", peer, f"{theirs:.0f}", f"{theirs / ours:.1f}×"
+def speed_row(name, key, samples, peer, peer_work):
+    times = race(lambda: predict_then_learn(MODELS[name](), samples), lambda: peer_work(samples), rounds=3)
+    ours, theirs = (seconds / len(samples) * 1e6 for seconds in times)
+    return name, key, f"{ours:.1f}", peer, f"{theirs:.0f}", f"{theirs / ours:.1f}×"
+
+
+def speed_rows(streams):
+    def river(name):
+        return name, lambda samples: predict_then_learn(MODELS[name](), samples)
+
+    races = [
+        (CALIBRATED, "Shuttle", river(GAUSSIAN)),
+        (CALIBRATED, "banking77", (f"{WABBIT}, `predict` then `learn`", wabbit.in_two_calls)),
+        (CALIBRATED, "banking77", (f"{WABBIT}, one call that knows the label", wabbit.in_one_call)),
+        *((ENSEMBLE, key, river(FOREST)) for key in ("Elec2", "Segments", "outdoor", "60 fields")),
+    ]
+    for name, key, peer in races:
+        if key in streams:
+            yield speed_row(name, key, streams[key][:RACED_EVENTS], *peer)
 
 
 def run(options):
     def load(names):
         return {name: samples for name in names if (samples := data.load(name, options.data))}
 
-    streams = load(data.STANDARD)
-    standard = evaluate_all(MODELS, streams)
+    public, synthetic = load(data.STANDARD), data.stress_sets()
+    hard, texts = load(["outdoor", "digits", "credit"]), load(data.TEXTS)
+    gc.freeze()  # or the collector's walks over all this data would be charged to whoever allocates most
+    rows = speed_rows(public | synthetic | hard | texts)
+    table("CPU time to predict and learn", ["Model", "Data", "µs", "Peer", "µs", "Ratio"], rows)
+    standard = evaluate_all(MODELS, public)
     accuracy_table("Public data", standard)
-    synthetic = evaluate_all([name for name in MODELS if name != GAUSSIAN], data.stress_sets())
-    accuracy_table("Synthetic data", synthetic, ["True / false alarms"], alarms)
-    hard = load(["outdoor", "digits", "credit"])
-    others = evaluate_all([FOREST, *OURS], hard)
-    rows = [
-        [name]
-        + [
-            f"{auc(run, hard[key]):.3f} ({calibration_error(run):.3f})" if key == "credit" else percent(run.hits)
-            for key, run in by_set.items()
-        ]
-        for name, by_set in others.items()
-    ]
-    table("Many classes, and a rare one: accuracy; for credit, AUC (calibration error)", ["Model", *hard], rows)
-    texts = text_table(load(data.TEXTS))
-    if in_order := {key: streams[key] for key in ("Elec2", "Weather") if key in streams}:
+    others = [name for name in MODELS if name != GAUSSIAN]
+    accuracy_table("Synthetic data", evaluate_all(others, synthetic), ["True / false alarms"], alarms)
+    table("Accuracy; for credit, AUC (calibration error)", ["Model", *hard], hard_rows(hard))
+    table("Text: accuracy (calibration error)", ["Model", *texts], text_rows(texts))
+    if in_order := {key: public[key] for key in ("Elec2", "Weather") if key in public}:
         header = [title for key in in_order for title in (key, f"{key}, {DELAY} late")]
         rows = late_rows(in_order, standard, options.data)
         table("Late labels: accuracy (calibration error)", ["Model", *header], rows)
-    runs = {name: {} for name in [*MODELS, WABBIT]}
-    for name, by_set in [*standard.items(), *synthetic.items(), *others.items(), *texts.items()]:
-        runs[name] |= by_set
-    table("CPU time to predict and learn", ["Model", "Data", "µs", "Peer", "µs", "Ratio"], speed_rows(runs))
     options.plots.mkdir(parents=True, exist_ok=True)
     shown = {name.replace("`", ""): standard[name] for name in (*OURS, FOREST)}
     plots.learning_curves(shown, options.plots / "learning-curves.png")

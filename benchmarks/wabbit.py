@@ -1,4 +1,4 @@
-"""Vowpal Wabbit's Python API as a classifier of texts."""
+"""Vowpal Wabbit's Python API as a classifier of texts. It is told the classes beforehand."""
 
 import re
 
@@ -7,19 +7,39 @@ import vowpalwabbit
 SETUPS = ["", "--ngram 2 -l 2"]
 
 
-class Wabbit:
-    """It is told the classes beforehand, splits each text once, and is spared working out probabilities."""
+def _start(setup, samples):
+    numbers = {label: number for number, label in enumerate(sorted({y for _, y in samples}), 1)}
+    return vowpalwabbit.Workspace(f"--oaa {len(numbers)} --quiet {setup}"), numbers
 
-    def __init__(self, setup, samples):
-        self.labels = sorted({y for _, y in samples})
-        self.numbers = {label: number for number, label in enumerate(self.labels, 1)}
-        self.workspace = vowpalwabbit.Workspace(f"--oaa {len(self.labels)} --quiet {setup}")
-        self.line = ""
 
-    def predict_proba_one(self, x):
-        self.line = "| " + " ".join(re.findall(r"\w+", x.get("text", "").lower()))
-        return {self.labels[self.workspace.predict(self.line) - 1]: 1.0}
+def _features(x):
+    return "| " + " ".join(re.findall(r"\w+", x.get("text", "").lower()))
 
-    def learn_one(self, x, y):
-        """The sample that was just predicted."""
-        self.workspace.learn(f"{self.numbers[y]} {self.line}")
+
+def in_two_calls(samples):
+    """Predicts before it is given the label, as streamnb does."""
+    workspace, numbers = _start("", samples)
+
+    def work():
+        for x, y in samples:
+            features = _features(x)
+            workspace.predict(features)
+            workspace.learn(f"{numbers[y]} {features}")
+
+    return work
+
+
+def in_one_call(samples, setup=""):
+    """Its fastest way: learning also leaves the prediction from before the update. The work returns its hits."""
+    workspace, numbers = _start(setup, samples)
+
+    def work():
+        hits = []
+        for x, y in samples:
+            example = workspace.example(f"{numbers[y]} {_features(x)}")
+            example.learn()
+            hits.append(example.get_multiclass_prediction() == numbers[y])
+            workspace.finish_example(example)
+        return hits
+
+    return work

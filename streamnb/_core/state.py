@@ -4,7 +4,7 @@ These structs are the file format: see docs/file-format.md before changing one.
 """
 
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -234,6 +234,11 @@ def require_distinct(keys: Keys, what: str) -> None:
 
 def pack(values: Any, dtype: str = "<f8") -> bytes:
     return np.asarray(values, dtype).tobytes()
+
+
+def hand_over(values: Array, dtype: str = "<f8") -> bytes:
+    """`pack` with no copy, for a large array that nothing else refers to."""
+    return cast(bytes, np.asarray(values, dtype).view("u1").data)
 
 
 def unpack(data: bytes, size: int, dtype: str = "<f8", low: float = 0, high: float = MAX_STORED) -> Array:

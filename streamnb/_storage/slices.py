@@ -34,7 +34,7 @@ def slices(value: Any, codec: KeyCodec) -> Iterator[bytes]:
                 b"," * bool(start) + msgspec.json.encode(codec.encode_all(value.items[start : start + _KEYS]))[1:-1]
             )
         yield b"]"
-    elif isinstance(value, bytes):
+    elif isinstance(value, bytes | memoryview):
         yield b'"'
         for start in range(0, len(value), _BYTES):
             yield base64.b64encode(value[start : start + _BYTES])

@@ -84,8 +84,8 @@ def test_a_signal_that_is_sent_ten_times_counts_once():
 @each_weighing_model
 @pytest.mark.parametrize("data", [lambda: tickets(3000), datasets.Phishing], ids=["text", "numbers"])
 def test_probabilities_mean_what_they_say(kind, data):
-    assert calibration_error(*prequential(kind(), data())) < 0.045
-    assert calibration_error(*prequential(NaiveBayes(), data())) > 0.07
+    naive, weighed = (calibration_error(*prequential(model, data())) for model in (NaiveBayes(), kind()))
+    assert weighed < naive / 2.5
 
 
 @each_weighing_model

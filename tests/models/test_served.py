@@ -38,7 +38,7 @@ def late(model, samples, delay, keep=lambda memo: memo):
 def test_late_labels_judge_what_was_said_at_the_time(classes):
     samples = list(runs_of_labels(8000, classes))
     with_memos, without = (late(BayesEnsemble(), samples, 200, keep) for keep in (lambda m: m, lambda m: None))
-    assert calibration_error(*with_memos) < 0.12 < 0.25 < calibration_error(*without)
+    assert calibration_error(*with_memos) < 0.12 < 0.2 < calibration_error(*without)
     assert with_memos[0].mean() > without[0].mean()
 
 

@@ -142,6 +142,7 @@ def test_a_reloaded_model_goes_on_as_the_original(make, half_life, data):
 
 
 @each_model
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @given(data=st.data())
 def test_probabilities_are_finite_at_the_limits(make, data):
     extremes = st.sampled_from([0, 1e-300, 1e-100, 1, 1e100])

@@ -11,7 +11,7 @@ import cython
 import numpy as np
 
 from ..arrays import Array, Floats, Ints, floats, ints, resized, size_of
-from ..state import MAX_STORED, RowsState, pack, require, unpack
+from ..state import MAX_STORED, RowsState, hand_over, pack, require, unpack
 
 if not cython.compiled:
     from ..columns.vocabulary import hint
@@ -174,7 +174,11 @@ class Rows:
         kept = slice(None) if lengths.all() else lengths > 0
         keys, hits = np.asarray(self.keys)[: self.size][kept], np.asarray(self.hits)[: self.size][kept]
         return RowsState(
-            pack(keys, "<u8"), pack(lengths[kept], "<i4"), pack(owners, "<i4"), pack(values), pack(hits, "u1")
+            pack(keys, "<u8"),
+            pack(lengths[kept], "<i4"),
+            hand_over(owners, "<i4"),
+            hand_over(values),
+            pack(hits, "u1"),
         )
 
     def add_state(self, state: RowsState, slots: Array, factor: float, low: float) -> None:

@@ -153,7 +153,7 @@ class Blend(Committee):
         for c in range(self.classes.size):
             total += self.classes.weights[c]
         self.run = class_code(self.classes, slot)
-        self.surprise = log(total / self.classes.weights[slot])
+        self.surprise = log(total) - log(self.classes.weights[slot])
         if self.run == self.weights.run:
             self.surprise += self.weights.surprise
         return self.surprise <= self.patience

@@ -30,8 +30,8 @@ RATE: Final = 0.07
 DAMPING: Final = 8.0
 TEXT_RATE: Final = 0.6
 TEXT_DAMPING: Final = 0.1
-FINE: Final = 32.0  # bins to an octave
-NUMBER_SIZE: Final = 0.7
+FINE: Final = 256.0  # bins to an octave
+NUMBER_SIZE: Final = 1.5
 VOICES = [Voice("corrections", 1.0)]
 
 
@@ -47,7 +47,7 @@ class Corrections(Member):
     def __init__(self, engine: Any) -> None:
         Member.__init__(self, VOICES)
         self.sample = engine.reader.sample
-        self.limit: int = engine.settings.max_tokens
+        self.limit: int = engine.settings.max_tokens // 4 + 1  # a token here has several weights
         self.rows = Rows()
         self.count = self.corrected = 0
         self.keys, self.sizes, self.places, self.is_text = ints(0, "u8"), floats(0), ints(0), ints(0, "u1")

@@ -5,7 +5,7 @@ from streamnb._core.calibrated.rows cimport as_int
 from streamnb._core.ensemble.memory cimport Memory
 
 cdef Py_ssize_t MAX_WIDTH, MAX_CELLS
-cdef double HORIZON, POOLING, SHRINKAGE, RIDGE, FREEDOM, REACH
+cdef double HORIZON, POOLING, SHRINKAGE, RIDGE, POOLED_CAUTION, FREEDOM, REACH
 
 @cython.final
 cdef class Covariance:

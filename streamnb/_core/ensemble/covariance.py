@@ -22,6 +22,7 @@ HORIZON: Final = 4000.0  # the most weight that the past keeps against a new sam
 POOLING: Final = 1.0
 SHRINKAGE: Final = 0.5
 RIDGE: Final = 0.01  # the share of an axis's overall variance that every class has
+POOLED_CAUTION: Final = 0.03  # scales both for the pooled term, which can then see fine differences
 FREEDOM: Final = 8.0  # degrees, of the Student-t
 REACH: Final = 8.0  # values are drawn in to this many deviations
 
@@ -108,8 +109,9 @@ class Covariance:
             self.next_fit = self.memory.seen + min(self.memory.seen // 16 + 1, 256)
 
     def fit(self, group: int) -> None:
+        caution = 1.0 if group else POOLED_CAUTION
         own = self.weights[group] / (self.weights[group] + POOLING * self.width) if group else 0.0
-        linked = self.weights[0] / (self.weights[0] + SHRINKAGE * self.width)
+        linked = self.weights[0] / (self.weights[0] + caution * SHRINKAGE * self.width)
         for i in range(self.width):
             for j in range(i, self.width):
                 mixed = own * self.squares[group, i, j] + (1 - own) * self.squares[0, i, j]
@@ -117,7 +119,11 @@ class Covariance:
         self.log_peaks[group] = 0.0
         for i in range(self.width):
             spread = self.memory.spreads[self.axes[i]]
-            inverse = 1 / sqrt(max(self.factors[group, i, i], 0.0) + RIDGE * spread * spread) if spread > 0 else 0.0
+            inverse = (
+                1 / sqrt(max(self.factors[group, i, i], 0.0) + caution * RIDGE * spread * spread)
+                if spread > 0
+                else 0.0
+            )
             self.log_peaks[group] += log(inverse) if inverse > 0 else 0.0
             self.factors[group, i, i] = inverse
             for j in range(i + 1, self.width):
