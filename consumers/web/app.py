@@ -25,6 +25,7 @@ from .predictor import Predictor
 from .report import SCRIPTS
 
 _EXPLAINED_AT_ONCE = 2
+_QUICK_BYTES = 2048  # answered in less time than a hand-over to another thread takes
 _ASSETS = {
     "/": ("page.html", "text/html"),
     **{f"/{name}": (name, "text/javascript") for name in SCRIPTS},
@@ -81,8 +82,11 @@ def build_app(monitor: Monitor, predictor: Predictor, token: str | None) -> Star
         if not monitor.restored:
             raise HTTPException(503, "the model is not restored yet")
         explains = explain in ("true", "1")
-        async with explaining if explains else contextlib.nullcontext():
-            answer, count = await run_in_threadpool(predictor.answer, body, explains)
+        if len(body) <= _QUICK_BYTES and not explains:
+            answer, count = predictor.answer(body, False)
+        else:
+            async with explaining if explains else contextlib.nullcontext():
+                answer, count = await run_in_threadpool(predictor.answer, body, explains)
         monitor.note_answered(count)
         return Response(answer, 200, _HEADERS, "application/json")
 
