@@ -12,6 +12,7 @@ from .._core.columns.column import Column
 from .._core.columns.counts import Counts
 from .._core.columns.gaussian import Gaussian
 from .._core.columns.histogram import Histogram
+from .._core.information import by_chance
 from .._core.naive.engine import Engine
 from .._core.reading.fields import KINDS, Field
 from .._core.reading.values import label_text
@@ -119,7 +120,7 @@ def _explained(values: Array, classes: Array, counts: Array, unit: float) -> flo
     parts = _parts(values, classes, counts)
     shares = by_class[by_class > 0] / total
     repeated = by_value > unit
-    chance = max(repeated.sum() - 1, 0) * (len(shares) - 1) / (2 * total / unit)
+    chance = by_chance(repeated.sum(), len(shares)) * unit / total
     return _share(parts[repeated[values]].sum() - chance, -shares @ np.log(shares))
 
 

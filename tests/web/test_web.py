@@ -97,7 +97,7 @@ def test_predict_decides_without_moving_the_rule():
 
 def test_too_much_to_explain_is_refused_before_any_work():
     site, wide = Site(), {f"f{i}": i for i in range(100)}
-    site.feed({name: i % 7 for name in wide} | {"label": i % 150} for i in range(300))
+    site.feed(dict.fromkeys(wide, i % 7) | {"label": i % 150} for i in range(300))
     with site.served() as http:
         refusal = http.post("/predict?explain=true", json=[wide] * 34)
         assert (refusal.status_code, "limit is 500,000" in refusal.json()["error"]) == (413, True)
