@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ..kafka import ports
 from ..monitoring.warnings import Warnings
 from ..pipeline.late.shard import JoiningShard
-from ..pipeline.late.skew import review_skew
+from ..pipeline.late.advice import review_skew
 from ..pipeline.late.store import Store
 from ..pipeline.late.tables import Spill
 from ..pipeline.live_shard import InlineShard, LiveShard
@@ -79,7 +79,9 @@ class Holdings:
     def offer(self, batches: Iterable[Batch], goal: Offsets | None) -> None:
         for batch in batches:
             if live := self._holder_of.get(batch.partition):
-                limit = batch.end if goal is None else goal.get(batch.partition, 0)
+                # Another worker may have gone past this one's goal, and a rebuilding must follow it there.
+                applied = live.shard.offsets[batch.partition]
+                limit = batch.end if goal is None else max(goal.get(batch.partition, 0), applied)
                 live.backlogs[batch.partition].offer(batch if batch.end <= limit else batch.split(limit)[0])
 
     def full(self) -> set[Partition]:

@@ -1,5 +1,7 @@
 """One shard at work: the records that it has yet to apply, and whether it needs saving."""
 
+from collections.abc import Iterable
+
 from ..clock import Clock
 from ..events.reserved_fields import not_in_future
 from ..outcome import Outcome
@@ -13,11 +15,11 @@ from .step import Step
 
 
 class LiveShard:
-    """`shard.offsets` is what has been applied. Reading begins at `starts`."""
+    """`shard.offsets` is what has been applied."""
 
-    def __init__(self, shard: Shard, starts: Offsets) -> None:
+    def __init__(self, shard: Shard, backlogs: Iterable[Backlog]) -> None:
         self.shard = shard
-        self.backlogs = {partition: Backlog(partition, offset) for partition, offset in sorted(starts.items())}
+        self.backlogs = {backlog.partition: backlog for backlog in backlogs}
         self.dirty = shard.changed
 
     def work(self, outcome: Outcome, has_time: HasTime) -> None:
@@ -64,7 +66,7 @@ class InlineShard(LiveShard):
     """Events bring their own labels, so the partitions simply take turns."""
 
     def __init__(self, shard: Shard, step: Step, options: LabelOptions, clock: Clock) -> None:
-        super().__init__(shard, shard.offsets)
+        super().__init__(shard, [Backlog(*start) for start in sorted(shard.offsets.items())])
         self._step = step
         self._source = InlineLabels(
             step,

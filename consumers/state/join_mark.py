@@ -1,6 +1,7 @@
 """What a checkpoint holds of the late-label join. The waiting records themselves stay in their topics."""
 
 import math
+from typing import Any
 
 import msgspec
 
@@ -25,6 +26,7 @@ class Rules(msgspec.Struct):
     wait: float = 0.0
     skip: list[tuple[int, int]] = []  # milliseconds, the end excluded
     classes: list[str] | None = None
+    renames: dict[str, Any] = {}  # only with `classes`, whose labels they admit
 
 
 class Era(msgspec.Struct):

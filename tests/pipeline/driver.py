@@ -74,8 +74,8 @@ class Driver:
         records = self.logs[partition][start : start + count]
         self.holdings.offer([Batch(partition, records, start + len(records))], None)
 
-    def work(self, allowance=10**9):
-        self.live.note_ends({partition: len(log) for partition, log in self.logs.items()}, final=True)
+    def work(self, allowance=10**9, final=True):
+        self.live.note_ends({partition: len(log) for partition, log in self.logs.items()}, final)
         outcome, spent = Outcome(), itertools.count(1)
         try:
             self.live.work(outcome, lambda: next(spent) < allowance)

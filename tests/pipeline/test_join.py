@@ -221,19 +221,21 @@ def test_a_changed_decoder_is_named():
     assert counts(driver) == {"a": 1}
 
 
-def test_a_repeated_key_costs_no_more_than_the_pairs_that_change():
+@pytest.mark.parametrize("wait", [WAIT, 2 * WAIT])
+def test_a_repeated_key_costs_no_more_than_the_pairs_that_change(wait):
     def reads(size):
         driver = Driver(
             [(i / 100, "k", {"v": i}) for i in range(size)], [(5 + i / 100, "k", A) for i in range(size)]
         )
-        driver.read(EVENTS, size)
+        driver.work()
+        driver.checkpoint().restart(label_wait=wait).read(EVENTS, size)
         tables, seen = driver.spill.shards[0], []
         get, keys = tables.get, tables.keys
         tables.get = lambda *arguments: seen.append(1) or get(*arguments)
         tables.keys = lambda *arguments: seen.append(1 + len(found := keys(*arguments))) or found
-        for _ in range(size):
-            driver.read(LABELS, 1)
-            driver.work()
+        driver.read(LABELS, size)
+        for _ in range(2 * size):
+            driver.work(1)
         assert counts(driver) == {"a": size}
         return sum(seen)
 
@@ -257,3 +259,30 @@ def test_a_default_label_does_not_flatter_the_repeat_baseline():
     labels = [(at + 0.1, key, A) for at, key, _ in events if rng.random() < 0.2]
     report = Driver(events, [*labels, LAST], default_label="ok").finish().monitor.report()
     assert report["repeat_baseline"] == pytest.approx(0.2**2 + 0.8**2, abs=0.03)
+
+
+def test_a_label_that_was_rejected_stays_so_when_its_class_is_renamed():
+    events = [(0, key, {"v": 1}) for key in "xyz"]
+    labels = [(1, "x", A), (1, "y", {"label": "typo"}), (1, "z", {"label": "old"})]
+    driver = Driver(events, labels, classes="a,b,old").finish()
+    driver.restart(renames={"old": "b"}).live.shard.renames["typo"] = "a"
+    driver.checkpoint().restart(lose_store=True).produce(labels=[(2, "y", B), (2, "z", A)])
+    assert counts(driver.finish()) == {"a": 2, "b": 1}
+
+
+def test_skip_reaches_labels_that_were_read_and_are_not_learnt_yet():
+    events, labels = [(0, key, {"v": 1}) for key in "xy"], [(1, "x", A), (4, "x", B), (4, "y", B)]
+    driver = Driver(events, labels, learn_when="wait-ends", default_label="default").finish()
+    driver.restart(skip="1970-01-01T00:00:03/1970-01-01T00:00:06").produce(labels=[LAST])
+    assert counts(driver.finish()) == {"a": 1}
+
+
+def test_a_label_too_old_to_be_held_teaches_nothing_after_a_longer_wait():
+    driver = Driver([(100, "x", {"v": 1})], default_label="default").finish().restart(label_wait=100)
+    assert counts(driver.produce(labels=[(50, "x", A), LAST]).finish()) == {"default": 1}
+
+
+def test_an_event_is_scored_once_although_a_default_follows_its_withdrawn_label():
+    events = [(0, None, {"v": 1} | A), (1, "x", {"v": 1})]
+    driver = Driver(events, [(2, "x", A), (3, "x", None), LAST], default_label="default").finish()
+    assert (counts(driver), driver.monitor.report()["scored"]) == ({"a": 1, "default": 1}, 1)

@@ -84,19 +84,27 @@ class Join:
         return [value[1 + i * size : 1 + (i + 1) * size] for i in range(value[0])], value[1 + value[0] * size :]
 
     def latest_label(self, event: Position, names: list[Name]) -> Label | None:
-        if self._shorter_waits:
-            return [None, *self.labels(event, names)][-1]
         time, latest = time_at(event, 0), b""
         for name in names:
             found = self._store.last_entry(name, LABEL, max(time - self.wait, self.oldest_label), time + self.wait)
             latest = max(latest, found)
+        if latest and self._shorter_waits and self._wait_of(event, position_in(latest)) < self.wait:
+            return [None, *self.labels(event, names)][-1]
         return _label_in(latest) if latest else None
 
     def labels(self, event: Position, names: list[Name]) -> list[Label]:
-        return [_label_in(entry) for entry in sorted(self._in_reach(event, LABEL, names))]
+        return [_label_in(entry) for entry in sorted(self._in_reach(event, LABEL, names, 0))]
+
+    def has_had_label(self, event: Position, names: list[Name]) -> bool:
+        """Whether any was more than a withdrawal. The first two nearly always tell."""
+        for limit in (2, 0):
+            for entry in self._in_reach(event, LABEL, names, limit):
+                if _label_in(entry)[1] is not None:
+                    return True
+        return False
 
     def has_skipped_label(self, event: Position, names: list[Name]) -> bool:
-        return bool(self._in_reach(event, SKIPPED, names))
+        return bool(self._in_reach(event, SKIPPED, names, 0))
 
     def events_to_check(self, at: Position, name: Name, label: Any, rivals_until: int) -> list[Position]:
         """The events whose label a new label may change. Call it before adding that.
@@ -105,17 +113,19 @@ class Join:
         """
         store, time = self._store, time_at(at, 0)
         first, last = max(time - self.wait, self.oldest_event), time + self.wait
-        events = store.entries(name, EVENT, first, last, 3)
+        # A label that is too old to be held must not teach, or the store would not tell.
+        events = store.entries(name, EVENT, first, last, 3) if time >= self.oldest_label else []
         if not events:
             self._note_unmatched(at, name)
         elif len(events) == 3:
-            if not self._shorter_waits:
-                # A later label keeps the events in its reach, and an equal one before leaves nothing to change.
-                for later in store.entries(name, LABEL, time + 1, LATEST, 1):
+            # A later label keeps the events in its reach, and an equal one before leaves nothing to change.
+            for later in store.entries(name, LABEL, time + 1, LATEST, 1):
+                if self._has_whole_wait(later):
                     last = min(last, time_at(later, 1) - self.wait - 1)
-                earlier = store.last_entry(name, LABEL, self.oldest_label, time)
-                if earlier and time_at(earlier, 1) > rivals_until and _label_in(earlier)[1] == label:
-                    first = max(first, time_at(earlier, 1) + self.wait + 1)
+            earlier = store.last_entry(name, LABEL, self.oldest_label, time)
+            is_equal = earlier and time_at(earlier, 1) > rivals_until and _label_in(earlier)[1] == label
+            if is_equal and self._has_whole_wait(earlier):
+                first = max(first, time_at(earlier, 1) + self.wait + 1)
             events = store.entries(name, EVENT, first, last, 0) if first <= last else []
         return [position_in(entry) for entry in events]
 
@@ -177,18 +187,21 @@ class Join:
         self.oldest_event = max(self.oldest_event, time)
         self.oldest_label = max(self.oldest_label, time - self.wait)
 
-    def _in_reach(self, event: Position, kind: int, names: list[Name]) -> list[bytes]:
+    def _in_reach(self, event: Position, kind: int, names: list[Name], limit: int) -> list[bytes]:
         time = time_at(event, 0)
         first, last = max(time - self.wait, self.oldest_label), time + self.wait
-        found = [entry for name in names for entry in self._store.entries(name, kind, first, last, 0)]
+        found = [entry for name in names for entry in self._store.entries(name, kind, first, last, limit)]
         return [
             entry for entry in found if abs(time_at(entry, 1) - time) <= self._wait_of(event, position_in(entry))
         ]
 
+    def _has_whole_wait(self, label: bytes) -> bool:
+        return self._wait_of(position_in(label), position_in(label)) == self.wait
+
     def _wait_of(self, event: Position, label: Position) -> int:
         """Two records that were too far apart when they met stay so, or the store would tell what never was."""
-        places = [parts_of(event)[1:], parts_of(label)[1:]]
         for wait, until in self._shorter_waits:
+            places = [parts_of(event)[1:], parts_of(label)[1:]]
             if all(offset < until.get((is_label, number), 0) for is_label, number, offset in places):
                 return wait
         return self.wait

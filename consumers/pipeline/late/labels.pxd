@@ -9,7 +9,7 @@ cdef class LateLabels(LabelSource):
     cdef readonly Join join
     cdef public object ladder, clamps, last_tombstone
     cdef public set closed
-    cdef public long long waiting_events
+    cdef public long long waiting_events, overdue
     cdef Step _step
     cdef object _teacher, _labels, _topic, _options, _clock, _baseline, _plain_reader
     cdef bint _timed, _at_end, _keeps_first, _settles_at_end, _has_skips, _passes_all, _plain, _by_id
@@ -25,6 +25,7 @@ cdef class LateLabels(LabelSource):
     cdef _renamed(self, label)
     cdef _label_of(self, waiting, tuple late)
     cdef _offer(self, bytes at, tuple offered, outcome)
+    cdef bint _was_never_labelled(self, bytes at, list names, waiting, tuple late) except -1
     cdef _relabel(self, waiting, old, new, bint first, outcome)
     cdef _end_wait(self, bytes at, list names, bytes content, outcome)
     cdef _teach(self, waiting, label, bint scored, outcome)

@@ -49,6 +49,7 @@ class LateLabels(LabelSource):
         self.clamps = Clamps(mark.clamps)
         self.closed = set(mark.closed)
         self.waiting_events = mark.waiting[0] if mark.waiting else 0
+        self.overdue = 0  # events that came after the end of their wait
         self.last_tombstone = mark.last_tombstone
         self._step = step
         self._teacher = teacher
@@ -93,6 +94,7 @@ class LateLabels(LabelSource):
         outcome.skipped_labels += waiting.label_skipped
         self.waiting_events += label is None
         if record[3] < join.oldest_event:
+            self.overdue += label is None
             self._end_wait(at, names, content, outcome)
         else:
             join.add_event(at, names, content)
@@ -226,8 +228,7 @@ class LateLabels(LabelSource):
         if old is not None and self._keeps_first:
             outcome.late_labels["too_late"] += 1
             return
-        first = old is None and waiting.label is None
-        first = first and (late is None or {label for _, label in self.join.labels(at, names)} == {None})
+        first = old is None and self._was_never_labelled(at, names, waiting, late)
         try:
             self._relabel(waiting, old, new, first, outcome)
         except InvalidSample as error:
@@ -237,6 +238,9 @@ class LateLabels(LabelSource):
         else:
             self.waiting_events += (new is None) - (old is None)
             outcome.late_labels[_change(old, new)] += 1
+
+    def _was_never_labelled(self, at: Position, names: list[Name], waiting: Waiting, late: Label | None) -> bool:
+        return waiting.label is None and (late is None or not self.join.has_had_label(at, names))
 
     def _relabel(self, waiting: Waiting, old: Any, new: Any, first: bool, outcome: Outcome) -> None:
         """Only an event's first label is scored."""
@@ -272,9 +276,15 @@ class LateLabels(LabelSource):
             if muted or (label := self._stand_in(waiting)) is None:
                 return
             is_due, filled_in = True, "confirmed" if self._options.silence_confirms else "defaulted"
+        if self._at_end and self._labels.rules.skip and self._meets_skip(at, names, waiting):
+            label, filled_in = self._unskipped_label(at, names, waiting, outcome), None
+            if label is None:
+                return
         if is_due:
             try:
-                self._teach(waiting, label, True, outcome)
+                self._teach(
+                    waiting, label, self._at_end or self._was_never_labelled(at, names, waiting, late), outcome
+                )
             except InvalidSample as error:
                 outcome.reject(self._place_of(at)[0], waiting.record, error)
                 return
@@ -282,6 +292,20 @@ class LateLabels(LabelSource):
             outcome.late_labels[filled_in] += 1
         if self._settles_at_end:
             self._settle(waiting, label, outcome)
+
+    def _meets_skip(self, at: Position, names: list[Name], waiting: Waiting) -> bool:
+        """--skip may have been given after a label was read, and before it is learnt."""
+        return any(self._labels.skips(time) for time, _ in self._history(at, names, waiting))
+
+    def _unskipped_label(self, at: Position, names: list[Name], waiting: Waiting, outcome: Outcome) -> Any:
+        history = self._history(at, names, waiting)
+        kept = [label for time, label in history if not self._labels.skips(time)]
+        outcome.skipped_labels += len(history) - len(kept)
+        return self._renamed(kept[-1]) if kept else None
+
+    def _history(self, at: Position, names: list[Name], waiting: Waiting) -> list[tuple[int, Any]]:
+        own = [] if waiting.label is None else [(waiting.record[3], waiting.label)]
+        return own + [(parts_of(when)[0], label) for when, label in self.join.labels(at, names)]
 
     def _stand_in(self, waiting: Waiting) -> Any:
         """What no label means."""

@@ -20,7 +20,16 @@ _LEAST_MEMORY = 8 << 20
 # Failures that say nothing against what is stored.
 _OF_THE_MACHINE = [
     os.strerror(code)
-    for code in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EACCES, errno.EROFS)
+    for code in (
+        errno.ENOSPC,
+        errno.EFBIG,
+        errno.EDQUOT,
+        errno.EMFILE,
+        errno.ENFILE,
+        errno.EACCES,
+        errno.EROFS,
+        errno.EIO,
+    )
 ]
 
 

@@ -1,23 +1,25 @@
 """One shard at work with late labels: events, labels and the ends of waits, in the order of their record time."""
 
+import collections
 import heapq
 import logging
 import math
 from collections.abc import Iterator
 
 from ...clock import Clock
-from ...events.reserved_fields import CLOCK_SKEW_SECONDS
 from ...monitoring.warnings import Warnings
 from ...outcome import Outcome
 from ...records import Offsets, Partition
 from ...state.shard import Shard
-from ..backlog import Backlog, HasTime
+from ..backlog import HasTime
 from ..label_filter import LabelFilter
 from ..live_shard import LiveShard
 from ..options import LabelOptions
 from ..step import Step
+from .advice import review_join
 from .join import Join
 from .labels import LateLabels
+from .lane import Lane
 from .positions import Position
 from .store import Store
 
@@ -39,24 +41,27 @@ class JoiningShard(LiveShard):
     ) -> None:
         assert options.label_topic is not None
         mark = shard.join
-        shard.changed |= mark.adopt(options.rules(), shard.offsets)
+        rules = options.rules()
+        rules.renames = dict(shard.renames) if rules.classes else {}
+        shard.changed |= mark.adopt(rules, shard.offsets)
         self._rebuilding = mark.version is None
-        super().__init__(shard, shard.offsets | dict(mark.reread) if self._rebuilding else shard.offsets)
+        starts = shard.offsets | dict(mark.reread) if self._rebuilding else shard.offsets
+        self._lanes = [Lane(p, offset, p.topic != topic) for p, offset in sorted(starts.items())]
+        super().__init__(shard, self._lanes)
         if self._rebuilding:
             mark.rungs = []
         self._topics = topic, options.label_topic
         self._join = Join(store, mark, options.label_topic)
-        self._filter = LabelFilter(options.rules(), shard.renames)
+        self._filter = LabelFilter(rules, shard.renames)
         teacher = step.served.teacher(shard.model)
         self._labels = LateLabels(step, teacher, self._filter, self._join, mark, topic, options, clock)
         self._step = step
         self._store = store
-        self._options = options
         self._clock = clock
         self._warnings = warnings
         self._uncounted: Iterator[Position] | None = None
         self._counted = 0
-        self._reached = dict.fromkeys(self.backlogs, 0)  # each partition's newest timestamp
+        self._counts: collections.Counter[str] = collections.Counter()
         self._quiet_until: dict[Partition, float] = dict.fromkeys(self.backlogs, 0)
         self._newest = mark.newest
         self._probe: tuple[float, Offsets] = 0, {}
@@ -89,15 +94,11 @@ class JoiningShard(LiveShard):
         finally:
             self.dirty |= self._join.oldest_event != oldest
         self._store.flush()
-        if "too_late" in outcome.late_labels:
-            self._warnings.post(
-                "too_late",
-                "a label was changed, but this model cannot unlearn and keeps the first (counted as too_late); "
-                "with --learn-when wait-ends it learns the final one",
-            )
+        self._counts.update(outcome.late_labels)
+        review_join(self._counts, self._labels.overdue, self._warnings)
 
     def _rebuild(self, has_time: HasTime) -> None:
-        eras = [(dict(era.until), LabelFilter(era.rules, self.shard.renames)) for era in self.shard.join.eras]
+        eras = [(dict(era.until), LabelFilter(era.rules, era.rules.renames)) for era in self.shard.join.eras]
         for partition, backlog in self.backlogs.items():
             records = backlog.records
             while records and (offset := records[0][0]) < self.shard.offsets[partition]:
@@ -125,59 +126,46 @@ class JoiningShard(LiveShard):
 
     def _merge(self, outcome: Outcome, has_time: HasTime) -> None:
         """A record waits for every partition that is known to have more, as that may have an older one."""
-        now = int(self._clock.time() * 1000)
-        heads = [self._head(backlog, now) for backlog in self.backlogs.values() if backlog.records]
-        heapq.heapify(heads)
-        idle = [backlog for backlog in self.backlogs.values() if not backlog.records]
-        if any(map(self._is_behind, idle)):
+        now, (_, ends) = int(self._clock.time() * 1000), self._probe
+        if not all(lane.fill(now) or lane.end >= ends.get(lane.partition, 0) for lane in self._lanes):
             self._unfinished = False
             return
-        quiet = min([now, *map(self._quiet_time, idle)])
+        heads = sorted(lane.rank() for lane in self._lanes if lane.ahead)
+        quiet = min([now, *(self._quiet_time(lane) for lane in self._lanes if not lane.ahead)])
         labels, has_due = self._labels, self._join.has_due
         while heads:
-            time, is_label, _, backlog = heads[0]
-            due = time if time < quiet else int(quiet)
-            if has_due(due) and not labels.end_waits(due, outcome, has_time):
-                return
-            partition, record = backlog.partition, backlog.records[0]
+            time, is_label, _, lane = heads[0]
+            partition, record = lane.partition, lane.ahead[0]
+            end = ends.get(partition, 0)
+            if has_due(time):
+                # A record that was there at the probe knows that the idle partitions had nothing older.
+                due = min(now if record[0] < end else int(quiet), *[head[3].oldest for head in heads])
+                if has_due(due) and not labels.end_waits(due, outcome, has_time):
+                    return
             if is_label:
                 labels.take_label(partition, record, outcome)
             else:
                 self._step.apply(outcome.answers_of(partition), record, labels, outcome)
-            backlog.records.popleft()
+            lane.drop_first()
             outcome.records[partition.topic] += 1
-            self._reached[partition] = time
             if record[3] > self._newest:
                 self._newest = min(record[3], now)
-            if backlog.records:
-                heapq.heapreplace(heads, self._head(backlog, now))
-            elif self._is_behind(backlog):
+            if not lane.fill(now) and lane.end < end:
                 self._unfinished = False
                 return
+            if lane.ahead:
+                heapq.heapreplace(heads, lane.rank())
             else:
                 heapq.heappop(heads)
-                quiet = min(quiet, self._quiet_time(backlog))
+                quiet = min(quiet, self._quiet_time(lane))
             if not has_time():
                 return
         self._unfinished = not labels.end_waits(int(min(quiet, self._newest)), outcome, has_time)
 
-    def _head(self, backlog: Backlog, now: int) -> tuple[int, bool, int, Backlog]:
-        """At the same time an event comes before a label. A timestamp from the future holds nothing up."""
-        partition, timestamp = backlog.partition, backlog.records[0][3]
-        time = self._reached[partition]
-        if time < timestamp <= now + CLOCK_SKEW_SECONDS * 1000:
-            time = timestamp
-        return time, partition.topic != self._topics[0], partition.number, backlog
-
-    def _is_behind(self, backlog: Backlog) -> bool:
-        return backlog.end < self._probe[1].get(backlog.partition, 0)
-
-    def _quiet_time(self, backlog: Backlog) -> float:
-        """The time up to which an empty backlog's partition has nothing more to give."""
-        partition, (newest, ends) = backlog.partition, self._probe
-        if backlog.end >= ends.get(partition, math.inf):
-            self._quiet_until[partition] = max(self._quiet_until[partition], newest)
-        return max(self._quiet_until[partition], self._reached[partition])
+    def _quiet_time(self, lane: Lane) -> float:
+        """The time up to which an empty lane's partition, read to its probed end, has nothing more to give."""
+        self._quiet_until[lane.partition] = max(self._quiet_until[lane.partition], self._probe[0], lane.last_time)
+        return self._quiet_until[lane.partition]
 
     def note_ends(self, ends: Offsets, final: bool) -> None:
         probe = math.inf if final else self._newest, ends
