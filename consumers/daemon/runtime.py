@@ -9,7 +9,8 @@ from typing import Any
 
 from ..clock import Clock
 from ..kafka import ports
-from ..pipeline.late.tables import Spill, SpillDir
+from ..pipeline.late.spill_dir import SpillDir
+from ..pipeline.late.tables import Spill
 from .options import Options
 
 

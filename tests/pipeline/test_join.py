@@ -8,7 +8,7 @@ import pytest
 
 import streamnb
 from streamnb.consumers import DecoderUnavailable
-from streamnb.consumers.pipeline.late.tables import SpillDir
+from streamnb.consumers.pipeline.late.spill_dir import SpillDir
 from tests.pipeline.driver import EVENTS, LABELS, WAIT, Driver
 from tests.streams import assert_same, taught
 

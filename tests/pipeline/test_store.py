@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from streamnb.consumers.pipeline.late.tables import DamagedStore, SpillDir
+from streamnb.consumers.pipeline.late.spill_dir import SpillDir
+from streamnb.consumers.pipeline.late.tables import DamagedStore
 from tests.pipeline.driver import EVENTS, Driver
 
 SIZE = 3000
