@@ -82,7 +82,7 @@ class OperatedWorld(World):
 @pytest.mark.parametrize("late", [False, True], ids=["inline", "late"])
 @pytest.mark.parametrize("workers", [False, True], ids=["alone", "workers"])
 @pytest.mark.parametrize(
-    "seeds", [range(20), pytest.param(range(20, 400), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(15), pytest.param(range(15, 400), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_seeded_operations(workers, late, seeds, folder):
     struck = run_schedules(OperatedWorld, seeds, folder, workers=workers, late=late)

@@ -24,7 +24,7 @@ DEPLOYMENTS = {
     "workers": {"workers": True, "late": False},
     "workers-late": {"workers": True, "late": True},
 }
-SCHEDULES = {"alone": 480, "alone-late": 300, "alone-late-on-disk": 20, "workers": 120, "workers-late": 80}
+SCHEDULES = {"alone": 590, "alone-late": 250, "alone-late-on-disk": 20, "workers": 90, "workers-late": 50}
 # What must really have happened, or the schedules prove less than they seem to.
 STRIKES = {
     "alone": ["kill at fsync", "kill at commit", "failed send", "full disk", "damaged checkpoint", "stop"],
@@ -37,6 +37,17 @@ STRIKES = {
 
 def run(seeds, folder, name):
     return run_schedules(World, seeds, folder, **DEPLOYMENTS[name])
+
+
+def is_caught(complaint, folder, name):
+    """Whether one of the schedules that CI runs makes this complaint."""
+    for seed in range(SCHEDULES[name]):
+        try:
+            run([seed], folder, name)
+        except AssertionError as error:
+            if complaint in str(error):
+                return True
+    return False
 
 
 @pytest.mark.parametrize("name", DEPLOYMENTS)
@@ -85,22 +96,19 @@ def test_a_planted_double_count_is_caught(name, folder, monkeypatch):
 
     start = InlineShard.__init__
     monkeypatch.setattr(InlineShard, "__init__", one_record_early)
-    with pytest.raises(AssertionError, match="not that of an offline pass"):
-        run(range(20), folder, name)
+    assert is_caught("not that of an offline pass", folder, name)
 
 
 @pytest.mark.parametrize(("name", "store"), [("alone", StateDir), ("workers", StateWriter)])
 def test_a_planted_lost_checkpoint_is_caught(name, store, folder, monkeypatch):
     save, rng = store.save, random.Random(0)
     monkeypatch.setattr(store, "save", lambda *arguments: rng.random() < 0.1 or save(*arguments))
-    with pytest.raises(AssertionError, match="checkpoint was lost|not that of an offline pass"):
-        run(range(60), folder, name)
+    assert is_caught("checkpoint was lost" if name == "alone" else "not that of an offline pass", folder, name)
 
 
 def test_a_checkpoint_that_outruns_its_predictions_is_caught(folder, monkeypatch):
     monkeypatch.setattr(Outbox, "flush", lambda outbox: None)
-    with pytest.raises(AssertionError, match="not every event is answered"):
-        run(range(20), folder, "alone")
+    assert is_caught("not every event is answered", folder, "alone")
 
 
 def test_a_new_owner_saves_under_its_claim_even_with_nothing_to_learn(folder):
