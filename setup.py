@@ -16,6 +16,9 @@ if "-O0" not in os.environ.get("CFLAGS", ""):
 BUILD = {} if sys.platform == "win32" else {"extra_compile_args": GCC_FLAGS, "libraries": ["m"]}
 CYTHON_RUNTIME = "streamnb._core._runtime"
 
+# `make test-memory` turns on checks that are off for speed.
+CHECKS = dict.fromkeys(os.environ.get("CYTHON_CHECKS", "").split(), True)
+
 DECLARATIONS = Path("build/declarations")
 
 modules = []
@@ -53,6 +56,7 @@ setup(
             "wraparound": False,
             "initializedcheck": False,
             "cdivision": True,  # as in C: a double over zero does not raise, and 1 / 2 is 0
+            **CHECKS,
         },
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},

@@ -1,7 +1,8 @@
 """What all models share: the locked entry points, and the way from scores to answers."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from typing import Any
 
 from .._errors import InvalidSample, quote
@@ -17,6 +18,9 @@ MAX_NOTICES = 20
 # Copying this many of a model's items costs less than learning a row, or than a call to `learn_many`.
 ITEMS_A_ROW = 20
 ITEMS_A_BATCH = 5000
+
+# A host that sets this is told the notices, in place of Python's warnings.
+listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
 
 
 def weight_of(w: Any) -> float:
@@ -139,7 +143,11 @@ class Learner:
     def warn(self) -> None:
         """Called after learning, so that a warning turned into an error finds the model whole."""
         while self.notices:
-            warnings.warn(self.notices.pop(0), RuntimeWarning, stacklevel=1)
+            message, tell = self.notices.pop(0), listener.get()
+            if tell is None:
+                warnings.warn(message, RuntimeWarning, stacklevel=1)
+            else:
+                tell(message)
 
     def snapshot(self) -> Any:
         """`state`, but whole even in the middle of a change."""

@@ -324,11 +324,11 @@ class Vocabulary:
         """Give memory back, or fields that are flooded in turn would each keep their peak."""
         cells = self.chained_cells()[1]
         renumbered = np.zeros(len(self.links), "i4")
-        renumbered[cells] = np.arange(1, len(cells) + 1)
+        renumbered[cells] = np.arange(1, len(cells) + 1, dtype="i4")
         kept = np.concatenate([[0], cells])
         self.resize_tokens(len(self.tokens))
-        self.heads = renumbered[np.asarray(self.heads)]
-        self.links = renumbered[np.asarray(self.links)[kept]]
+        self.heads = renumbered.take(np.asarray(self.heads))
+        self.links = renumbered.take(np.asarray(self.links)[kept])
         self.owners = np.asarray(self.owners)[kept]
         self.counts = np.asarray(self.counts)[kept]
         self.cells_used = len(kept)
@@ -362,7 +362,8 @@ class Vocabulary:
                 used += 1
                 lengths[index] += 1
                 cell = self.links[cell]
-        return np.asarray(lengths), np.asarray(cells)[:used]
+        # NumPy crashes if memory runs out while it converts an index, so that is done here, or by `take`.
+        return np.asarray(lengths), np.asarray(cells)[:used].astype(np.intp)
 
     def memory(self) -> int:
         arrays = size_of(self.table, self.codes, self.heads, self.hits, self.owners, self.links, self.counts)
@@ -394,7 +395,7 @@ class Vocabulary:
         expected = np.array(self.totals)
         np.add.at(expected, slots, totals * factor)
         was_empty = not self.tokens
-        self.add_all(tokens, lengths, slots[owners], counts * factor)
+        self.add_all(tokens, lengths, slots.take(owners), counts * factor)
         self.totals = expected
         if factor != 1:
             self.sweep(1.0)

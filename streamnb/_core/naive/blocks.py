@@ -133,7 +133,7 @@ def _gaussian_fields(engine: Engine, names: list[Any], matrix: Any) -> list[Fiel
 
 
 def _count_classes(engine: Engine, labels: list[Any], codes: Array, weights: Array) -> Array:
-    slots: Array = np.array([engine.class_slot(label) for label in labels], "i4")[codes]
+    slots: Array = np.array([engine.class_slot(label) for label in labels], "i4").take(codes)
     np.add.at(np.asarray(engine.classes.weights), slots, weights)
     return slots
 

@@ -23,7 +23,7 @@ def extreme_value(model: Statistics, field: Field, number: float) -> None:
 
 def distant_time(model: Statistics, moment: float) -> None:
     now = model.clock.now
-    gap = f"the time {moment:.15g} is {abs(moment - now) / model.clock.half_life:,.0f} half-lives"
+    gap = f"the time {moment:.15g} is {abs(moment - now) / model.clock.half_life:.4g} half-lives"
     if moment > now:
         model.notice(
             "faded",

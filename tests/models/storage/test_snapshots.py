@@ -22,7 +22,7 @@ from streamnb._storage.envelope import seal, unseal
 from streamnb._storage.snapshot import MAGIC
 from tests.streams import KINDS, probes, stream, taught
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parents[1] / "saved"
 FEATURES = {"amount": "histogram", "text": "bernoulli"}
 
 
@@ -161,4 +161,14 @@ def test_files_of_format_1_open_whole(kind):
     assert type(model) is kind
     assert [model.joint_log_likelihood(x) for x in probes(kind)[:3]] == [
         pytest.approx(scores) for scores in expected
+    ]
+
+
+@pytest.mark.parametrize("kind", [streamnb.NaiveBayes, streamnb.CalibratedNB, streamnb.TAN, streamnb.BayesEnsemble])
+def test_files_of_format_2_open_whole(kind):
+    model = streamnb.load(SAVED / f"v2-{kind.__name__}.snb")
+    saved = json.loads((SAVED / "v2-scores.json").read_text())
+    assert type(model) is kind
+    assert [model.joint_log_likelihood(x) for x in saved["probes"]] == [
+        pytest.approx(scores) for scores in saved[kind.__name__]
     ]

@@ -1,5 +1,6 @@
 """What would spoil a model in silence gets one warning, and ordinary streams get none."""
 
+import contextvars
 import random
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from river import datasets, feature_extraction
 
 from streamnb import GaussianNB, MultinomialNB, NaiveBayes
+from streamnb._core.learner import listener
 from tests.streams import KINDS, stream, taught
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -33,6 +35,13 @@ def test_an_extreme_value_is_named_once(kind, teach, position):
         teach(model, samples)
         teach(model, [({"amount": 1e15}, 0)])
     assert (len(warned), sum(model.class_counts.values())) == (1, 1002)
+
+
+def test_a_listener_is_told_instead():
+    context, told = contextvars.copy_context(), []
+    context.run(listener.set, told.append)
+    context.run(taught, NaiveBayes(), [*amounts(100), ({"amount": 1e9}, 0)])
+    assert ["'amount'" in message for message in told] == [True]
 
 
 def test_ordinary_numbers_are_quiet():

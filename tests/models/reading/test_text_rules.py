@@ -11,7 +11,7 @@ from streamnb import NaiveBayes, _hosting
 from streamnb._reports.summary import summarise
 from tests.streams import taught
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parents[1] / "saved"
 
 
 def tokens(value, model=None):
