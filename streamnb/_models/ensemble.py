@@ -1,5 +1,6 @@
 """Several models, blended."""
 
+import dataclasses
 import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -109,7 +110,7 @@ class BayesEnsemble(Model, kind="ensemble"):
 def _default_blend(arguments: dict[str, Any], rate: float) -> Blend:
     settings = Settings(**arguments, alpha=ALPHA)
     engine = CalibratedEngine(settings)
-    forgetful = Settings(**arguments | {"half_life": _SHORT_MEMORY})
+    forgetful = dataclasses.replace(settings, alpha=1.0, half_life=_SHORT_MEMORY)
     recent = Engine(forgetful, EchoReader(Fields(forgetful), engine.reader.sample), PooledCounts)
     members = [
         CalibratedMember(engine, _FIRST_CALIBRATED_SHARE),

@@ -219,7 +219,10 @@ class HashedCounts(Rows):
         np.add.at(expected, slots, unpack(state.totals, len(slots)) * factor)
         self.add_state(state.rows, slots, factor, 0)
         self.recount()
-        require(np.allclose(expected, self.totals, rtol=0.01, atol=1e-280), "counts do not match their totals")
+        require(
+            np.allclose(expected, np.asarray(self.totals), rtol=0.01, atol=1e-280),
+            "counts do not match their totals",
+        )
         np.asarray(self.totals)[:] = expected
         self.crowded |= state.crowded
         if factor != 1:

@@ -38,6 +38,7 @@ WHOLE_TEXT: Final = 6
 WORDS: Final = 7
 PAIRS: Final = 8
 GRAMS: Final = 9
+EXPLAINED_WORDS = 2000  # of one text, so that a huge one is explained quickly
 
 
 class CalibratedMember(EngineMember):
@@ -107,7 +108,7 @@ class CalibratedMember(EngineMember):
                 path, item, column = sample.field(i).path, sample.items[i], self.engine.column_of(i)
                 classes.clear_scores()
                 known = self.score_item(voice, i, item) if sample.roles[i] != NUMBER else 0
-                if not known:
+                if not known or column is None:
                     continue
                 counts[path], term = counts.get(path, 0) + known, classes.take_scores()
                 parts = terms.setdefault(path, [])
@@ -116,7 +117,7 @@ class CalibratedMember(EngineMember):
                 elif voice == WHOLE_TEXT:
                     parts.append((item.whole, term))
                 else:
-                    for word in item.words[: item.spelled if voice == GRAMS else None]:
+                    for word in item.words[: item.spelled if voice == GRAMS else EXPLAINED_WORDS]:
                         if self.score_item(voice, i, Prose([word], None)):
                             parts.append((word, classes.take_scores()))
             for path, parts in terms.items():

@@ -154,6 +154,9 @@ class Numbers(Column):
     def gaussians(self) -> list[Gaussian]:
         return [part for level in self.levels for part in (level.plain, level.logs)]
 
+    def parts(self) -> list[Any]:
+        return [self.buckets, *self.gaussians()]
+
     def overview(self) -> Column:
         return self.bulk().plain if self.levels else Level(self.classes, self.settings, 0).plain
 
@@ -164,11 +167,11 @@ class Numbers(Column):
         self.levels = self.live_levels()
 
     def widen(self) -> None:
-        for part in [self.buckets, *self.gaussians()]:
+        for part in self.parts():
             part.widen()
 
     def drop_class(self, slot: int) -> None:
-        for part in [self.buckets, *self.gaussians()]:
+        for part in self.parts():
             part.drop_class(slot)
         self.levels = self.live_levels()
 
@@ -176,7 +179,7 @@ class Numbers(Column):
         return not self.buckets.live
 
     def memory(self) -> int:
-        return sum([part.memory() for part in [self.buckets, *self.gaussians()]])
+        return sum([part.memory() for part in self.parts()])
 
     def state(self) -> NumbersState:
         levels = [LevelState(level.band, level.plain.state(), level.logs.state()) for level in self.live_levels()]

@@ -189,7 +189,7 @@ class Rows:
         owners = unpack(state.owners, int(lengths.sum()), "<i4", 0, len(slots) - 1)
         values = unpack(state.values, len(owners), low=low, high=MAX_STORED)
         hits, was_empty = unpack(state.hits, size, "u1"), not self.size
-        self.add_cells(keys, lengths, slots[owners], values * factor)
+        self.add_cells(keys, lengths, slots.take(owners), values * factor)
         if was_empty and factor == 1:
             require(self.size == size, "a key is repeated or empty")
             np.asarray(self.hits)[:size] = hits

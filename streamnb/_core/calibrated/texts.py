@@ -144,12 +144,14 @@ class Texts(PooledCounts):
     def score_pairs(self, prose: Prose) -> int:
         if self.pairs is None:
             return 0
-        return self.pairs.score(prose.keys, prose.first_pair, prose.first_gram, self.alpha, self.likelihood)
+        table: HashedCounts = self.pairs
+        return table.score(prose.keys, prose.first_pair, prose.first_gram, self.alpha, self.likelihood)
 
     def score_grams(self, prose: Prose) -> int:
         if self.grams is None:
             return 0
-        return self.grams.score(prose.keys, prose.first_gram, prose.size, self.alpha, self.likelihood)
+        table: HashedCounts = self.grams
+        return table.score(prose.keys, prose.first_gram, prose.size, self.alpha, self.likelihood)
 
     def holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
         texts = [item for _, item in observations if isinstance(item, Prose)]

@@ -37,7 +37,9 @@ cdef class Blend(Committee):
     cdef Py_ssize_t recall(self, Py_ssize_t slot) except -3
     @cython.locals(member=Member)
     cdef apply(self, y)
-    @cython.locals(member=Member, engine=Engine, fields=Py_ssize_t)
+    @cython.locals(engine=Engine, count=Py_ssize_t)
+    cdef Py_ssize_t field_count(self) except -1
+    @cython.locals(member=Member)
     cdef upkeep(self)
     @cython.locals(engine=Engine)
     cdef check_unlearn(self, x, y, w, t)

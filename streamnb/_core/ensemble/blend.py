@@ -183,7 +183,7 @@ class Blend(Committee):
     def recall(self, slot: int) -> int:
         self.is_scored = False
         try:
-            return read_memo(self.memo, self.sheet, self.speakers, slot)
+            return read_memo(self.memo or b"", self.sheet, self.speakers, slot)
         except LookupError:
             return UNUSABLE
 
@@ -201,11 +201,8 @@ class Blend(Committee):
     def upkeep(self) -> None:
         for member in self.members:
             member.upkeep()
-        fields = 0
-        for engine in self.parts:
-            fields += len(engine.fields.stored)
         # The fields and classes of a model that forgets come and go.
-        if self.weights.size > 2 * (self.weights.voices * (fields + 1) + self.classes.size) + 100:
+        if self.weights.size > 2 * (self.weights.voices * (self.field_count() + 1) + self.classes.size) + 100:
             self.drop_old_weights()
 
     def check_unlearn(self, x: Any, y: Any, w: Any, t: Any) -> None:
@@ -216,12 +213,16 @@ class Blend(Committee):
 
     def reserve_unlearn(self) -> None:
         self.is_scored = False
-        self.names = self.name_count()
+        self.names = self.classes.size + self.field_count()
         for engine in self.parts:
             engine.reserve_unlearn()
 
-    def name_count(self) -> int:
-        return self.classes.size + sum([len(engine.fields.stored) for engine in self.parts])
+    def field_count(self) -> int:
+        count = 0
+        engine: Any
+        for engine in self.parts:
+            count += len(engine.fields.stored)
+        return count
 
     def subtract(self) -> None:
         for engine in self.parts:
@@ -237,5 +238,5 @@ class Blend(Committee):
         if self.slot >= 0 and self.classes.weights[self.slot] == 0:
             self.protect()
             self.classes.remove(self.slot)
-        if self.name_count() < self.names:
+        if self.classes.size + self.field_count() < self.names:
             self.drop_old_weights()  # an erased sample must not leave its names behind

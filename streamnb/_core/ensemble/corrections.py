@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import floats, ints, resized
 from ..calibrated.prose import Prose
 from ..calibrated.rows import Rows
+from ..reading.sample import Sample
 from ..state import RowsState, require
 from .members import Member, Voice
 
@@ -46,7 +47,7 @@ class Corrections(Member):
 
     def __init__(self, engine: Any) -> None:
         Member.__init__(self, VOICES)
-        self.sample = engine.reader.sample
+        self.sample: Sample = engine.reader.sample
         self.limit: int = engine.settings.max_tokens // 4 + 1  # a token here has several weights
         self.rows = Rows()
         self.count = self.corrected = 0

@@ -171,7 +171,8 @@ class EngineMember(Member):
 
     def by_our_classes(self, term: Array) -> Array:
         slots = np.asarray(self.slots)
-        return np.where(slots >= 0, term[slots], term.min())
+        ours: Array = np.where(slots >= 0, term.take(slots), term.min())
+        return ours
 
     def check(self, x: Any, y: Any, w: Any, t: Any) -> None:
         self.engine.check(x, y, w, t if self.takes_time else None)
