@@ -65,19 +65,25 @@ class Memory:
     def read(self, sample: Sample, admits: bool) -> None:
         for axis in range(len(self.axes)):
             self.query[axis] = NAN
+        new = []
         for i in range(sample.size):
             is_number = sample.roles[i] == NUMBER
             category = category_at(sample, i)
             if is_number or category is not None:
                 path = sample.field(i).path
                 axis = (self.numbers if is_number else self.categories).get(path, -1)
-                if axis < 0 and admits:
-                    axis = self.admit(path, not is_number)
                 if axis >= 0 and is_number:
                     self.query[axis] = sample.numbers[i]
                 elif axis >= 0:
                     code = key_of(category) >> 40
                     self.query[axis] = code
+                elif admits and len(self.axes) < MAX_AXES:
+                    new.append((path, not is_number))
+        if new:
+            # By name, since the trees draw axes by number and the order of a sample's keys must not matter.
+            for path, is_category in sorted(dict.fromkeys(new), key=_by_name):
+                self.admit(path, is_category)
+            self.read(sample, False)
 
     def has_query(self) -> bool:
         for i in range(self.active_count):  # noqa: SIM110 - a generator would not compile to a C loop
@@ -192,6 +198,10 @@ class Memory:
         np.asarray(self.moments)[:size] = unpack(state.moments, size, low=-1e100)
         self.size, self.width, self.seen, self.next_review = size, width, state.seen, state.next_review
         self.find_active()
+
+
+def _by_name(axis: tuple[Any, bool]) -> tuple[str, bool]:
+    return label_text(axis[0]), axis[1]
 
 
 def _measure(values: Array, is_category: Array) -> tuple[Array, Array]:
