@@ -20,7 +20,6 @@ GAUSSIAN, FOREST, WABBIT = "river `GaussianNB` (numbers only)", "river `ARFClass
 NAIVE, CALIBRATED, ENSEMBLE = "`NaiveBayes`", "`CalibratedNB`", "`BayesEnsemble`"
 MODELS = {
     GAUSSIAN: naive_bayes.GaussianNB,
-    # It takes strings as categories by itself, and any list of `nominal_attributes` makes it far slower.
     FOREST: lambda: forest.ARFClassifier(seed=0),
     NAIVE: streamnb.NaiveBayes,
     "`TAN`": streamnb.TAN,
@@ -59,16 +58,19 @@ def evaluate(model, samples, delay=0):
     )
 
 
-def evaluate_all(names, streams):
-    def prepared(name, samples):
-        if name != GAUSSIAN:
-            return samples
-        return [({k: v for k, v in x.items() if not isinstance(v, str)}, y) for x, y in samples]
+def set_up(name, samples):
+    """A model, and the samples as it takes them."""
+    categories = sorted({k for x, _ in samples for k, v in x.items() if isinstance(v, str)})
+    if name == GAUSSIAN:
+        samples = [({k: v for k, v in x.items() if k not in categories}, y) for x, y in samples]
+    if name == FOREST and categories:
+        # Only where it must, since any such list makes it ten times slower.
+        return forest.ARFClassifier(nominal_attributes=categories, seed=0), samples
+    return MODELS[name](), samples
 
-    return {
-        name: {key: evaluate(MODELS[name](), prepared(name, samples)) for key, samples in streams.items()}
-        for name in names
-    }
+
+def evaluate_all(names, streams):
+    return {name: {key: evaluate(*set_up(name, samples)) for key, samples in streams.items()} for name in names}
 
 
 def percent(hits):
