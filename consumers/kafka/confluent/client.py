@@ -19,6 +19,8 @@ from .sink import Sink
 from .source import Source
 from .translation import asking_group, translated
 
+_LONGEST_WAIT = 4 * ports.REQUEST_SECONDS  # in case the client lets its own timeout pass
+
 
 class Client:
     def __init__(self, servers: str, settings: Mapping[str, Any]) -> None:
@@ -57,7 +59,7 @@ class Client:
                 confluent.TopicCollection([name]), request_timeout=ports.REQUEST_SECONDS
             )
             try:
-                found = request[name].result()
+                found = request[name].result(_LONGEST_WAIT)
             except KafkaException as error:
                 if error.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
                     return None
@@ -72,7 +74,7 @@ class Client:
         try:
             with translated(f"cannot read the settings of {name}"):
                 request = self._admin.describe_configs([resource], request_timeout=ports.REQUEST_SECONDS)
-                return {key: entry.value for key, entry in request[resource].result().items()}
+                return {key: entry.value for key, entry in request[resource].result(_LONGEST_WAIT).items()}
         except Interruption:
             raise
         except ConsumerError:
@@ -80,12 +82,16 @@ class Client:
 
     def broker_count(self) -> int:
         with translated("cannot describe the cluster"):
-            return len(self._admin.describe_cluster(request_timeout=ports.REQUEST_SECONDS).result().nodes)
+            return len(
+                self._admin.describe_cluster(request_timeout=ports.REQUEST_SECONDS).result(_LONGEST_WAIT).nodes
+            )
 
     def create_topic(self, name: str, settings: Mapping[str, str], replicas: int = -1) -> None:
         with translated(f"cannot create the topic {name}"):
             try:
-                self._admin.create_topics([admin.NewTopic(name, 1, replicas, config=dict(settings))])[name].result()
+                self._admin.create_topics([admin.NewTopic(name, 1, replicas, config=dict(settings))])[name].result(
+                    _LONGEST_WAIT
+                )
             except KafkaException as error:
                 if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
                     raise
@@ -112,7 +118,9 @@ class Client:
             found = self._admin.list_offsets(
                 wanted, isolation_level=isolation, request_timeout=ports.REQUEST_SECONDS
             )
-            return {Partition(p.topic, p.partition): entry.result().offset for p, entry in found.items()}
+            return {
+                Partition(p.topic, p.partition): entry.result(_LONGEST_WAIT).offset for p, entry in found.items()
+            }
 
     def committed(self, group: str, partitions: Iterable[Partition]) -> Offsets:
         with asking_group(group, f"cannot read the offsets of the group {group}"):

@@ -22,6 +22,8 @@ def translated(doing: str) -> Iterator[None]:
         yield
     except KafkaException as error:
         raise failure(doing, error.args[0]) from None
+    except TimeoutError:
+        raise Interruption(f"{doing}: timed out") from None
 
 
 @contextlib.contextmanager
