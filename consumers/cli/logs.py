@@ -38,7 +38,7 @@ def set_up(log_format: str = "text", client_logs: bool = False) -> None:
     handler = _Stderr()
     handler.setFormatter(_Json() if log_format == "json" else _Text())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    warnings.showwarning = lambda message, *where: log.warning("%s", message)  # type: ignore[misc, assignment]
+    warnings.showwarning = lambda message, *where: log.warning("%s", message)
     log.setLevel(logging.INFO)
     # The Kafka clients log every retry; the consumer says once what matters.
     clients = logging.getLogger("kafka")
