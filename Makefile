@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 DECLARATIONS := $(shell find streamnb consumers -name '*.pxd')
 
-.PHONY: demo test test-slow lint kafka bench build
+.PHONY: demo test test-slow test-memory lint kafka bench build
 .NOTPARALLEL:
 
 demo: build
@@ -14,6 +14,16 @@ test: $(VENV)/.dev build
 
 test-slow: $(VENV)/.dev build
 	$(BIN)/pytest -m slow $(ARGS)
+
+# The model tests, on a copy that is compiled with bounds checks and AddressSanitizer. Needs gcc.
+test-memory: $(VENV)/.dev
+	mkdir -p build/checked
+	git ls-files -co --exclude-standard | tar -cT - | tar -xC build/checked
+	cd build/checked && CYTHON_CHECKS="boundscheck initializedcheck" CFLAGS="-O0 -g -fsanitize=address" \
+		$(abspath $(BIN))/python setup.py -q build_ext --inplace
+	cd build/checked && LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc $(abspath $(BIN))/python -m pytest --capture=sys \
+		-W error::pytest.PytestUnraisableExceptionWarning $(or $(ARGS),tests/models)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from streamnb._hosting import ServedModel
+from streamnb._hosting import ServedModel, notices_to
 
 from ..daemon.signals import stopped_by_signals
 from ..decisions.options import RuleOptions
@@ -49,7 +49,7 @@ def demo(
         if http.http:
             stack.enter_context(serving(monitor, served, fields, str(http.http), http.http_no_token))
         log.info("predicting, then learning, each event of river's %s data", dataset)
-        with display.progress(lambda: display.describe_run(monitor)):
+        with display.progress(lambda: display.describe_run(monitor)), notices_to(monitor.note_notice):
             for batch, lag in replay(dataset, 300 if http.http and rate is None else rate, stopping):
                 monitor.add(run.learn(batch))
                 monitor.note_broker(lag, None)

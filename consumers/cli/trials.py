@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from streamnb._hosting import Model, ServedModel, field_names
+from streamnb._hosting import Model, ServedModel, field_names, notices_to
 
 from ..decisions.decider import Decider
 from ..decisions.options import RuleOptions
@@ -58,7 +58,8 @@ class Trial:
 
     def _watched(self, work: Callable[[], Outcome]) -> list[Reject]:
         started = time.perf_counter()
-        outcome = work()
+        with notices_to(self.monitor.note_notice):
+            outcome = work()
         self.seconds += time.perf_counter() - started
         self.monitor.note_waiting(self._run.waiting, 0)
         self.monitor.add(outcome)

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Callable
 from typing import NamedTuple
 
+from streamnb._hosting import notices_to
+
 from ..errors import ConsumerError, DecoderUnavailable
 from ..kafka import ports
 from ..monitoring.monitor import Monitor
@@ -68,6 +70,10 @@ class Session:
 
     def turn(self) -> bool:
         """One poll and one slice of work. Returns whether the run is over."""
+        with notices_to(self._monitor.note_notice):
+            return self._turn()
+
+    def _turn(self) -> bool:
         if self._is_stopping():
             self._checkpoint()
             return True

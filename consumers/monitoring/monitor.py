@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import logging
+import re
 import threading
 import time
 from collections.abc import Mapping
@@ -89,6 +90,10 @@ class Monitor:
                 self.rejected[reject.cause] += 1
             self._recent_rejects.extend(map(_described, outcome.rejects[-_REJECTS_KEPT:]))
         self._advisor.review(self.events - sum(self.rejected.values()), self.learned, waiting=self.waiting_events)
+
+    def note_notice(self, text: str) -> None:
+        """From the model. Each of a worker's merged models says it anew, with figures of its own."""
+        self.warnings.post(re.sub(r"(?<![\w'])-?\d[\d.,e+-]*", "", text), text)
 
     def review(self) -> None:
         """Look for problems now, as at the end of a file."""

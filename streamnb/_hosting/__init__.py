@@ -15,5 +15,6 @@ from .._storage.envelope import write_atomically as write_atomically
 from .._storage.snapshot import distrusted as distrusted
 from .inputs import *  # noqa: F403
 from .models import *  # noqa: F403
+from .notices import *  # noqa: F403
 from .reports import *  # noqa: F403
 from .served import *  # noqa: F403

@@ -176,3 +176,11 @@ def test_standard_input_and_progress_on_a_terminal():
     output = subprocess.check_output(command, input=b"v,label\n1,a\n", stderr=theirs, env=environment)
     assert json.loads(output)["learned"] == 1
     assert b"a second" in os.read(ours, 4096)
+
+
+def test_what_the_model_warns_of_is_in_the_report_and_the_log(cli, tmp_path):
+    rows = [f"{i % 7},{i % 2}" for i in range(2000)]
+    (tmp_path / "rows.csv").write_text("\n".join(["amount,label", *rows, "2147483647,1"]))
+    done = cli("learn", "rows.csv", "--json")
+    (warning,) = [text for text in json.loads(done.stdout)["warnings"] if "2147483647" in text]
+    assert "amount" in warning and f"warning: {warning}" in done.stderr.splitlines()
