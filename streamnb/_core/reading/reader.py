@@ -21,6 +21,9 @@ if not cython.compiled:
 
     int_as_float = float
 
+# Up to 4,096 short strings that were read as one token by the current rules. Categories come over and over.
+_CATEGORIES: dict[str, str] = {}
+
 
 def number_of(name: Any, value: Any) -> float:
     """A number within the limits, or NaN if the value is missing."""
@@ -206,12 +209,18 @@ class EventReader(Reader):
         if not text:
             return
         if field.kind == AUTOMATIC:
-            if is_iso_moment(text):
+            is_memorable = len(text) <= 40 and not self.is_v1
+            token = _CATEGORIES.get(text) if is_memorable else None
+            if token is not None:
+                self.sample.add(field, TOKEN, 1.0, token)
+            elif is_iso_moment(text):
                 self.sample.add(field, IGNORED, 0.0, "time")
             elif is_prose_v1(text) if self.is_v1 else is_prose(text):
                 self.read_words(field, text)
-            else:
-                self.read_token(field, text)
+            elif (token := self.read_token(field, text)) and is_memorable:
+                if len(_CATEGORIES) >= 4096:
+                    _CATEGORIES.clear()
+                _CATEGORIES[text] = token
         elif self.counts_tokens(field):
             self.read_words(field, text)
         else:
@@ -221,10 +230,11 @@ class EventReader(Reader):
                 raise refusal(field.path, f"expected a number, got {quote(text)}") from None
             self.read_number(field, number)
 
-    def read_token(self, field: Field, text: str) -> None:
+    def read_token(self, field: Field, text: str) -> str:
         token = cut(fold_v1(text)) if self.is_v1 else bare(fold(text).strip())
         if token:
             self.sample.add(field, TOKEN, 1.0, token)
+        return token
 
     def read_words(self, field: Field, text: str) -> None:
         # An event is usually predicted and then learnt, so its text comes twice in a row.
