@@ -4,7 +4,8 @@ import re
 
 import vowpalwabbit
 
-SETUPS = ["", "--ngram 2 -l 2"]
+# Its default of 18 bits is too few for many classes.
+SETUPS = ["-b 24", "-b 24 --ngram 2 -l 2"]
 
 
 def _start(setup, samples):
