@@ -76,10 +76,13 @@ class Gaussian(Column):
 
     def learn(self, number: float, place: int, slot: int, weight: float) -> int:
         delta = number - self.moments[slot, MEAN]
-        doubles_own_variance = delta * delta * weight > self.moments[slot, VARIANCE] * self.moments[slot, WEIGHT]
-        outcome = EXTREME if doubles_own_variance and self.is_extreme(number, weight) else 0
+        # Only a value that doubles its own class's variance is worth a closer look.
+        squares = self.moments[slot, VARIANCE] * self.moments[slot, WEIGHT]
+        if delta * delta * weight > squares and self.is_extreme(number, weight):
+            self.join(slot, weight, number, 0.0)
+            return EXTREME
         self.join(slot, weight, number, 0.0)
-        return outcome
+        return 0
 
     def is_extreme(self, number: float, weight: float) -> bool:
         if not self.pool() or self.pooled_weight < 3 * self.clock.unit:
