@@ -173,3 +173,4 @@ class Corrections(Member):
             (values[owners == ENERGY] > 0).all() and (abs(values[owners != ENERGY]) < 1e30).all(),
             "a weight is out of range",
         )
+        self.upkeep()

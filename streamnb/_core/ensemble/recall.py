@@ -119,3 +119,5 @@ class Recall(Member):
         self.rows.restore(state.rows, self.classes.size)
         self.trees.restore(state.trees, self.classes.size)
         self.covariance.restore(state.covariance, self.classes.size)
+        if self.rows.size:
+            self.upkeep()  # the state may be from just before it, or from a step that was interrupted
