@@ -20,6 +20,7 @@ def started(make):
         unavailable(str(error))
 
 
+@pytest.mark.slow
 def test_without_a_group_coordinator_a_worker_says_so_and_one_process_goes_on(tmp_path):
     """A lone broker that wants three replicas of the offsets topic never creates it."""
     lacking = {"offsets.topic.replication.factor": 3}

@@ -23,9 +23,12 @@ from tools.processes import wait_until
 def test_twenty_kills(job):
     rng = random.Random(0)
     with job.trickling(lambda seed: labelled(100, seed)) as events:
-        for _ in range(20):
+        for kill in range(20):
             daemon = job.spawn(http=True, checkpoint_interval="30ms")
             daemon.until(lambda status: status["ready"])
+            if kill % 5 == 0:  # on a slow machine every kill could come before the first checkpoint
+                saved = job.exported().class_counts
+                wait_until(lambda saved=saved: job.exported().class_counts != saved)
             time.sleep(rng.uniform(0, 0.4))
             daemon.kill()
             assert daemon.wait() == -signal.SIGKILL

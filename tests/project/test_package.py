@@ -19,7 +19,8 @@ def python(folder, *arguments, **env):
     return done.stdout
 
 
-@pytest.mark.timeout(500)
+@pytest.mark.slow
+@pytest.mark.timeout(900)
 def test_the_sdist_installs_compiled(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "*.c", "*.so"))

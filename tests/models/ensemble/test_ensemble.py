@@ -98,7 +98,7 @@ def test_a_member_refuses_a_change_of_its_settings():
 
 
 def test_an_ensemble_of_the_first_release_keeps_its_members():
-    model = streamnb.load(Path(__file__).parent / "saved" / "v1-BayesEnsemble.snb")
+    model = streamnb.load(Path(__file__).parents[1] / "saved" / "v1-BayesEnsemble.snb")
     model.learning_rate = 0.01
     loaded = streamnb.from_bytes(taught(model, stream(NaiveBayes, 20)).to_bytes())
     assert [member["name"] for member in summarise(loaded)["members"]] == [
