@@ -8,7 +8,7 @@ SECTIONS = ["speed", "growth", "files", "accuracy", "decisions", "serving", "dae
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; default: all")
-parser.add_argument("--data", type=Path, help="a folder of public data sets, each as NAME.csv.gz")
+parser.add_argument("--data", type=Path, help="a folder of the data sets in docs/benchmarks.md")
 parser.add_argument("--plots", type=Path, default=Path("build/plots"), help="where plots go (default: %(default)s)")
 parser.add_argument(
     "--waiting", type=int, default=10_000_000, help="events that wait for a late label, from 500000"
