@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from ..kafka import ports
 from ..monitoring.warnings import Warnings
-from ..pipeline.late.shard import JoiningShard
 from ..pipeline.late.advice import review_skew
+from ..pipeline.late.shard import JoiningShard
 from ..pipeline.late.store import Store
 from ..pipeline.late.tables import Spill
 from ..pipeline.live_shard import InlineShard, LiveShard
