@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import gc
 import itertools
 import os
 import random
@@ -197,6 +198,7 @@ def test_real_signals_that_save_and_interrupt_a_long_stream(kind):
         raise KeyboardInterrupt
 
     previous = signal.signal(signal.SIGPROF, save_and_stop)  # SIGALRM belongs to the test's time limit
+    gc.disable()  # a collection's callbacks would swallow the interrupt, and the stream has no end
     try:
         for turn in range(1, 11):
             with contextlib.suppress(KeyboardInterrupt):
@@ -205,6 +207,7 @@ def test_real_signals_that_save_and_interrupt_a_long_stream(kind):
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.signal(signal.SIGPROF, previous)
+        gc.enable()
     totals = [sum(streamnb.from_bytes(data).class_counts.values()) for data in [*saved, model.to_bytes()]]
     assert totals == sorted(totals)
     assert totals[-2] == totals[-1] > 0
