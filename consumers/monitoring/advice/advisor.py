@@ -7,6 +7,7 @@ from streamnb._hosting import Model, arguments_of, label_text, size_of, summaris
 from ...events.reserved_fields import ReservedFields
 from ...outcome import Outcome
 from ...pipeline.options import ClassOptions, LabelOptions
+from ...records import Partition
 from ..warnings import Warnings
 from .classes import class_findings, look_like_ids
 from .finding import Finding
@@ -37,6 +38,9 @@ class Advisor:
         self._events_due = self._learned_due = _FIRST_REVIEW
         self._learned_when_due = 0
         self._classes_reviewed = (0, 0)
+
+    def wants_events(self, partition: Partition) -> bool:
+        return self._first_events.wants(partition)
 
     def watch(self, outcome: Outcome) -> None:
         self._first_events.watch(outcome)

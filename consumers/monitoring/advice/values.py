@@ -66,6 +66,9 @@ class FirstEvents:
         self._fell: set[str] = set()
         self._texts: dict[str, _Texts] = collections.defaultdict(_Texts)
 
+    def wants(self, partition: Partition) -> bool:
+        return self._watched[partition] < _WATCHED_EVENTS
+
     def watch(self, outcome: Outcome) -> None:
         """Each partition is followed apart: only within one is there an order."""
         for partition, answers in outcome.answers.items():
