@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from streamnb._hosting import CellColumn, quote
+from streamnb._hosting import quote
 
 from ..errors import Rejected
+from .table_rows import CellColumn
 
 # Not "none": that is a common category.
 MISSING = frozenset(

@@ -20,7 +20,7 @@ class Splitter:
     """
 
     def __init__(self, delimiter: str, width: int = 0, doubt: Callable[[str], None] = lambda _: None) -> None:
-        self._delimiter = delimiter
+        self.delimiter = delimiter
         self._width = width
         self._doubt = doubt
         csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD_BYTES))
@@ -32,21 +32,21 @@ class Splitter:
 
     def rows(self, lines: Iterator[Line]) -> Iterator[Row]:
         """Cells are not trimmed, and blank rows are among the rows."""
-        delimiter = self._delimiter
-        special = " " if delimiter == " " else '"'  # spaces in a row are one delimiter
-        for number, line in lines:
-            if type(line) is str and special not in line and line.isascii():
-                yield number, line.split(delimiter)
-                continue
-            while (cells := self._split(line)) is None:
-                assert isinstance(line, str)
-                *run, line = self._run_from(line, lines)
-                if cells := self._one_row(number, run, line) if run else self._alone(line):
-                    break
-                # Any other quote that these lines leave open would come to the same bad end.
-                yield from enumerate(map(self._alone, run), number)
-                number += len(run)
-            yield number, cells
+        for line in lines:
+            yield from self.rows_from(line, lines)
+
+    def rows_from(self, first: Line, lines: Iterator[Line]) -> Iterator[Row]:
+        """The row that begins on this line, or else all that had to be read to find that a quote is stray."""
+        number, line = first
+        while (cells := self._split(line)) is None:
+            assert isinstance(line, str)
+            *run, line = self._run_from(line, lines)
+            if cells := self._one_row(number, run, line) if run else self._alone(line):
+                break
+            # Any other quote that these lines leave open would come to the same bad end.
+            yield from enumerate(map(self._alone, run), number)
+            number += len(run)
+        yield number, cells
 
     def _split(self, text: str | Rejected) -> list[str] | Rejected | None:
         """None if a quote is still open at the end."""
@@ -59,7 +59,7 @@ class Splitter:
             return None
         except csv.Error as error:
             return Rejected("bad_row", str(error))
-        if self._delimiter == "\t" and len(cells) < self._width == text.count("\t") + 1 and "\n" not in text:
+        if self.delimiter == "\t" and len(cells) < self._width == text.count("\t") + 1 and "\n" not in text:
             cells = text.split("\t")
         return damage_in(text) or cells
 
@@ -67,7 +67,7 @@ class Splitter:
         if (cells := self._split(line)) is not None:
             return cells
         assert isinstance(line, str)
-        if self._delimiter == "\t":  # many TSV files know no quoting
+        if self.delimiter == "\t":  # many TSV files know no quoting
             return damage_in(line) or line.split("\t")
         return Rejected("bad_row", "a quote opens a cell and never closes it")
 
@@ -91,12 +91,12 @@ class Splitter:
         cells = self._split("\n".join(lines))
         if not (isinstance(cells, list) and self._width > 1):
             return cells
-        like_rows = [line.count(self._delimiter) + 1 == self._width for line in lines if line]
+        like_rows = [line.count(self.delimiter) + 1 == self._width for line in lines if line]
         span = f"lines {number} to {number + len(run)}"
         if len(cells) < self._width or any(map(str.strip, cells[self._width :])):
             problem = f"{len(cells)} cells where the header has {self._width}, in {span}"
             return None if like_rows[1] else Rejected("bad_row", problem)
-        if all(like_rows) and self._delimiter == "\t":
+        if all(like_rows) and self.delimiter == "\t":
             self._doubt(f"{span} are read as separate rows, although a pair of quotes encloses them")
             return None
         if all(like_rows) and (len(like_rows) - 1) * (self._width - 1) >= _TELLING_DELIMITERS:

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from streamnb._hosting import CellRows, quote
+from streamnb._hosting import quote
 
-from ..errors import Rejected, UsageError
+from ..errors import UsageError
 from .cells import MISSING, Ambiguous, Column, Conventions
 from .format import LOOKS_HEADERLESS, FileFormat
 from .layout import Layout, Resemblance, filled_width, find_layout
 from .quoting import Splitter
+from .table_rows import TableRows
 from .text import Text
 
 _REMEMBERED_CELLS = 100_000
@@ -29,37 +30,20 @@ def read_table(text: Text, file_format: FileFormat) -> Iterator[tuple[int, Any]]
         if (count := next(doubts)) <= _DOUBTS_TOLD:
             file_format.warn(f"{text.name}: {what}" + ("; no more of these are told" * (count == _DOUBTS_TOLD)))
 
-    rows = Splitter(layout.delimiter, width, doubt).rows(lines)
+    splitter = Splitter(layout.delimiter, width, doubt)
     if layout.header_line:
-        next(rows)
+        next(splitter.rows(lines))
     elif _starts_with_header(layout):
         header = layout.sample.pop(0)
         if header != layout.header:
             file_format.warn(f"{text.name}: the first row looks like a header, so --columns takes its place")
     columns = _columns(names, layout, file_format)
-    event_of = CellRows([column.compiled() if column else None for column in columns]).event
-    probe = width - 1
-    last_name = header[probe]
-    last_cells = [""]
-    for line, cells in rows:
-        if isinstance(cells, Rejected):
-            yield line, cells
-        elif len(cells) != width and (len(cells) < width or any(map(str.strip, cells[len(header) :]))):
-            if any(map(str.strip, cells)):
-                yield line, Rejected("bad_row", f"{len(cells)} cells where the header has {width}")
-        # Files that were joined end to end repeat their header, and its byte order mark.
-        elif last_name not in cells[probe] or [c.strip().lstrip("\ufeff") for c in cells[:width]] != header[:width]:
-            try:
-                event = event_of(cells)
-            except Ambiguous as error:
-                raise UsageError(f"{text.name}, line {line}, {error}") from None
-            except Rejected as error:
-                yield line, error
-            else:
-                if event or any(map(str.strip, cells)):
-                    last_cells = cells
-                    yield line, event
-    _review(list(filter(None, columns)), last_cells[0].strip(), file_format, text.name)
+    rows = TableRows([column.compiled() if column else None for column in columns], header, splitter)
+    try:
+        yield from rows.events(lines)
+    except Ambiguous as error:
+        raise UsageError(f"{text.name}, line {rows.line}, {error}") from None
+    _review(list(filter(None, columns)), rows.last_row_begins(), file_format, text.name)
 
 
 def _review(columns: list[Column], last_row_begins: str, file_format: FileFormat, file: str) -> None:

@@ -1,0 +1,188 @@
+# cython: boundscheck=True, wraparound=True
+"""The loop from a table's lines to its events. Most cells are read where they lie, and never become a string."""
+
+import array
+from collections.abc import Callable, Iterator
+from typing import Any, Final
+
+from ..errors import Rejected
+from .quoting import Splitter
+from .text import Line
+
+RECENT_CELLS: Final = 4096  # a power of two
+
+
+def plain_number(text: str, start: int, end: int, decimals: bool) -> int | float | None:
+    """The value of -12 or, with `decimals`, of 0.5. None for every other spelling, such as 007 or 1e3."""
+    first = start + 1 if end > start + 1 and text[start] == "-" else start
+    point = -1
+    digits = 0
+    scale = 1.0
+    for i in range(first, end):
+        letter = text[i]
+        if letter == "." and decimals and point < 0 and first < i < end - 1:
+            point = i
+        elif not 48 <= ord(letter) <= 57:
+            return None
+        elif i - first < 15:
+            digits = 10 * digits + (ord(letter) - 48)
+            scale *= 10 if point >= 0 else 1
+    whole_digits = (end if point < 0 else point) - first
+    if not 0 < whole_digits <= 100 or (whole_digits > 1 and text[first] == "0"):
+        return None
+    if end - first > 15:
+        return int(text[start:end]) if point < 0 else float(text[start:end])
+    if point < 0:
+        return -digits if first > start else digits
+    # A float holds both exactly, so the quotient is rounded as `float` would round it.
+    return digits / (-scale if first > start else scale)
+
+
+class CellColumn:
+    """`known` has the values of some cells, and `read` gives that of any cell. None stands for no value."""
+
+    def __init__(self, name: str, known: dict[str, Any], read: Callable[[str], Any], decimals: bool) -> None:
+        self.name = name
+        self.known = known
+        self.read = read
+        self.decimals = decimals
+        self.has_missing_numbers = any(known)  # all that it knows at first, beside the empty cell
+        self.latest: Any = None
+
+
+class TableRows:
+    """A column that is None is left out. `line` is the one that is being read.
+
+    The row in hand is `text`, where cell j lies from `starts[j]` to `ends[j]` and hashes to `codes[j]`.
+    """
+
+    def __init__(self, columns: list[CellColumn | None], header: list[str], splitter: Splitter) -> None:
+        self.columns = list(columns)
+        self.width = len(columns)
+        self.header = header
+        self.splitter = splitter
+        self.delimiter = splitter.delimiter
+        self.line = 0
+        self.text = self.last_text = ""
+        self.last_start = self.last_end = 0
+        self.starts = array.array("i", [0] * self.width)
+        self.ends = array.array("i", [0] * self.width)
+        self.codes = array.array("i", [0] * self.width)
+        # Each column's latest value. Most of the next row's are the same, and a full dict is quick to copy.
+        self.latest = dict.fromkeys([column.name for column in columns if column is not None])
+        self.recent: list[Any] = [None] * RECENT_CELLS
+
+    def last_row_begins(self) -> str:
+        return self.last_text[self.last_start : self.last_end].strip()
+
+    def events(self, lines: Iterator[Line]) -> Iterator[tuple[int, Any]]:
+        for numbered in lines:
+            self.line, text = numbered
+            if type(text) is str and self.take_line(text):
+                if (event := self.event()) is not None:
+                    yield numbered[0], event
+                continue
+            for self.line, cells in self.splitter.rows_from(numbered, lines):
+                if (event := self.event_of(cells)) is not None:
+                    yield self.line, event
+
+    def take_line(self, text: str) -> bool:
+        """False unless it is plainly one whole row, in which any quotes enclose whole cells."""
+        delimiter = self.delimiter
+        if delimiter == " ":
+            return False
+        j = start = i = code = quotes = 0
+        for letter in text:
+            if letter == delimiter and quotes != 1:
+                if not self.take_cell(j, start, i, quotes, code):
+                    return False
+                j += 1
+                start = i + 1
+                quotes = 0
+                code = j
+            elif quotes == 2 or 0xDC80 <= ord(letter) <= 0xDCFF:  # which stands for an undecoded byte
+                return False
+            elif letter == '"':
+                if not quotes and i > start:
+                    return False
+                quotes += 1
+            else:
+                code = (31 * code + ord(letter)) & 0xFFFFFF
+            i += 1
+        self.text = text
+        return quotes != 1 and j + 1 >= self.width and self.take_cell(j, start, i, quotes, code)
+
+    def take_cell(self, j: int, start: int, end: int, quotes: int, code: int) -> bool:
+        if j >= self.width:
+            return start == end
+        self.starts[j] = start + (quotes > 0)
+        self.ends[j] = end - (quotes > 0)
+        self.codes[j] = code & (RECENT_CELLS - 1)
+        return True
+
+    def event_of(self, cells: list[str] | Rejected) -> Any:
+        """`event`, for a row that the splitter has taken apart."""
+        if isinstance(cells, Rejected):
+            return cells
+        if not any(map(str.strip, cells)):
+            return None
+        if len(cells) < self.width or any(map(str.strip, cells[len(self.header) :])):
+            return Rejected("bad_row", f"{len(cells)} cells where the header has {self.width}")
+        self.text = "".join(cells)
+        start = 0
+        for j in range(self.width):
+            self.take_cell(j, start, start + len(cells[j]), 0, hash(cells[j]) & 0xFFFFFF)
+            start = self.ends[j]
+        return self.event()
+
+    def event(self) -> Any:
+        """That of the row in hand, or why it has none. None for a blank row or a repeated header."""
+        if self.is_header():
+            return None
+        has_gaps = False
+        for j in range(self.width):
+            column = self.columns[j]
+            if column is not None:
+                try:
+                    value = self.value(j, column)
+                except Rejected as error:
+                    return error
+                has_gaps |= value is None
+                if value is not column.latest:
+                    self.latest[column.name] = column.latest = value
+        event = self.latest.copy()
+        if has_gaps:
+            for column in self.columns:
+                if column is not None and column.latest is None:
+                    del event[column.name]
+            if not event and not any(self.cells()):
+                return None
+        self.last_text, self.last_start, self.last_end = self.text, self.starts[0], self.ends[0]
+        return event
+
+    def cells(self) -> list[str]:
+        return [self.text[self.starts[j] : self.ends[j]].strip() for j in range(self.width)]
+
+    def is_header(self) -> bool:
+        """Files that were joined end to end repeat their header, and its byte order mark."""
+        last = self.width - 1
+        if self.text.find(self.header[last], self.starts[last], self.ends[last]) < 0:
+            return False
+        return [cell.lstrip("\ufeff") for cell in self.cells()] == self.header[: self.width]
+
+    def value(self, j: int, column: CellColumn) -> Any:
+        text, start, end = self.text, self.starts[j], self.ends[j]
+        number = plain_number(text, start, end, column.decimals)
+        if number is not None and not (column.has_missing_numbers and text[start:end] in column.known):
+            return number
+        recent = self.recent[self.codes[j]]
+        if recent is not None and recent[0] is column:
+            cell = recent[1]
+            if len(cell) == end - start and text.startswith(cell, start):
+                return recent[2]
+        cell = text[start:end]
+        value = column.known.get(cell, column)
+        if value is column:
+            return column.read(cell)
+        self.recent[self.codes[j]] = column, cell, value
+        return value
