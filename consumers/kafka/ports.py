@@ -2,6 +2,7 @@
 
 import importlib
 import re
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -22,6 +23,7 @@ _LASTING = (
     "|unsupported|incompatible|inconsistentgroup|invalidsession|invalidgroupid|maxsizereached"
 )
 _REFUSAL = "invalid(config|replication|request)|policyviolation"
+_PAUSES_BETWEEN_LOOKS = (0.05, 0.1, 0.2, 0.4, 0.75, 0.75, 0.75)
 _ADAPTERS = {"kafka-python": "kafka_python", "confluent": "confluent"}
 
 UNKNOWN_ID = "0" * 32  # from a broker that has no topic ids
@@ -96,7 +98,8 @@ class Sink(Protocol):
 
 
 class Client(Protocol):
-    def topic(self, name: str) -> Topic | None: ...
+    def topic(self, name: str) -> Topic | None:
+        """As one broker sees it. Before acting on None, see `find_topic`."""
 
     def topic_settings(self, name: str) -> dict[str, str]:
         """Empty if they may not be read."""
@@ -135,8 +138,17 @@ def connect(client: str, servers: str, settings: Mapping[str, Any]) -> Client:
     return connected
 
 
+def find_topic(client: Client, name: str) -> Topic | None:
+    """Any broker may answer, and one that lags denies a topic that exists. So a denial must last for seconds."""
+    for pause in _PAUSES_BETWEEN_LOOKS:
+        if topic := client.topic(name):
+            return topic
+        time.sleep(pause)
+    return client.topic(name)
+
+
 def require_topic(client: Client, name: str) -> Topic:
-    topic = client.topic(name)
+    topic = find_topic(client, name)
     if topic is None:
         raise missing_topic(name)
     return topic
@@ -149,7 +161,7 @@ def re_created(old_id: str, new_id: str) -> bool:
 def has_gone(client: Client, name: str, known_id: str) -> bool:
     """Whether the topic is known to have been deleted or re-created. In an outage nothing is known."""
     try:
-        topic = client.topic(name)
+        topic = find_topic(client, name)
     except Interruption:
         return False
     return topic is None or re_created(known_id, topic.id)

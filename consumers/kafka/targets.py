@@ -40,6 +40,6 @@ def open_sink(
             raise ports.missing_topic(name)
         room = min(limits[name], ports.MAX_MESSAGE_BYTES) - _FRAMING_BYTES
         compacted = "compact" in settings[name].get("cleanup.policy", "")
-        topic = found[name] or client.topic(name)
+        topic = found[name] or ports.find_topic(client, name)
         targets[name] = Target(name, size, room, compacted, topic.id if topic else ports.UNKNOWN_ID)
     return sink, targets

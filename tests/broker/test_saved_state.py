@@ -1,5 +1,6 @@
 """Saved state does not go missing unannounced."""
 
+import collections
 import concurrent.futures
 import shutil
 import threading
@@ -150,4 +151,18 @@ def test_a_state_topic_is_created_without_a_setting_that_the_cluster_refuses(gro
     assert any("created with the cluster's own segment.ms (" in text for text in warnings)
     with group.connected() as client:
         assert client.topic_settings(group.state)["cleanup.policy"] == "compact"
+    group.assert_learnt(events)
+
+
+@one_client
+def test_a_broker_whose_metadata_lags_neither_ends_a_worker_nor_sends_it_back(group, caplog):
+    asked = collections.Counter()
+
+    def often_denied(topic, name):
+        asked[name] += 1
+        return None if asked[name] % 2 else topic(name)
+
+    group.send(events := labelled(40))
+    assert group.daemon(connect=connecting_with(topic=often_denied), until_end=True).run()["events"] == 40
+    assert "going back" not in caplog.text and asked[group.state] > 6
     group.assert_learnt(events)
