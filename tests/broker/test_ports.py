@@ -1,10 +1,15 @@
 """Both clients keep the port's promises."""
 
+import socket
+import threading
 import time
 
 import pytest
 
+from streamnb.consumers.errors import Interruption
 from streamnb.consumers.kafka import ports
+from streamnb.consumers.kafka.confluent.consumer import Consumer
+from streamnb.consumers.kafka.confluent.source import Source
 from streamnb.consumers.records import Partition
 from tests.broker.rights import grant, log_in
 from tools.processes import wait_until
@@ -44,6 +49,25 @@ def test_a_group_takes_offsets_from_outside_only_while_it_has_no_members(job):
         assert not outsider.commit({partitions[1]: 8})
         assert member.commit({partitions[2]: 9})
         assert client.committed(job.state, partitions) == dict(zip(partitions, [0, 7, 9], strict=False))
+
+
+def test_a_members_commit_that_nobody_answers_is_left_behind(monkeypatch):
+    def is_committing():
+        return any(thread.name == "streamnb-commit" for thread in threading.enumerate())
+
+    monkeypatch.setattr(ports, "REQUEST_SECONDS", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        settings = {"bootstrap.servers": f"127.0.0.1:{mute.getsockname()[1]}", "log_level": 0}
+        consumer = Consumer(settings | {"group.id": "group", "session.timeout.ms": 2000})
+        member = Source(consumer, "group", None)
+        member.subscribe(["events"])
+        with pytest.raises(Interruption, match="coordinator"):
+            member.commit({Partition("events", 0): 1})
+        consumer.close()
+        assert is_committing()
+        wait_until(lambda: not is_committing())
+    with pytest.raises(RuntimeError, match="closed"):
+        consumer.poll(0)
 
 
 def test_a_setting_or_a_number_of_replicas_that_the_cluster_refuses(local_job):

@@ -14,6 +14,7 @@ from ...errors import ConsumerError, Interruption, UsageError
 from ...records import Offsets, Partition
 from .. import ports
 from ..settings import checked
+from .consumer import Consumer
 from .outsider import Outsider
 from .sink import Sink
 from .source import Source
@@ -128,7 +129,7 @@ class Client:
 
     def _outsider(self, group: str) -> Outsider:
         if group not in self._outsiders:
-            self._outsiders[group] = Outsider(lambda fixed: self._open(confluent.Consumer, {}, fixed), group)
+            self._outsiders[group] = Outsider(lambda fixed: self._open(Consumer, {}, fixed), group)
             self._closers.callback(self._outsiders[group].close)
         return self._outsiders[group]
 
@@ -148,7 +149,7 @@ class Client:
             "session.timeout.ms": session_ms,
             "heartbeat.interval.ms": min(1000, session_ms // 3),
         }
-        consumer = self._open(confluent.Consumer, settings)
+        consumer = self._open(Consumer, settings)
         self._closers.callback(consumer.close)
         return Source(consumer, group, self._outsider(group))
 

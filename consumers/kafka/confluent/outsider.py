@@ -1,8 +1,6 @@
 """A group's offsets, read and written without joining it."""
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from typing import Any
 
 from confluent_kafka import OFFSET_INVALID, KafkaError, KafkaException
@@ -50,23 +48,13 @@ class Outsider:
     def commit(self, offsets: Offsets) -> None:
         if self._consumer is None:
             self.committed(list(offsets))
-        consumer = self._consumer
-        consumer.poll(0)  # or its log lines pile up
-        answer: Future[list[Any]] = Future()
-
-        def commit() -> None:
-            try:
-                answer.set_result(consumer.commit(offsets=native(offsets), asynchronous=False))
-            except Exception as error:
-                answer.set_exception(error)
-
-        # If the broker dies at the wrong moment, the call outlasts all its timeouts. It is then left behind.
-        threading.Thread(target=commit, name="streamnb-commit", daemon=True).start()
-        if not wait([answer], ports.REQUEST_SECONDS).done:
-            self._consumer = None
-            answer.add_done_callback(lambda _: consumer.close())
-            raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
-        raise_errors(answer.result())
+        self._consumer.poll(0)  # or its log lines pile up
+        try:
+            raise_errors(self._consumer.commit(offsets=native(offsets), asynchronous=False))
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError._TIMED_OUT:
+                self.close()
+            raise
 
     def close(self) -> None:
         consumer, self._consumer = self._consumer, None
