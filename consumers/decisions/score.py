@@ -10,27 +10,7 @@ from streamnb._hosting import label_text, quote
 
 from ..options import literal
 
-LADDER = (
-    0.0,
-    0.001,
-    0.01,
-    0.02,
-    0.05,
-    0.1,
-    0.2,
-    0.3,
-    0.4,
-    0.5,
-    0.6,
-    0.7,
-    0.8,
-    0.9,
-    0.95,
-    0.98,
-    0.99,
-    0.999,
-    0.9999,
-)
+LADDER = (0.0, 0.001, 0.01, 0.02, 0.05, *(tenth / 10 for tenth in range(1, 10)), 0.95, 0.98, 0.99, 0.999, 0.9999)
 
 
 def _edges() -> Any:
@@ -82,4 +62,6 @@ def _spellings(label: Any) -> list[str]:
     equals: list[Any] = []
     if isinstance(label, int | float) and abs(label) <= 1e100:
         equals = [twin for twin in (int(label), float(label), bool(label), -float(label)) if twin == label]
-    return [label_text(spelling) for spelling in (label, *equals)]
+    texts = [label_text(spelling) for spelling in (label, *equals)]
+    # An option may spell a bool as the user's table does.
+    return texts + [str(label), str(label).upper()] * isinstance(label, bool)

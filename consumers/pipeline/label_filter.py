@@ -5,6 +5,7 @@ from typing import Any
 
 from streamnb._hosting import Guess, label_text, quote
 
+from ..decisions.score import class_name
 from ..errors import Rejected
 from ..state.join_mark import Rules
 
@@ -21,7 +22,9 @@ class LabelFilter:
 
     def renamed(self, label: Any) -> Any:
         """Harmless on a label that was renamed before."""
-        return self._renames.get(label_text(label), label) if self._renames and label is not None else label
+        if label is None or not self._renames:
+            return label
+        return self._renames.get(class_name(label, self._renames), label)
 
     def renamed_guess(self, guess: Guess) -> Guess:
         if not self._renames:
@@ -37,12 +40,9 @@ class LabelFilter:
     def admitted(self, label: Any) -> Any:
         """The label's class. Raises `Rejected` if it is not among --classes."""
         label = self.renamed(label)
-        if self._classes is not None and label is not None and not self._is_listed(label):
+        if not (label is None or self.lists(label)):
             raise Rejected("bad_label", f"the label {quote(label)} is not one of --classes")
         return label
 
-    def _is_listed(self, label: Any) -> bool:
-        assert self._classes is not None
-        # 1.0 and 1 are one class.
-        whole = isinstance(label, float) and label.is_integer()
-        return label_text(label) in self._classes or (whole and str(int(label)) in self._classes)
+    def lists(self, label: Any) -> bool:
+        return self._classes is None or class_name(label, self._classes) in self._classes

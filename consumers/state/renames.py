@@ -7,6 +7,7 @@ from typing import Any
 
 from streamnb._hosting import Model, label_text, quote
 
+from ..decisions.score import class_name
 from ..errors import UsageError
 from ..options import literal, refuse
 from .shard import Shard
@@ -49,8 +50,12 @@ class Renames:
 
     def apply(self, shard: Shard) -> None:
         self._classes |= {label_text(label): label for label in [*shard.renames.values(), *shard.model.classes_]}
-        self._unheard_of -= {*self._classes, *shard.renames}
         given = {old: self._as_class(new) for old, new in self._given.items()}
+        for text, label in self._classes.items():
+            if (old := class_name(label, self._given)) in self._given:  # 1 also names the class 1.0
+                given[text] = given[old]
+                self._unheard_of.discard(old)
+        self._unheard_of -= shard.renames.keys()
         earlier = {old: given.get(label_text(new), new) for old, new in shard.renames.items()}
         renames = {old: new for old, new in (earlier | given).items() if old != label_text(new)}
         for old, new in given.items():

@@ -184,3 +184,13 @@ def test_what_the_model_warns_of_is_in_the_report_and_the_log(cli, tmp_path):
     done = cli("learn", "rows.csv", "--json")
     (warning,) = [text for text in json.loads(done.stdout)["warnings"] if "2147483647" in text]
     assert "amount" in warning and f"warning: {warning}" in done.stderr.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("cells", "classes"),
+    [("True False", "True,False"), ("TRUE FALSE", "TRUE,FALSE"), ("1.0 0.0", "0,1"), ("1 0", "0.0, 1.0")],
+)
+def test_classes_may_be_spelt_as_the_table_has_them(cli, cells, classes):
+    Path("data.csv").write_text("v,label\n" + "".join(f"1,{cell}\n" for cell in [*cells.split() * 5, 2]))
+    report = json.loads(cli("learn", "data.csv", "--classes", classes, "--json").stdout)
+    assert (report["learned"], report["rejected_by_cause"]) == (10, {"bad_label": 1})

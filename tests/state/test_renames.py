@@ -4,6 +4,8 @@ import pytest
 
 import streamnb
 from streamnb.consumers.errors import UsageError
+from streamnb.consumers.pipeline.label_filter import LabelFilter
+from streamnb.consumers.state.join_mark import Rules
 from streamnb.consumers.state.renames import Renames
 from streamnb.consumers.state.shard import Shard
 from tests.streams import stream, taught
@@ -86,3 +88,13 @@ def test_an_unknown_class_is_mentioned_once(caplog):
     renames.warn_of_unknown_classes()
     renames.warn_of_unknown_classes()
     assert [("tpyo" in message) for message in caplog.messages] == [True]
+
+
+@pytest.mark.parametrize(("saved", "old", "later"), [(1.0, "1", 1), (1, "1", 1.0), (True, "True", True)])
+def test_any_spelling_of_a_number_or_a_bool_names_its_class(saved, old, later, caplog):
+    renames = Renames(f"{old}=fraud")
+    renames.apply(shard := shard_of(saved, "ok"))
+    renames.warn_of_unknown_classes()
+    assert (shard.model.classes_, caplog.text) == (["fraud", "ok"], "")
+    assert LabelFilter(Rules(), shard.renames).admitted(later) == "fraud"
+    assert not restarted(shard, f"{old}=fraud").changed
