@@ -5,12 +5,13 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from streamnb import SnapshotError, load
-from streamnb._hosting import Model, merged
+from streamnb import SnapshotError
+from streamnb._hosting import Model
 
 from ..clock import Clock
 from ..errors import ConsumerError
 from ..kafka import ports
+from ..state.backup import read_model_or_backup, summed
 from ..state.shard import Shard
 from ..state.state_dir import StateDir
 from ..state.state_topic import StateReader
@@ -53,7 +54,7 @@ class FileSource(Source):
         return _stamp(self._path)
 
     def load(self) -> Loaded:
-        return Loaded(load(self._path), {})
+        return Loaded(read_model_or_backup(self._path)[0], {})
 
 
 class DirectorySource(Source):
@@ -111,10 +112,8 @@ class TopicSource(Source):
             is_new = number not in self._parsed or self._parsed[number][0] != saved.version(number)
             if is_new and (shard := self._reader.shard(number)):
                 self._parsed[number] = saved.version(number), shard
-        shards = {number: shard for number, (_, shard) in sorted(self._parsed.items())}
-        # While workers restart with new settings, the latest owner's are the current ones.
-        template = shards[max(shards, key=saved.version)].model
-        return Loaded(merged([shard.model for shard in shards.values()], template), shards)
+        shards = {number: self._parsed[number][1] for number in sorted(self._parsed, key=saved.version)}
+        return Loaded(summed(shards).model, shards)
 
     def close(self) -> None:
         self._reader, self._parsed = None, {}

@@ -3,6 +3,7 @@
 import signal
 
 import streamnb
+from streamnb._hosting import write_atomically
 from streamnb.consumers.state.shard import Shard
 from streamnb.consumers.state.state_dir import StateDir
 from tests.streams import taught
@@ -28,7 +29,7 @@ def test_a_damaged_file_leaves_the_last_good_model_serving(tmp_path):
         metrics = replica.get("/metrics").text
         assert "streamnb_model_stale 1.0" in metrics and "streamnb_model_reload_failures_total 1.0" in metrics
         assert (prediction(replica), replica.get("/readyz").status_code) == ("old", 200)
-        saying("new", streamnb.TAN).save(path)
+        write_atomically(path, Shard(saying("new", streamnb.TAN), {}).to_bytes())  # a backup serves as a model
         status = replica.until(lambda status: prediction(replica) == "new" and status["replica"]["loads"] == 2)
         assert (status["warnings"], status["model"]["kind"]) == ([], "tan")
         replica.send_signal(signal.SIGTERM)
