@@ -87,6 +87,12 @@ def instant(time: str | datetime.datetime, name: str) -> float:
     return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
 
 
+def iso_time(seconds: float) -> str:
+    """In whole milliseconds. A checkpoint is named in this way, in answers and for `export --at`."""
+    moment = datetime.datetime.fromtimestamp(seconds, datetime.UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
 def literal(text: str) -> Any:
     """The value that the text has as JSON, or else the text."""
     try:

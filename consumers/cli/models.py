@@ -21,7 +21,13 @@ class KindOption(OptionGroup):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ModelOptions(LoadOption, KindOption):
-    feature: list[str] | None = option(None, "Override how a field is read.", "PATH=KIND", MODEL, kind=list[str])
+    feature: list[str] | None = option(
+        None,
+        "Read it as gaussian, lognormal, histogram, categorical, multinomial or bernoulli, or ignore it.",
+        "PATH=KIND",
+        MODEL,
+        kind=list[str],
+    )
     param: list[str] | None = option(
         None, "A model argument, such as alpha=0.5.", "NAME=VALUE", MODEL, kind=list[str]
     )

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import datetime
 import json
 import math
 import os
@@ -17,7 +16,7 @@ from streamnb._hosting import label_text, write_atomically
 from ..errors import UsageError
 from ..kafka import ports
 from ..kafka.options import ClientOptions
-from ..options import KAFKA, REQUIRED, OptionGroup, check_topic_name, instant, option, refuse
+from ..options import KAFKA, REQUIRED, OptionGroup, check_topic_name, instant, iso_time, option, refuse
 from ..state import backup
 from ..state.options import StoreOptions
 from ..state.shard import Shard
@@ -71,14 +70,14 @@ def export(
         whole.model.save(save)
         display.say_saved(whole.model, save)
     if at is not None and whole.saved_at:
-        print(f"from the checkpoint of {_iso(whole.saved_at)}")
+        print(f"from the checkpoint of {iso_time(whole.saved_at)}")
 
 
 def _from_directory(store: StateDir, at: str | None) -> Shard:
     if shard := store.load(math.inf if at is None else instant(at, "--at")):
         return shard
     if at is not None and (files := store.files()):
-        first = _iso(saved_at(files[0]))
+        first = iso_time(saved_at(files[0]))
         raise UsageError(f"{store.path} has no checkpoint from {at} or earlier; its first is of {first}")
     raise UsageError(f"there is no checkpoint in {store.path}")
 
@@ -113,7 +112,7 @@ def checkpoints(
 
 def _described(file: Path) -> dict[str, Any]:
     time, data = saved_at(file), file.read_bytes()
-    entry = {"saved_at": _iso(time), "file": file.name, "bytes": len(data)}
+    entry = {"saved_at": iso_time(time), "file": file.name, "bytes": len(data)}
     try:
         shard = Shard.from_bytes(data)
     except SnapshotError as error:
@@ -129,8 +128,3 @@ def _contents(entry: dict[str, Any]) -> str:
     return (
         entry["error"] or f"{len(entry['classes']):,} classes, a weight of {sum(entry['classes'].values()):,.10g}"
     )
-
-
-def _iso(seconds: float) -> str:
-    moment = datetime.datetime.fromtimestamp(seconds, datetime.UTC)
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

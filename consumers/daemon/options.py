@@ -20,7 +20,9 @@ from ..web.options import HttpOptions
 class Options(
     HttpOptions, DecisionOptions, LabelOptions, ReservedFields, FormatOptions, StateOptions, TopicOptions
 ):
-    group: str | None = option(None, "The consumer group.", "NAME", KAFKA)
+    group: str | None = option(
+        None, "The consumer group: streamnb-TOPIC, unless named; workers must name it.", "NAME", KAFKA
+    )
     output_topic: str | None = option(None, "Where predictions go.", "TOPIC", KAFKA)
     dead_letter_topic: str | None = option(None, "Where rejects go.", "TOPIC", KAFKA)
     checkpoint_interval: Duration = option("5s", "How often to save.", "DURATION", RUNNING)

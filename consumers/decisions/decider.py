@@ -1,13 +1,12 @@
 """What the decision options add to an answer."""
 
-import datetime
 import logging
-import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from streamnb._hosting import Guess, Model, reasons_for
+from streamnb._hosting import Guess, Model, label_text, reasons_for
 
+from ..options import iso_time
 from ..sections import pack, unpack
 from ..state.shard import Shard
 from .options import DecisionOptions, RuleOptions
@@ -78,10 +77,7 @@ class Decider:
         return {SECTION: pack([rule.name, self.positive, state]) if rule and state else b""}
 
     def note_checkpoint(self, saved_at: float | None) -> None:
-        """A checkpoint is named by its time, as `streamnb checkpoints` lists it and `export --at` takes it."""
-        moment = datetime.datetime.fromtimestamp(0, datetime.UTC)
-        moment += datetime.timedelta(milliseconds=math.floor((saved_at or 0) * 1000))
-        self.checkpoint = moment.isoformat(timespec="milliseconds").replace("+00:00", "Z") if saved_at else None
+        self.checkpoint = iso_time(saved_at) if saved_at else None
 
     def restore(self, shards: Iterable[Shard]) -> bool:
         """Go back to the rule that was saved last with any of these. Returns whether there was one that fits."""
@@ -91,6 +87,8 @@ class Decider:
         fits = rule is None or rule.state() is None
         if rule is not None and saved and not fits:
             name, positive, state = unpack(saved)
+            if positive in newest.renames:
+                positive = label_text(newest.renames[positive])
             if fits := (name, positive) == (rule.name, self.positive):
                 rule.restore(state)
             elif not self._has_warned:

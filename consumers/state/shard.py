@@ -98,7 +98,7 @@ class Shard:
         waits = self.identity.get("label_wait"), identity.get("label_wait")
         lengthened = waits[0] and waits[1] and waits[1] > waits[0]
         changes = [
-            f"--{name.replace('_', '-')} is {quote(self.identity.get(name))} in one and {quote(value)} in the other"
+            f"--{name.replace('_', '-')} was {quote(self.identity.get(name))} and is now {quote(value)}"
             + (" (it may only grow)" if name == "label_wait" else "")
             for name, value in identity.items()
             if self.identity.get(name) != value and not (name == "label_wait" and lengthened)
@@ -106,7 +106,7 @@ class Shard:
         try:
             saved, self.model = self.model, with_settings_of(self.model, template)
         except ValueError as error:
-            changes.append(str(error))
+            changes.append(f"{error} (give the model options, or the --load, that it began with)")
         if changes:
             raise UsageError(f"{what} and this run differ: {'; '.join(changes)}")
         self.changed |= settings_differ(saved, template) or bool(lengthened)

@@ -84,7 +84,9 @@ class Start:
         if self._backup and self._backup.digest != origin.backup:
             log.warning("%s is not restored, since state exists: give it an empty store", self._backup.path)
         elif self._seed.classes_ or self.says_where:
-            log.info("the saved state is used: a model that was given, --load and --start-at only begin a new one")
+            log.info(
+                "going on from the saved state; --load, --start-at and a Consumer's model only begin a new one"
+            )
 
     def stand_ins(self) -> dict[int, Model]:
         """What to predict with in place of the shards that no worker has saved yet."""
@@ -176,6 +178,8 @@ class Start:
                 "a row that changes must be unlearnt by the shard that learnt it, and one model cannot be split"
             )
         else:
+            if not self._for_workers:
+                log.warning("the model has all that the workers learnt, but the scores go on from shard 0's alone")
             return
         kind = "--state-dir" if self._for_workers else "--state-topic"
         raise UsageError(f"the backup {backup.path} can only go on in a {kind}: {reason}")

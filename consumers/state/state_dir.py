@@ -13,6 +13,7 @@ from streamnb import SnapshotError
 from streamnb._hosting import NewerFormat, write_atomically
 
 from ..errors import ConsumerError
+from ..options import instant, iso_time
 from .shard import Shard, peek_saved_at
 from .thinning import to_keep
 
@@ -22,7 +23,7 @@ log = logging.getLogger("streamnb")
 def saved_at(file: Path) -> float:
     """In whole milliseconds, so that a time that was printed finds its checkpoint. Format 1 has only the file's."""
     with file.open("rb") as stream:
-        return math.floor((peek_saved_at(stream) or os.fstat(stream.fileno()).st_mtime) * 1000) / 1000
+        return instant(iso_time(peek_saved_at(stream) or os.fstat(stream.fileno()).st_mtime), file.name)
 
 
 class StateDir:

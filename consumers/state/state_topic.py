@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from streamnb import SnapshotError
-from streamnb._hosting import Model, merged
 
 from ..clock import Clock
 from ..errors import ConsumerError, Interruption
@@ -135,10 +134,3 @@ def read_shards(client: ports.Client, name: str) -> dict[int, Shard]:
     reader.catch_up()
     numbers = sorted(reader.log.latest, key=reader.log.version)
     return {number: shard for number in numbers if (shard := reader.shard(number))}
-
-
-def whole_model(client: ports.Client, name: str) -> Model | None:
-    if not (shards := read_shards(client, name)):
-        return None
-    # While workers restart with new settings, the latest owner's are the current ones.
-    return merged([shards[number].model for number in sorted(shards)], list(shards.values())[-1].model)

@@ -18,7 +18,7 @@ from streamnb.consumers.daemon.options import Options
 from streamnb.consumers.daemon.runtime import Runtime
 from streamnb.consumers.kafka import ports
 from streamnb.consumers.state.state_dir import StateDir
-from streamnb.consumers.state.state_topic import whole_model
+from tests.state.saved_models import whole_model
 from tests.streams import assert_same, probes, stream, taught
 from tools.processes import Process, shares, wait_until
 

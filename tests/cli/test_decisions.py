@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import streamnb
+from tests.streams import probes, stream, taught
 
 
 def payments(size=1500):
@@ -53,6 +54,51 @@ def test_predict_acts_and_gives_reasons(run, kind):
             assert value in (event["amount"], event["user"]["country"], event["note"], *event["note"].split())
         acted += answer["act"]
     assert acted > 10
+
+
+def test_reasons_weigh_against_the_strongest_other_class_and_a_threshold_includes_its_score(cli):
+    model = taught(streamnb.NaiveBayes(), stream(streamnb.GaussianNB, 60))
+    model.save("m")
+    events = probes(streamnb.GaussianNB)
+    Path("rows").write_text("\n".join(map(json.dumps, events)))
+
+    def answers(*flags):
+        return [json.loads(line) for line in cli("predict", "m", "rows", *flags).stdout.splitlines()]
+
+    for positive in ([], ["--positive", "q"]):
+        for event, answer in zip(events, answers("--reasons", 9, "--top", 2, *positive), strict=True):
+            why = model.explain_one(event)
+            ranked = sorted("pqr", key=why.probabilities.get, reverse=True)
+            scored = "q" if positive else ranked[0]
+            rival = next(name for name in ranked if name != scored)
+            odds = {field: terms[scored] - terms[rival] for field, terms in why.evidence.items()}
+            found = {reason["field"]: reason["weight"] for reason in answer["reasons"]}
+            assert found == pytest.approx({field: weight for field, weight in odds.items() if weight > 0})
+            assert (list(answer["probabilities"]), answer["checkpoint"], "act" in answer) == (
+                ranked[:2],
+                None,
+                False,
+            )
+    scores = [max(answer["probabilities"].values()) for answer in answers()]
+    assert [answer["act"] for answer in answers("--threshold", scores[0])] == [s >= scores[0] for s in scores]
+
+
+@pytest.mark.parametrize("positive", [[], ["--positive", 1]], ids=["prediction", "positive"])
+def test_the_report_counts_what_was_acted_on(run, positive):
+    model, acts, hits = streamnb.NaiveBayes(), [], []
+    for event in payments():
+        label, chances = event.pop("y")["fraud"], model.predict_proba_one(event)
+        scored = 1 if positive else model.predict_one(event)
+        acts.append(chances.get(scored, 0) >= 0.8)
+        hits.append(label == scored)
+        model.learn_one(event, label)
+    right = sum(act and hit for act, hit in zip(acts, hits, strict=True))
+    expected = {"share": sum(acts) / len(acts), "precision": right / sum(acts)}
+    expected |= {"recall": right / sum(hits)} if positive else {}
+    assert json.loads(run("learn", "data", "--threshold", 0.8, *positive, "--json").stdout)[
+        "acted"
+    ] == pytest.approx(expected)
+    assert "acted" not in json.loads(run("learn", "data", *positive, "--json").stdout)
 
 
 def test_learn_leads_with_the_rare_class_and_reports_the_rule(run):

@@ -12,11 +12,11 @@ from unittest import mock
 import streamnb
 from streamnb.consumers.errors import ConsumerError, Interruption
 from streamnb.consumers.state.state_dir import StateDir
-from streamnb.consumers.state.state_topic import whole_model
 from tests.simulation import traffic
 from tests.simulation.client import Client
 from tests.simulation.cluster import SESSION_SECONDS, Cluster, ManualClock
 from tests.simulation.process import Disk, Killed, Process
+from tests.state.saved_models import whole_model
 from tests.streams import assert_same
 
 DISK_FULL = os.strerror(errno.ENOSPC)

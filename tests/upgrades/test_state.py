@@ -12,10 +12,10 @@ from base64 import b64decode
 import pytest
 
 from streamnb.consumers.state.state_dir import StateDir
-from streamnb.consumers.state.state_topic import whole_model
 from tests.simulation.client import Client
 from tests.simulation.cluster import Cluster, ManualClock
 from tests.simulation.process import Process
+from tests.state.saved_models import whole_model
 from tests.streams import probes
 from tests.upgrades.deployments import DEPLOYMENTS, START
 from tests.upgrades.releases import each_release, read_json

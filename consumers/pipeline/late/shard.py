@@ -6,6 +6,8 @@ import logging
 import math
 from collections.abc import Iterator
 
+from streamnb._hosting import quote
+
 from ...clock import Clock
 from ...monitoring.warnings import Warnings
 from ...outcome import Outcome
@@ -66,6 +68,8 @@ class JoiningShard(LiveShard):
         self._newest = mark.newest
         self._probe: tuple[float, Offsets] = 0, {}
         self._unfinished = True
+        if (default := options.default_label) is not None and not self._filter.lists(self._filter.renamed(default)):
+            warnings.post("default", f"--default-label {quote(default)} is learnt, although --classes lacks it")
         if self._must_reread():
             log.info("reading the waiting records again from their topics, since they are not on this disk")
             if options.silence_confirms:
