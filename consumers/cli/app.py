@@ -10,13 +10,10 @@ from . import logs
 
 # Each is the function of that name in its module.
 COMMANDS = {
-    "demo": ("learning", "Run the daemon's pipeline on a real data set, with no broker."),
+    "demo": ("learning", "Predict, then learn, each event of a real data set, with no broker."),
     "learn": ("learning", "Predict, then learn, each row of some files, and report how well that went."),
     "compare": ("comparing", "Score several models on the same files, in one pass."),
-    "predict": (
-        "predicting",
-        "Print one JSON line for each row: its prediction, or why it has none.",
-    ),
+    "predict": ("predicting", "Print one JSON line for each row: its prediction, or why it has none."),
     "produce": ("produce", "Send a file's rows to a topic as JSON events."),
     "consume": ("consume", "Predict and learn each event of a topic, exactly once."),
     "serve": ("serve", "Answer over HTTP from a model file or a daemon's state, and follow its changes."),
@@ -36,7 +33,9 @@ def _print_version(wanted: bool) -> None:
 
 
 def _start(
-    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", metavar="", callback=_print_version)
+    ] = False,
 ) -> None:
     """Naive Bayes that learns from a stream."""
     logs.set_up()

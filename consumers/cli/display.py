@@ -46,6 +46,10 @@ def describe_run(monitor: Monitor) -> str:
     return f"{report['events']:,} events, {rate:,.0f} a second, accuracy {_percent(report['accuracy'])}{lag}"
 
 
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def _percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 
@@ -73,7 +77,8 @@ def log_rejects(rejects: list[Reject]) -> None:
 
 def say_saved(model: Model, path: Path) -> None:
     counts = model.class_counts
-    print(f"saved {path}: {len(counts):,} classes, a weight of {sum(counts.values()):,.10g} samples")
+    classes = counted(len(counts), "class", "classes")
+    print(f"saved {path}: {classes}, a weight of {sum(counts.values()):,.10g} samples")
 
 
 def finish(report: dict[str, Any], as_json: bool) -> None:
@@ -82,13 +87,15 @@ def finish(report: dict[str, Any], as_json: bool) -> None:
         return
     console = _console()
     console.print(
-        f"{report['events']:,} events, {report['learned']:,} learnt, {report['rejected']:,} rejected, "
+        f"{counted(report['events'], 'event')}, {report['learned']:,} learnt, {report['rejected']:,} rejected, "
         f"in {report['seconds']:.1f}s"
     )
     if any(report["late_labels"].values()):
         console.print(
             "late labels: " + ", ".join(f"{n:,} {name}" for name, n in report["late_labels"].items() if n)
         )
+    if waiting := report.get("waiting_events"):
+        console.print(f"still waiting for a label: {counted(waiting, 'event')}")
     if report["skipped"] or report["skipped_labels"]:
         console.print(f"skipped: {report['skipped']:,} records, {report['skipped_labels']:,} labels")
     if report["lifetime"]["learned"] > report["learned"]:
@@ -116,9 +123,11 @@ def _verdict(report: dict[str, Any]) -> Iterator[str]:
             + (_decimal(area) if area is not None or "auc" in report else "needs --positive")
             + (f", AUC {_decimal(report['auc'])}" if "auc" in report else "")
         )
-    if acted := report.get("acted"):
-        recall = f", recall {_percent(acted['recall'])}" if "recall" in acted else ""
-        yield f"acted on {_percent(acted['share'])}: precision {_percent(acted['precision'])}{recall}"
+    if (acted := report.get("acted")) and acted["share"] is not None:
+        known = [
+            f"{name} {_percent(acted[name])}" for name in ("precision", "recall") if acted.get(name) is not None
+        ]
+        yield f"acted on {_percent(acted['share'])}" + (f": {', '.join(known)}" if known else "")
     if report["scored"]:
         yield f"accuracy {_percent(report['accuracy'])} ({_baselines(report)})"
         yield (
@@ -146,7 +155,7 @@ def show_comparison(reports: list[dict[str, Any]]) -> None:
     console = _console()
     # A table that wraps cannot be read across, so it is as wide as it needs to be.
     console.width = max(console.width, console.measure(table, options=console.options.update_width(1000)).maximum)
-    console.print(f"{first['events']:,} events; accuracy of the {_baselines(first)}")
+    console.print(f"{first['events']:,} events; accuracy of the {_baselines(first)}", soft_wrap=True)
     if focus := first["focus"]:
         console.print(
             printable(f"precision and recall are of class {focus['class']}, with {focus['events']:,} events")
@@ -159,7 +168,8 @@ def _statistics(field: dict[str, Any]) -> str:
     if "telling" in field:
         tokens = ", ".join(f"{token['token']} → {token['class']}" for token in field["telling"][:5])
         return f"{field['distinct']:,} distinct; most telling: {tokens}"
-    return "; ".join(
+    scale = "of the logarithm, " if field["kind"] == "lognormal" else ""
+    return scale + "; ".join(
         f"{name}: {s['mean']:.4g} ± {s['sd']:.4g}" if "mean" in s else f"{name}: median {s['median']:.4g}"
         for name, s in list(field["by_class"].items())[:8]
     )

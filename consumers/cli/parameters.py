@@ -14,6 +14,8 @@ from streamnb._hosting import quote
 from ..errors import UsageError
 from ..options import REQUIRED, Flag
 
+NO_VALUE = ""  # the metavar of a switch, for which Typer would show <bool>
+
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """For Typer: each parameter that is a group of options becomes that group's flags."""
@@ -44,7 +46,7 @@ def _parameter(field: dataclasses.Field[Any]) -> inspect.Parameter:
     option = typer.Option(
         *spellings,
         help=flag.help,
-        metavar=flag.metavar,
+        metavar=NO_VALUE if flag.kind is bool else flag.metavar,
         envvar=["STREAMNB_" + spelling.lstrip("-").replace("-", "_").upper() for spelling in spellings],
         show_envvar=False,
         rich_help_panel=flag.panel,
@@ -114,8 +116,6 @@ Config = Annotated[
     ),
 ]
 Save = Annotated[Path, typer.Option("--save", help="Write the model to this file.", metavar="FILE")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-File = Annotated[
-    str, typer.Argument(help="CSV, TSV, JSON Lines or a JSON array, gzipped or not; - for standard input.")
-]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.", metavar=NO_VALUE)]
+File = Annotated[str, typer.Argument(help="A CSV, TSV, JSON or Parquet file; - for standard input.")]
 ModelFile = Annotated[Path, typer.Argument(help="A saved model.")]
