@@ -16,6 +16,16 @@ def blocks(page, language, needs_broker):
     return [block for block in found if (BROKER in block) == needs_broker and not block.startswith("make ")]
 
 
+def unmatched(shown, printed):
+    """The JSON objects in `shown` that no line of `printed` fits. They may be wrapped; … is any text."""
+    objects = shown.replace("\n ", "").splitlines()
+    assert objects
+    patterns = {text: ".*".join(map(re.escape, text.split("…"))) for text in objects}
+    return [
+        text for text in objects if not any(re.fullmatch(patterns[text], line) for line in printed.splitlines())
+    ]
+
+
 def run_shell(script, folder):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     done = subprocess.run(

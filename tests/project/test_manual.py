@@ -10,7 +10,7 @@ import typer
 import streamnb
 from streamnb._models import classic
 from streamnb.consumers.cli.app import COMMANDS, build_app
-from tests.manual import PAGES, ROOT, blocks, run_shell
+from tests.manual import PAGES, ROOT, blocks, run_shell, unmatched
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "pycon", False)], ids=lambda page: page.name)
@@ -26,8 +26,15 @@ def test_the_docstring_example():
 
 
 def test_the_file_example(tmp_path):
-    (script,) = blocks(ROOT / "docs" / "quick-start.md", "sh", False)
+    (script,) = blocks(ROOT / "docs" / "files.md", "sh", False)
     assert json.loads(run_shell(script, tmp_path).splitlines()[-1])["prediction"] == "fraud"
+
+
+def test_the_readmes_file_example(tmp_path):
+    readme = ROOT / "README.md"
+    printed, shown = run_shell("".join(blocks(readme, "sh", False)), tmp_path), blocks(readme, "json", False)[0]
+    assert not unmatched(shown, printed), printed
+    assert unmatched(shown.replace("true", "false"), printed)
 
 
 def anchors(page):
