@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import Rejected, UsageError
 from ..events.decoding import parse_json
-from ..records import Batch, Partition
+from ..records import Batch, Partition, Record
 from .format import FileFormat
 from .json_files import read_json
 from .parquet import is_parquet, read_parquet
@@ -22,10 +22,9 @@ def read_batches(path: str, file_format: FileFormat) -> Iterator[Batch]:
     """A record's offset is its line or Parquet row. Its value is its event, or the `Rejected` that says why not."""
     with open_source(path) as source:
         rows = _rows(source, file_format)
-        while chunk := list(itertools.islice(rows, _BATCH_ROWS)):
-            yield Batch(
-                Partition(source.name, 0), [(line, None, value, 0, None) for line, value in chunk], chunk[-1][0] + 1
-            )
+        records: list[Record]
+        while records := [(line, None, value, 0, None) for line, value in itertools.islice(rows, _BATCH_ROWS)]:
+            yield Batch(Partition(source.name, 0), records, records[-1][0] + 1)
 
 
 def _rows(source: Source, file_format: FileFormat) -> Iterator[tuple[int, Any]]:

@@ -5,6 +5,7 @@ cdef int RECENT_CELLS
 @cython.locals(first=Py_ssize_t, point=Py_ssize_t, i=Py_ssize_t, letter=Py_UCS4, digits=cython.longlong, scale=double,
                whole_digits=Py_ssize_t)
 cdef plain_number(str text, Py_ssize_t start, Py_ssize_t end, bint decimals)
+cdef bint lies_at(str cell, str text, Py_ssize_t start, Py_ssize_t end) except -1
 
 @cython.final
 cdef class CellColumn:
@@ -35,4 +36,4 @@ cdef class TableRows:
     @cython.locals(last=Py_ssize_t)
     cdef bint is_header(self) except -1
     @cython.locals(text=str, cell=str, start=Py_ssize_t, end=Py_ssize_t, recent=tuple)
-    cdef value(self, int j, CellColumn column)
+    cdef inline value(self, int j, CellColumn column)

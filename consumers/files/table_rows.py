@@ -1,4 +1,3 @@
-# cython: boundscheck=True, wraparound=True
 """The loop from a table's lines to its events. Most cells are read where they lie, and never become a string."""
 
 import array
@@ -38,6 +37,10 @@ def plain_number(text: str, start: int, end: int, decimals: bool) -> int | float
     return digits / (-scale if first > start else scale)
 
 
+def lies_at(cell: str, text: str, start: int, end: int) -> bool:
+    return len(cell) == end - start and text.startswith(cell, start)
+
+
 class CellColumn:
     """`known` has the values of some cells, and `read` gives that of any cell. None stands for no value."""
 
@@ -58,8 +61,10 @@ class TableRows:
 
     def __init__(self, columns: list[CellColumn | None], header: list[str], splitter: Splitter) -> None:
         self.columns = list(columns)
-        self.width = len(columns)
-        self.header = header
+        self.width = len(self.columns)
+        self.header = list(header)
+        if not 0 < self.width <= len(self.header):
+            raise ValueError("the header must name each column")
         self.splitter = splitter
         self.delimiter = splitter.delimiter
         self.line = 0
@@ -82,9 +87,10 @@ class TableRows:
                 if (event := self.event()) is not None:
                     yield numbered[0], event
                 continue
-            for self.line, cells in self.splitter.rows_from(numbered, lines):
+            for number, cells in self.splitter.rows_from(numbered, lines):
+                self.line = number
                 if (event := self.event_of(cells)) is not None:
-                    yield self.line, event
+                    yield number, event
 
     def take_line(self, text: str) -> bool:
         """False unless it is plainly one whole row, in which any quotes enclose whole cells."""
@@ -172,14 +178,12 @@ class TableRows:
 
     def value(self, j: int, column: CellColumn) -> Any:
         text, start, end = self.text, self.starts[j], self.ends[j]
+        recent = self.recent[self.codes[j]]
+        if recent is not None and recent[0] is column and lies_at(recent[1], text, start, end):
+            return recent[2]
         number = plain_number(text, start, end, column.decimals)
         if number is not None and not (column.has_missing_numbers and text[start:end] in column.known):
             return number
-        recent = self.recent[self.codes[j]]
-        if recent is not None and recent[0] is column:
-            cell = recent[1]
-            if len(cell) == end - start and text.startswith(cell, start):
-                return recent[2]
         cell = text[start:end]
         value = column.known.get(cell, column)
         if value is column:

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._core.arrays import Array
 from .._core.learner import Learner, weight_of
-from .._core.naive import blocks
+from .._core.naive import blocks, by_column
 from .._core.reading.reader import CountReader, PresenceReader
 from .._core.reading.values import MAX_MAGNITUDE
 from .._errors import InvalidSample
@@ -41,8 +41,7 @@ def learn(core: Learner, X: Any, y: Any, w: Any, t: Any) -> None:
     with core.lock:
         codes = np.empty(table.size, "i4")
         distinct = core.classes.encode(labels.tolist() if isinstance(labels, np.ndarray) else labels, codes)
-        by_blocks = table.matrix is not None and table.names and weights.all()
-        if not (by_blocks and blocks.learn(core, table.names, table.matrix, distinct, codes, weights)):
+        if not (weights.all() and _learn_whole(core, table, distinct, codes, weights)):
             moments = [None] * table.size if times is None else list(times)
             if times is not None and len({moment is None for moment in moments}) > 1:
                 raise InvalidSample(f"row {moments.index(None)}: the time t is missing")
@@ -54,6 +53,16 @@ def learn(core: Learner, X: Any, y: Any, w: Any, t: Any) -> None:
                 core.check_rows(_rows(core, table), row_labels, weights, moments)
             core.learn_rows(_rows(core, table), row_labels, weights, moments)
     core.warn()
+
+
+def _learn_whole(core: Learner, table: Table, labels: list[Any], codes: Array, weights: Array) -> bool:
+    """Says whether the batch could be learnt without making its rows."""
+    if not table.names:
+        return False
+    if table.matrix is not None and blocks.learn(core, table.names, table.matrix, labels, codes, weights):
+        return True
+    columns = table.columns()
+    return columns is not None and by_column.learn(core, table.names, columns, labels, codes, weights)
 
 
 def _witnesses_pass(core: Learner, table: Table, label: Any, moment: Any) -> bool:

@@ -1,5 +1,7 @@
 """Data frames, read a column at a time, and results in the frame's own library."""
 
+import collections
+import contextlib
 import functools
 import itertools
 from collections.abc import Callable, Iterator
@@ -26,6 +28,20 @@ class _Column(NamedTuple):
 
     cells: Callable[[slice], list[Any]]
     witnesses: Callable[[], list[Any]] | None = None
+    numbers: Callable[[], Array] | None = None
+    coded: tuple[Array, list[Any]] | None = None
+
+    def as_numbers(self) -> Array | None:
+        """Floats, with NaN where missing, if it holds nothing else."""
+        return None if self.numbers is None else np.asarray(self.numbers(), float)
+
+    def as_codes(self) -> tuple[Array, list[Any]] | None:
+        """Each row's index among the distinct values, and those values, if they are all of one type."""
+        if self.coded or self.witnesses is None:
+            return self.coded
+        cells = self.cells(slice(None))
+        indexes: dict[Any, int] = collections.defaultdict(itertools.count().__next__)
+        return np.fromiter(map(indexes.__getitem__, cells), "i4", len(cells)), list(indexes)
 
 
 def _pandas_column(series: Any, pandas: Any) -> _Column:
@@ -34,26 +50,34 @@ def _pandas_column(series: Any, pandas: Any) -> _Column:
         return _Column(
             lambda rows: numbers[rows].tolist(),
             lambda: [np.fmin.reduce(numbers).item(), np.fmax.reduce(numbers).item()],
+            None if series.dtype.kind == "b" else series.to_numpy,
         )
     kind = pandas.api.types.infer_dtype(series)
     if series.dtype == object or getattr(series.dtype, "storage", None) == "python":
         objects = series.to_numpy(object)
         return _Column(lambda rows: objects[rows].tolist(), (lambda: [*{*objects}]) if kind == "string" else None)
     if kind in ("string", "categorical", "boolean", "integer", "floating"):
-        # One object for each distinct value, and None for the code -1.
+        # One object for each distinct value, and None last, for the code -1.
         codes, distinct = series.factorize()
         values = np.fromiter([*distinct.tolist(), None], object)
-        return _Column(lambda rows: values[codes[rows]].tolist(), values.tolist)
+        return _Column(
+            lambda rows: values[codes[rows]].tolist(),
+            values.tolist,
+            (lambda: values.astype(float)[codes]) if kind in ("integer", "floating") else None,
+            (np.where(codes < 0, len(distinct), codes).astype("i4"), values.tolist()),
+        )
     return _Column(lambda rows: series.iloc[rows].tolist())
 
 
 def _other_column(series: Any) -> _Column:
-    kind, witnesses = series.dtype, None
-    if kind.is_integer() or kind.is_float():
-        witnesses = lambda: [series.min(), series.max()]  # noqa: E731
-    elif kind in (nw.String, nw.Boolean):
-        witnesses = lambda: series.unique().to_list()  # noqa: E731
-    return _Column(lambda rows: series[rows].to_list(), witnesses)
+    def cells(rows: slice) -> list[Any]:
+        return series[rows].to_list()  # type: ignore[no-any-return]
+
+    if series.dtype.is_integer() or series.dtype.is_float():
+        return _Column(cells, lambda: [series.min(), series.max()], series.to_numpy)
+    if series.dtype in (nw.String, nw.Boolean, nw.Categorical, nw.Enum):
+        return _Column(cells, lambda: series.unique().to_list())
+    return _Column(cells)
 
 
 class Frame(Table):
@@ -76,9 +100,9 @@ class Frame(Table):
         if self._frame.implementation.is_pandas():
             self._frame = nw.from_native(_densified(X, nw.get_native_namespace(self._frame)), eager_only=True)
         if self.names and all(kind.is_integer() or kind.is_float() for kind in self._frame.schema.values()):
-            self.matrix = self._frame.select(nw.all().cast(nw.Float64)).to_numpy()
-            if self.matrix.dtype != float:
-                self.matrix = None
+            with contextlib.suppress(ValueError):  # Arrow will not round a whole number beyond 2**53
+                matrix = self._frame.select(nw.all().cast(nw.Float64)).to_numpy()
+                self.matrix = matrix if matrix.dtype == float else None
 
     @functools.cached_property
     def _columns(self) -> list[_Column]:
@@ -106,6 +130,9 @@ class Frame(Table):
             for name, column in zip(self.names, self._columns, strict=True)
             for value in (column.witnesses() if column.witnesses else column.cells(slice(None)))
         )
+
+    def columns(self) -> Iterator[Any] | None:
+        return None if self._sparse is not None else (self._columns[j] for j in range(len(self.names)))
 
     def scores(self, scores: Array, labels: list[Any]) -> Any:
         if self._frame.implementation.is_pandas_like():

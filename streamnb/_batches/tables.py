@@ -26,6 +26,10 @@ class Table:
         """A few samples that are all valid only if every row is. None if it takes the rows themselves."""
         return None
 
+    def columns(self) -> Iterator[Any] | None:
+        """A frame's columns, for `by_column`."""
+        return None
+
     def scores(self, scores: Array, labels: list[Any]) -> Any:
         return scores
 

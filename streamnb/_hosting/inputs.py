@@ -1,13 +1,10 @@
-"""What a host needs to prepare a model's input: how it takes each field, and the loop from cells to events."""
+"""What a host needs to prepare a model's input: how it takes each field."""
 
 from typing import Any
 
 from .._core.reading.fields import KINDS
 from .._core.reading.reader import CountReader, EventReader
-from .._core.rows import CellColumn, CellRows
 from .._models.base import Model
-
-__all__ = ["CellColumn", "CellRows", "input_keys", "is_declared", "is_ignored", "names_id_or_time", "takes_tokens"]
 
 
 def takes_tokens(model: Model) -> bool:

@@ -5,6 +5,7 @@ import gzip
 import json
 import lzma
 import pickle
+import random
 import re
 import tracemalloc
 
@@ -112,6 +113,12 @@ def test_cells(read, content, options, values):
 def test_what_is_ambiguous_or_unreadable_names_its_cause(read, content, message):
     with pytest.raises(UsageError, match=message):
         read(content)
+
+
+def test_decimals_are_rounded_as_python_rounds_them(read):
+    rng = random.Random(0)
+    cells = [f"{rng.uniform(-1, 1) * 10 ** rng.randrange(9):.{rng.randrange(1, 17)}f}" for _ in range(3000)]
+    assert [event["v"] for event in read("v,label\n" + ",a\n".join([*cells, ""]))] == list(map(float, cells))
 
 
 def test_bad_rows_have_their_line_numbers(read):

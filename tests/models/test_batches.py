@@ -104,6 +104,7 @@ def test_a_bad_batch_changes_nothing(kind, change, cause):
 
 
 MIXED = {
+    "late": [None, None, "x", "y"] * 500,
     "text": ["win cash", None, "see you", "Win"] * 500,
     "kind": ["a", "b", None, "a"] * 500,
     "count": [1, None, 3, 8] * 500,
@@ -127,11 +128,19 @@ FRAMES = {
 
 
 @pytest.mark.parametrize("frame", FRAMES)
-def test_a_frame_of_mixed_columns_is_the_loop_to_the_bit(frame):
-    labels = ["spam", "ham", "ham", "spam", "ham"] * 400
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"max_tokens": 5}, {"features": {"text": "bernoulli"}}, {"features": {"kind": "ignore"}}],
+    ids=["usual", "evicting", "bernoulli", "ignored"],
+)
+def test_a_frame_of_mixed_columns_is_the_loop_to_the_bit(frame, settings):
+    labels, weights = ["spam", "ham", "ham", "spam", "ham"] * 400, [0.1, 1.7] * 1000
     rows = [dict(zip(MIXED, row, strict=True)) for row in zip(*MIXED.values(), strict=True)]
-    batched, looped = NaiveBayes(), taught(NaiveBayes(), zip(rows, labels, strict=True))
-    batched.learn_many(FRAMES[frame](MIXED), labels)
+    batched, looped = (
+        NaiveBayes(**settings),
+        taught(NaiveBayes(**settings), zip(rows, labels, weights, strict=True)),
+    )
+    batched.learn_many(FRAMES[frame](MIXED), labels, weights)
     assert batched.to_bytes() == looped.to_bytes()
     assert np.asarray(batched.predict_many(FRAMES[frame](MIXED))).tolist() == list(map(looped.predict_one, rows))
 
@@ -151,6 +160,15 @@ def test_one_bad_value_in_a_frame_changes_nothing(frame, change, features):
     with pytest.raises(InvalidSample, match="row 1999"):
         model.learn_many(FRAMES[frame](MIXED | change), [0, 1] * 1000)
     assert not model.class_counts
+
+
+@pytest.mark.parametrize("frame", ["pandas", "backed by arrow", "polars", "arrow"])
+@pytest.mark.parametrize("others", [{}, {"kind": ["a"] * 100}])
+def test_a_huge_whole_number_in_a_frame_is_learnt_and_named(frame, others):
+    model = NaiveBayes()
+    with pytest.warns(RuntimeWarning, match="field 'n': the value 1.15292150460685e"):
+        model.learn_many(FRAMES[frame]({"n": [*range(99), 2**60 + 1]} | others), [0, 1] * 50)
+    assert model.class_counts == {0: 50, 1: 50}
 
 
 def test_one_bad_time_in_a_frame_changes_nothing():

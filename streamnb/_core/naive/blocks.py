@@ -25,15 +25,24 @@ _WEIGHT, _VARIANCE = 0, 2  # among a Gaussian's moments
 
 def learn(engine: Learner, names: list[Any], matrix: Any, labels: list[Any], codes: Array, weights: Array) -> bool:
     """Row i has the class `labels[codes[i]]`. The labels are checked, and every weight is above zero."""
-    if type(engine) is not Engine or engine.clock.half_life:
+    if not suits(engine, matrix.size + len(names)):
         return False
-    # To be undone if it fails, a block needs a copy of the model, which a small one is not worth.
-    if engine.bulk() > ITEMS_A_BATCH + _ITEMS_A_VALUE * (matrix.size + len(names)):
-        return False
+    assert isinstance(engine, Engine)
     with engine.changing():
         if isinstance(engine.reader, CountReader):
             return _learn_counts(engine, engine.reader, names, matrix, labels, codes, weights)
         return _learn_numbers(engine, names, matrix, labels, codes, weights)
+
+
+def suits(engine: Learner, values: int) -> bool:
+    """To be undone if it fails, a block needs a copy of the model, which one of few values is not worth."""
+    is_plain = type(engine) is Engine and not engine.clock.half_life
+    return is_plain and engine.bulk() <= ITEMS_A_BATCH + _ITEMS_A_VALUE * values
+
+
+def have_room(engine: Engine, fields: list[Field]) -> bool:
+    """Whether each is a field of its own, and all fit in `max_fields`."""
+    return len(set(fields)) == len(fields) and sum(not f.is_stored() for f in fields) <= engine.fields.room()
 
 
 def _learn_numbers(
@@ -43,11 +52,11 @@ def _learn_numbers(
     if fields is None:
         return False
     full = all(_is_full(matrix[rows]) for rows in _blocks(matrix))
-    if not (full or _within_limits(matrix)):
+    if not (full or within_limits(matrix)):
         return False
-    if len(engine.fields.stored) + sum(not field.is_stored() for field in fields) > engine.settings.max_fields:
+    if not have_room(engine, fields):
         return False
-    slots = _count_classes(engine, labels, codes, weights)
+    slots = count_classes(engine, labels, codes, weights)
     columns = [np.asarray(_gaussian(engine.number_column(field)).moments) for field in fields]
     moments = np.stack(columns, axis=-1)
     weights_so_far = moments[:, _WEIGHT]
@@ -111,7 +120,7 @@ def _is_full(values: Array) -> bool:
     return bool(values.min().item() >= -MAX_MAGNITUDE and values.max().item() <= MAX_MAGNITUDE)
 
 
-def _within_limits(values: Array, low: float = -MAX_MAGNITUDE) -> bool:
+def within_limits(values: Array, low: float = -MAX_MAGNITUDE) -> bool:
     """If not, the loop over rows finds the culprit and names it."""
     if not values.size:
         return True
@@ -120,19 +129,22 @@ def _within_limits(values: Array, low: float = -MAX_MAGNITUDE) -> bool:
 
 
 def _gaussian_fields(engine: Engine, names: list[Any], matrix: Any) -> list[Field] | None:
-    if not isinstance(matrix, np.ndarray) or type(engine.reader) not in (Reader, EventReader):
+    if not isinstance(matrix, np.ndarray):
         return None
     engine.fields.trim()
     fields = [engine.fields.child(engine.fields.root, name) for name in names]
-    if isinstance(engine.reader, EventReader):
-        for field in fields:
-            automatic = not (field.kind or field.names_id or field.names_time)
-            if not (automatic or field.kind == KINDS["gaussian"]):
-                return None
-    return fields if len(set(fields)) == len(fields) else None
+    are_gaussian = all(is_gaussian(engine.reader, field) for field in fields)
+    return fields if are_gaussian and len(set(fields)) == len(fields) else None
 
 
-def _count_classes(engine: Engine, labels: list[Any], codes: Array, weights: Array) -> Array:
+def is_gaussian(reader: Reader, field: Field) -> bool:
+    """Whether any number in this field goes to a Gaussian as it is."""
+    if type(reader) is not EventReader:
+        return type(reader) is Reader
+    return field.kind == KINDS["gaussian"] or not (field.kind or field.names_id or field.names_time)
+
+
+def count_classes(engine: Engine, labels: list[Any], codes: Array, weights: Array) -> Array:
     slots: Array = np.array([engine.class_slot(label) for label in labels], "i4").take(codes)
     np.add.at(np.asarray(engine.classes.weights), slots, weights)
     return slots
@@ -149,7 +161,7 @@ def _sparse_counts(reader: CountReader, names: list[Any], matrix: Any) -> tuple[
     counts = sparse.csr_array(matrix, dtype=float)
     if not presence and counts.nnz and counts.data.min() > 0 and counts.data.max() <= MAX_MAGNITUDE:
         return counts, tokens
-    if not _within_limits(counts.data, -MAX_MAGNITUDE if presence else 0):
+    if not within_limits(counts.data, -MAX_MAGNITUDE if presence else 0):
         return None
     kept = counts.data > (reader.threshold if isinstance(reader, PresenceReader) else 0)
     data = kept * 1.0 if presence else np.where(kept, counts.data, 0.0)
@@ -184,7 +196,7 @@ def _learn_counts(
     used = np.flatnonzero(sums.any(axis=0))
     if engine.token_count + len(used) > engine.settings.max_tokens:
         return False
-    slots = _count_classes(engine, labels, codes, weights)
+    slots = count_classes(engine, labels, codes, weights)
     column = engine.token_column(reader.bag)
     assert isinstance(column, Counts)
     if isinstance(column, Bernoulli):
