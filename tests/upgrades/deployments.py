@@ -1,13 +1,20 @@
-"""The deployments whose state is kept from each release."""
+"""The deployments whose state is kept from each release. Add new ones, and change none."""
 
 import datetime
 
 import streamnb
 
-START = 1_700_000_000
+START = 1_700_000_000  # 2023-11-14T22:13:20Z
 WAIT = 100
 _WORKERS = {"group": "scorers", "state_topic": "state"}
 _LATE = {"label_topic": "labels", "label_wait": WAIT, "default_label": "r"}
+_SILENT = {"label_topic": "labels", "label_wait": WAIT, "silence_confirms": True, "learn_when": "wait-ends"}
+_OPERATED = {
+    "start_at": "2023-11-14T22:13:40Z",
+    "skip": "2023-11-14T22:15:50Z/2023-11-14T22:16:10Z",
+    "rename_class": "q=queue",
+    "classes": "p,queue,r",
+}
 _HOUR = datetime.timedelta(hours=1)
 
 # By name: how to make the model, and the daemon's options.
@@ -17,4 +24,8 @@ DEPLOYMENTS = {
     "directory-late": (streamnb.NaiveBayes, _LATE),
     "workers": (lambda: streamnb.NaiveBayes(half_life=_HOUR), _WORKERS),
     "workers-late": (streamnb.NaiveBayes, _WORKERS | _LATE),
+    "directory-decisions": (streamnb.CalibratedNB, _SILENT | {"budget": 0.3, "positive": "p"}),
+    "workers-operated": (streamnb.NaiveBayes, _WORKERS | _LATE | _OPERATED),
 }
+IN_ONE_PARTITION = {"directory-ensemble", "directory-decisions"}  # these depend on the order of their events
+BACKED_UP = {"directory-late", "workers-operated"}

@@ -1,21 +1,19 @@
 """The routes and the keys of every output, from a real run on a broker."""
 
-import contextlib
+import concurrent.futures
 import json
 import re
-import socket
 import subprocess
 import sys
-import threading
 
 import httpx
 
-import streamnb
-from streamnb.consumers import Consumer
 from tests.upgrades.surface import key_paths
-from tools.processes import wait_until
+from tools.broker import free_port
+from tools.processes import Process, wait_until
 
 EVENTS = [{"n": i, "amount": i % 7, "note": "free lunch now", "label": "pq"[i % 2]} for i in range(20)]
+DECISIONS = {"positive": "p", "threshold": 0.1, "reasons": 2}
 PAGES = ["/", "/page.js", "/page.css", "/healthz", "/readyz", "/status", "/metrics"]
 
 
@@ -32,35 +30,50 @@ def file_outputs(folder):
         "learn": _printed("learn", rows, "--json", "--save", model),
         "predict": _printed("predict", model, row, "--explain", "--id-field", "n"),
         "inspect": _printed("inspect", model, "--json"),
+        "compare": _printed("compare", rows, "--json", "--positive", "p", "--threshold", 0.1),
+        "predict, deciding": _printed("predict", model, row, *(f"--{k}={v}" for k, v in DECISIONS.items())),
     }
     return {name: sorted(key_paths(value)) for name, value in printed.items()}
 
 
 def daemon_outputs(job):
     job.send([*EVENTS, b"not json"])
-    with contextlib.closing(socket.create_server(("127.0.0.1", 0))) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    options = job.options | {"dead_letter_topic": job.dead, "id_field": "n", "http": address}
-    consumer, reports = Consumer(streamnb.NaiveBayes(), **options), []
-    thread = threading.Thread(target=lambda: reports.append(consumer.run()))
-    thread.start()
-    try:
-        wait_until(lambda: any(point["learned"] == len(EVENTS) for point in consumer.status()["history"]))
-        with httpx.Client(base_url=f"http://{address}", trust_env=False) as web:
-            pages = {path: web.get(path) for path in PAGES}
-            pages["/predict"] = web.post("/predict?explain=true", json=EVENTS[0])
-    finally:
-        consumer.stop()
-        thread.join()
-    found = {
+    found = _run_outputs(job, dead_letter_topic=job.dead)
+    found["dead letter headers"] = {name for message in job.read(job.dead) for name, _ in message.headers()}
+    state_dir = job.folder / "deciding"
+    found |= {
+        f"{name}, deciding": items for name, items in _run_outputs(job, state_dir=state_dir, **DECISIONS).items()
+    }
+    found["checkpoints"] = set(_printed("checkpoints", "--state-dir", state_dir, "--json")[-1])
+    with Process(job.folder, "serve", "--state-dir", state_dir, http=True, echo=False) as replica:
+        replica.until(lambda status: status["ready"] and status["history"])
+        found |= {f"{name}, of a replica": items for name, items in _web_outputs(replica.client).items()}
+    return {name: sorted(items) for name, items in found.items()}
+
+
+def _run_outputs(job, **options):
+    address = f"127.0.0.1:{free_port()}"
+    consumer = job.consumer(id_field="n", http=address, **options)
+    with concurrent.futures.ThreadPoolExecutor() as threads:
+        run = threads.submit(consumer.run)
+        try:
+            wait_until(lambda: any(point["events"] > len(EVENTS) for point in consumer.status()["history"]))
+            with httpx.Client(base_url=f"http://{address}", trust_env=False) as web:
+                found = _web_outputs(web)
+        finally:
+            consumer.stop()
+    found["report"] = key_paths(run.result())
+    return found | {"prediction record": key_paths([json.loads(m.value()) for m in job.read(job.output)])}
+
+
+def _web_outputs(web):
+    pages = {path: web.get(path) for path in PAGES}
+    pages["/predict"] = web.post("/predict?explain=true", json=EVENTS[0])
+    return {
         "routes": {f"{p.request.method} {path} {p.status_code} {_media(p)}" for path, p in pages.items()},
         "metrics": set(re.findall(r"^streamnb_\S+", pages["/metrics"].text, re.MULTILINE)),
-        "report": key_paths(reports),
-        "prediction record": key_paths([json.loads(message.value()) for message in job.read(job.output)]),
-        "dead letter headers": {name for message in job.read(job.dead) for name, _ in message.headers()},
+        **{path: key_paths(page.json()) for path, page in pages.items() if _media(page) == "application/json"},
     }
-    found |= {path: key_paths(page.json()) for path, page in pages.items() if _media(page) == "application/json"}
-    return {name: sorted(items) for name, items in found.items()}
 
 
 def _media(response):

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.streams import probes
+
 RELEASES = sorted((Path(__file__).parent / "saved").iterdir())
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
@@ -13,7 +15,25 @@ def read_json(path):
     return json.loads(path.read_text("utf-8"))
 
 
-def lost_outputs(release, now):
-    """The routes, metrics and keys that the release had, among the outputs in `now`, and that have gone."""
-    then = read_json(release / "outputs.json")
-    return [f"{name}: {item}" for name in now.keys() & then.keys() for item in then[name] if item not in now[name]]
+def lost_outputs(now):
+    """The routes, metrics and keys that a release had, among the outputs in `now`, and that have gone."""
+    return [
+        f"{release.name} {name}: {item}"
+        for release in RELEASES
+        for name, items in read_json(release / "outputs.json").items()
+        for item in items
+        if name in now and item not in now[name]
+    ]
+
+
+def each_saved(pattern):
+    """Runs a test with the folder of each deployment, of any release, that has such a file."""
+    folders = [file.parent for release in RELEASES for file in sorted(release.glob(pattern))]
+    return pytest.mark.parametrize("folder", folders, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
+
+
+def assert_as_released(model, saved):
+    """It is the model that the release ended a deployment's traffic with."""
+    assert dict(model.class_counts) == pytest.approx(saved["class_counts"])
+    scores = [model.joint_log_likelihood(x) for x in probes(type(model))[:3]]
+    assert scores == list(map(pytest.approx, saved["scores"]))

@@ -6,6 +6,7 @@ import typer
 
 import streamnb
 import streamnb.consumers
+import streamnb.sklearn
 from streamnb.consumers.cli.app import COMMANDS, build_app
 
 
@@ -22,13 +23,14 @@ def _members(kind):
     own = [base for base in kind.__mro__ if base.__module__.startswith("streamnb")]
     names = {name for base in own for name in vars(base) if name[0] != "_" or name == "__init__"}
     names |= {name for base in own for name in getattr(base, "__dataclass_fields__", ())}
-    found = {name: getattr(kind, name, None) for name in sorted(names)}
+    # scikit-learn writes the set_*_request methods into each estimator.
+    found = {name: getattr(kind, name, None) for name in sorted(names) if not name.endswith("_request")}
     return {name: signature(member) if inspect.isroutine(member) else None for name, member in found.items()}
 
 
 def python_names():
     found = {}
-    for module in (streamnb, streamnb.consumers):
+    for module in (streamnb, streamnb.consumers, streamnb.sklearn):
         for name in module.__all__:
             value, path = getattr(module, name), f"{module.__name__}.{name}"
             found[path] = signature(value) if inspect.isroutine(value) else None

@@ -7,7 +7,7 @@ import pytest
 import streamnb
 from tests.streams import probes, stream, taught
 from tests.upgrades.deployments import START
-from tests.upgrades.releases import RELEASES, read_json
+from tests.upgrades.releases import RELEASES, each_saved, read_json
 
 PICKLES = [file for release in RELEASES for file in sorted(release.glob("pickles/*.pickle"))]
 
@@ -24,3 +24,10 @@ def test_a_pickle_opens_whole(file, saved_again):
     timed = file.stem == "timed"
     taught(model, [(x, y, 1.0, START + i if timed else None) for i, (x, y) in enumerate(stream(kind, 60))][40:])
     assert model.joint_log_likelihood(probes(kind)[0]) == pytest.approx(expected["later"][0])
+
+
+@each_saved("estimator.pickle")
+@pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
+def test_a_fitted_estimator_opens_whole(folder):
+    fitted, expected = pickle.loads((folder / "estimator.pickle").read_bytes())
+    assert fitted.predict_proba(probes(streamnb.NaiveBayes)).tolist() == list(map(pytest.approx, expected))

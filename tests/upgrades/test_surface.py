@@ -63,6 +63,5 @@ def test_the_consumers_keywords(release, tmp_path):
     assert consumer.status()["events"] == 0
 
 
-@each_release
-def test_the_keys_that_commands_print(release, tmp_path):
-    assert lost_outputs(release, outputs.file_outputs(tmp_path)) == []
+def test_the_keys_that_commands_print(tmp_path):
+    assert lost_outputs(outputs.file_outputs(tmp_path)) == []
