@@ -83,23 +83,31 @@ def _decoded(source: Source, file_format: FileFormat) -> Iterator[str]:
         sample = [block, *itertools.islice(blocks, ahead)]
         encoding = _encoding_of(b"".join(sample), wide)
         if encoding == "cp1252":
-            file_format.warn(f"{source.name} is not valid UTF-8, so it is read as Windows-1252; see --encoding")
+            file_format.warn(
+                f"{source.name} is not valid UTF-8, so it is read as Windows-1252. If it is UTF-8 with some "
+                "damaged rows, give --encoding utf-8; if it is something else, name that"
+            )
         blocks = itertools.chain(sample, blocks)
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     yield from codecs.iterdecode(blocks, codec, "surrogateescape")
 
 
 def _encoding_of(sample: bytes, wide: bool) -> str:
-    # The library takes UTF-8 with a rare symbol, or with one damaged byte, for Windows-1252.
-    text = sample.decode("utf-8", "surrogateescape")
-    if not wide and 3 * len(_UNDECODED.findall(text)) <= len(text) - len(text.encode("ascii", "ignore")):
-        return "utf_8"
-    while wide and _HALF_A_PAIR.search(sample[-2:]):  # a cut there would rule UTF-16 out
-        sample = sample[:-4]
     best = charset_normalizer.from_bytes(
-        sample,
+        _whole_characters(sample, wide),
+        cp_isolation=_ENCODINGS if wide else _ENCODINGS[:2],
+        # With no text to judge, it takes the first that is valid. Else a rare symbol would count against UTF-8.
+        chunk_size=512 if wide else 0,
         threshold=_TOLERATED_DISORDER,
-        cp_isolation=_ENCODINGS if wide else ["cp1252"],
+        steps=5 if wide else 1,
         preemptive_behaviour=False,
     ).best()
     return best.encoding if best else "utf_8"
+
+
+def _whole_characters(sample: bytes, wide: bool) -> bytes:
+    """A character that is cut in half would rule its encoding out."""
+    while wide and _HALF_A_PAIR.search(sample[-2:]):
+        sample = sample[:-4]
+    whole = sample.rstrip(bytes(range(128, 256)))
+    return sample if wide or whole.isascii() else whole
