@@ -1,6 +1,7 @@
 cimport cython
 
 from streamnb.consumers.pipeline.late.join cimport Join, name_of
+from streamnb.consumers.pipeline.late.lessons cimport Lessons
 from streamnb.consumers.pipeline.step cimport LabelSource, Step
 
 cdef list _names(tuple record, event_id)
@@ -11,7 +12,8 @@ cdef class LateLabels(LabelSource):
     cdef public set closed
     cdef public long long waiting_events, overdue
     cdef Step _step
-    cdef object _teacher, _labels, _topic, _options, _clock, _baseline, _plain_reader
+    cdef object _teacher, _labels, _topic, _options, _clock
+    cdef Lessons _lessons
     cdef bint _timed, _at_end, _keeps_first, _settles_at_end, _has_skips, _passes_all, _plain, _by_id
 
     @cython.locals(join=Join)
@@ -28,7 +30,3 @@ cdef class LateLabels(LabelSource):
     cdef bint _was_never_labelled(self, bytes at, list names, waiting, tuple late) except -1
     cdef _relabel(self, waiting, old, new, bint first, outcome)
     cdef _end_wait(self, bytes at, list names, bytes content, outcome)
-    cdef _teach(self, waiting, label, bint scored, outcome)
-    cdef _settle(self, waiting, label, outcome)
-    cdef _said_of(self, waiting)
-    cdef _event_of(self, waiting)

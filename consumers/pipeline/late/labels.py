@@ -10,18 +10,16 @@ from streamnb._hosting import Teacher, label_text, quote
 
 from ...clock import Clock
 from ...errors import Rejected
-from ...events.decoding import Event
-from ...events.options import FormatOptions
-from ...events.reader import Opened, timestamp_of, topic_reader
+from ...events.reader import Opened, timestamp_of
 from ...outcome import Answers, Outcome
 from ...records import SKIP, Partition, Record
 from ...state.join_mark import JoinMark
 from ..backlog import HasTime
 from ..label_filter import LabelFilter
 from ..options import LabelOptions
-from ..repeats import RepeatBaseline
 from ..step import LabelSource, Said, Step
 from .join import Join, Label
+from .lessons import Lessons
 from .positions import LATEST, Position, parts_of, position
 from .replay_notes import Clamps, Ladder
 from .store import Name
@@ -66,8 +64,7 @@ class LateLabels(LabelSource):
         # With a default, quick labels are no fair sample: they are all there is of one class.
         self._settles_at_end = self._at_end or options.fills_in
         self._has_skips = any(rules.skip for rules in (labels.rules, *(era.rules for era in mark.eras)))
-        self._baseline = RepeatBaseline()
-        self._plain_reader = topic_reader(step.reader.fields, FormatOptions(max_record_bytes=1 << 62))
+        self._lessons = Lessons(step, teacher, labels, topic)
 
     def take(self, answers: Answers, record: Record, opened: Opened, said: Said, outcome: Outcome) -> None:
         partition, join = answers.partition, self.join
@@ -173,7 +170,7 @@ class LateLabels(LabelSource):
         skipped = opened[1] is not None and labels.skips(record[3])
         label = None if skipped or opened[1] is None else labels.admitted(opened[1])
         event = None if self._plain else opened[0]
-        return Waiting(record, event, label, skipped, moment, said, self._baseline.last)
+        return Waiting(record, event, label, skipped, moment, said, self._lessons.baseline.last)
 
     def _read_label(
         self, partition: Partition, record: Record, labels: LabelFilter
@@ -246,21 +243,12 @@ class LateLabels(LabelSource):
         """Only an event's first label is scored."""
         if self._at_end:
             return
-        if old is None:
-            self._teach(waiting, new, first, outcome)
-            if first and not self._settles_at_end:
-                self._settle(waiting, new, outcome)
+        if old is not None:
+            self._lessons.correct(waiting, old, new)
             return
-        event = self._event_of(waiting)
-        try:
-            self._teacher.unlearn(event, old, waiting.moment)
-        except InvalidSample as error:
-            raise InvalidSample(
-                "cannot correct its label, since the event no longer reads as it was learnt; "
-                f"was --decoder changed, or what it returns? ({error})"
-            ) from None
-        if new is not None:
-            self._teacher.learn(event, new, waiting.moment, None)
+        self._lessons.teach(waiting, new, first, outcome)
+        if first and not self._settles_at_end:
+            self._lessons.settle(waiting, new, outcome)
 
     def _end_wait(self, at: Position, names: list[Name], content: bytes, outcome: Outcome) -> None:
         late = self.join.latest_label(at, names)
@@ -276,63 +264,36 @@ class LateLabels(LabelSource):
             if muted or (label := self._stand_in(waiting)) is None:
                 return
             is_due, filled_in = True, "confirmed" if self._options.silence_confirms else "defaulted"
-        if self._at_end and self._labels.rules.skip and self._meets_skip(at, names, waiting):
-            label, filled_in = self._unskipped_label(at, names, waiting, outcome), None
-            if label is None:
-                return
+        if self._at_end and self._labels.rules.skip:
+            # --skip may have been given after a label was read, and before it is learnt.
+            history = self._history(at, names, waiting)
+            kept = [then for time, then in history if not self._labels.skips(time)]
+            if len(kept) < len(history):
+                outcome.skipped_labels += len(history) - len(kept)
+                if not kept or kept[-1] is None:
+                    return
+                label, filled_in = self._renamed(kept[-1]), None
         if is_due:
+            scored = self._at_end or self._was_never_labelled(at, names, waiting, late)
             try:
-                self._teach(
-                    waiting, label, self._at_end or self._was_never_labelled(at, names, waiting, late), outcome
-                )
+                self._lessons.teach(waiting, label, scored, outcome)
             except InvalidSample as error:
                 outcome.reject(self._place_of(at)[0], waiting.record, error)
                 return
         if filled_in:
             outcome.late_labels[filled_in] += 1
         if self._settles_at_end:
-            self._settle(waiting, label, outcome)
-
-    def _meets_skip(self, at: Position, names: list[Name], waiting: Waiting) -> bool:
-        """--skip may have been given after a label was read, and before it is learnt."""
-        return any(self._labels.skips(time) for time, _ in self._history(at, names, waiting))
-
-    def _unskipped_label(self, at: Position, names: list[Name], waiting: Waiting, outcome: Outcome) -> Any:
-        history = self._history(at, names, waiting)
-        kept = [label for time, label in history if not self._labels.skips(time)]
-        outcome.skipped_labels += len(history) - len(kept)
-        return self._renamed(kept[-1]) if kept else None
+            self._lessons.settle(waiting, label, outcome)
 
     def _history(self, at: Position, names: list[Name], waiting: Waiting) -> list[tuple[int, Any]]:
+        """The event's labels, each with its timestamp."""
         own = [] if waiting.label is None else [(waiting.record[3], waiting.label)]
         return own + [(parts_of(when)[0], label) for when, label in self.join.labels(at, names)]
 
     def _stand_in(self, waiting: Waiting) -> Any:
         """What no label means."""
-        if not self._options.silence_confirms:
-            return self._renamed(self._options.default_label)
-        guess = self._step.served.answer(self._event_of(waiting)) if waiting.said is None else waiting.said[0]
-        return self._renamed(guess[0])
-
-    def _teach(self, waiting: Waiting, label: Any, scored: bool, outcome: Outcome) -> None:
-        said = self._said_of(waiting) if scored else None
-        self._step.teach(self._teacher, self._event_of(waiting), label, waiting.moment, said, outcome)
-
-    def _settle(self, waiting: Waiting, label: Any, outcome: Outcome) -> None:
-        if (said := self._said_of(waiting)) is not None:
-            self._step.settle(label, said)
-        self._baseline.settle(self._renamed(waiting.known_label), label, outcome)
-
-    def _said_of(self, waiting: Waiting) -> Said | None:
-        said = waiting.said
-        return said if said is None or self._passes_all else (self._labels.renamed_guess(said[0]), said[1], said[2])
-
-    def _event_of(self, waiting: Waiting) -> Event:
-        if waiting.event is not None:
-            return waiting.event
-        opened = self._plain_reader.event(Partition(self._topic, 0), waiting.record)
-        assert isinstance(opened, tuple)
-        return opened[0]
+        confirms = self._options.silence_confirms
+        return self._renamed(self._lessons.prediction(waiting) if confirms else self._options.default_label)
 
 
 def _names(record: Record, event_id: Any) -> list[Name]:
