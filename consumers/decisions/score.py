@@ -37,6 +37,8 @@ def class_name(label: Any, classes: Container[str]) -> str:
     """The name of the label's class. 1, 1.0 and true are one class, named as whichever came first."""
     if type(label) is str:
         return label
+    if not isinstance(label, int | float):
+        return label_text(label)
     return next((name for name in _spellings(label) if name in classes), _spellings(label)[0])
 
 
@@ -58,10 +60,9 @@ def missing_positive(name: str | None, classes: Collection[str]) -> str | None:
 
 
 @functools.lru_cache(maxsize=4096, typed=True)
-def _spellings(label: Any) -> list[str]:
-    equals: list[Any] = []
-    if isinstance(label, int | float) and abs(label) <= 1e100:
-        equals = [twin for twin in (int(label), float(label), bool(label), -float(label)) if twin == label]
+def _spellings(label: float) -> list[str]:
+    twins = (int(label), float(label), bool(label), -float(label)) if abs(label) <= 1e100 else ()
+    equals = [twin for twin in twins if twin == label]
     texts = [label_text(spelling) for spelling in (label, *equals)]
     # An option may spell a bool as the user's table does.
     return texts + [str(label), str(label).upper()] * isinstance(label, bool)

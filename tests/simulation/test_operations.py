@@ -1,13 +1,16 @@
 """Backups, moves, renames, --skip and new partitions at any moment of a schedule, with its faults going on."""
 
 import datetime
+import json
 
 import pytest
 
+import streamnb
 from streamnb.consumers.errors import ConsumerError
 from streamnb.consumers.state import backup
 from streamnb.consumers.state.state_dir import StateDir
 from streamnb.consumers.state.state_topic import read_shards
+from tests.models.weighing import unweighted
 from tests.simulation.client import Client
 from tests.simulation.cluster import Log
 from tests.simulation.world import World, run_schedules
@@ -78,6 +81,25 @@ class OperatedWorld(World):
             self.options["rename_class"] = self.renames
 
 
+class DecidingWorld(OperatedWorld):
+    """A calibrated model with a rule. Its weights depend on the order of events, so its counts are compared."""
+
+    def _deployment(self):
+        model, options = super()._deployment()
+        options |= self.rng.choice([{"threshold": 0.4}, {"budget": 0.5}, {"target_precision": 0.5}])
+        options |= {"positive": self.rng.choice([None, "q"]), "top": 2, "reasons": 2, "classes": "p,q,r"}
+        return streamnb.CalibratedNB(half_life=model.half_life), options
+
+    def counts_of(self, model):
+        return unweighted(model)
+
+    def check(self):
+        super().check()
+        answers = [json.loads(record[2]) for _, record in self.cluster.records("predictions")]
+        assert all(answer["act"] == ("reasons" in answer) for answer in answers)
+        self.struck["act"] += sum(answer["act"] for answer in answers)
+
+
 @pytest.mark.usefixtures("no_logs")
 @pytest.mark.parametrize("late", [False, True], ids=["inline", "late"])
 @pytest.mark.parametrize("workers", [False, True], ids=["alone", "workers"])
@@ -88,3 +110,14 @@ def test_seeded_operations(workers, late, seeds, folder):
     struck = run_schedules(OperatedWorld, seeds, folder, workers=workers, late=late)
     assert struck["restore"] and struck["rename"] and struck["skip"]
     assert late or (struck["move"] and struck["new partition"])
+
+
+@pytest.mark.usefixtures("no_logs")
+@pytest.mark.parametrize("late", [False, True], ids=["inline", "late"])
+@pytest.mark.parametrize("workers", [False, True], ids=["alone", "workers"])
+@pytest.mark.parametrize(
+    "seeds", [range(5), pytest.param(range(5, 100), marks=pytest.mark.slow)], ids=["few", "many"]
+)
+def test_seeded_operations_with_a_calibrated_model_and_a_rule(workers, late, seeds, folder):
+    struck = run_schedules(DecidingWorld, seeds, folder, workers=workers, late=late)
+    assert struck["restore"] and struck["rename"] and struck["act"]

@@ -270,6 +270,9 @@ class World:
         shard = StateDir(self.options["state_dir"]).load()
         return shard and shard.model
 
+    def counts_of(self, model):
+        return model
+
     def check(self):
         expected, found = self.model.clone(), self.exported()
         assert found is not None, "nothing was saved"
@@ -277,7 +280,7 @@ class World:
             expected.learn_one(x, self.renames.get(y, y), t=seconds if expected.half_life else None)
         probes = [{"c": "a"}] if expected.features else traffic.PROBES  # a histogram depends on the order
         try:
-            assert_same(found, expected, probes, 1e-6)
+            assert_same(self.counts_of(found), self.counts_of(expected), probes, 1e-6)
         except AssertionError:
             counts = f"{dict(found.class_counts)} for {dict(expected.class_counts)}"
             raise AssertionError(f"the model is not that of an offline pass: {counts}") from None
