@@ -1,6 +1,8 @@
+# cython: boundscheck=True, wraparound=True
 """What came of some records, in columns."""
 
 import collections
+from collections.abc import Callable
 from typing import Any
 
 from streamnb import InvalidSample
@@ -24,8 +26,9 @@ LABEL_OUTCOMES = (
 class Answers:
     """One partition's predictions, in its order."""
 
-    def __init__(self, partition: Partition) -> None:
+    def __init__(self, partition: Partition, keeps_events: bool) -> None:
         self.partition = partition
+        self.keeps_events = keeps_events
         self.records: list[Record] = []
         self.events: list[dict[Any, Any]] = []  # the features alone
         self.guesses: list[tuple[Any, dict[str, float]]] = []
@@ -44,7 +47,10 @@ class Scored:
 
 
 class Outcome:
-    def __init__(self) -> None:
+    """Events that no one will look at are better let go at once, while their memory is in the CPU's cache."""
+
+    def __init__(self, wants_events: Callable[[Partition], bool] | None = None) -> None:
+        self._wants_events = wants_events
         self.answers: dict[Partition, Answers] = {}
         self.scored = Scored()
         # Whether repeating the last label that was known would have been right. None if labels come inline.
@@ -62,7 +68,7 @@ class Outcome:
 
     def answers_of(self, partition: Partition) -> Answers:
         if partition not in self.answers:
-            self.answers[partition] = Answers(partition)
+            self.answers[partition] = Answers(partition, not self._wants_events or self._wants_events(partition))
         return self.answers[partition]
 
     def reject(self, partition: Partition, record: Record, error: Rejected | InvalidSample) -> None:

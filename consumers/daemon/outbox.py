@@ -8,7 +8,7 @@ import msgspec
 
 from ..clock import Clock
 from ..errors import ConsumerError, Interruption
-from ..events.answers import encode, prediction_records
+from ..events.answers import encode, largest, prediction_records
 from ..kafka import ports
 from ..kafka.targets import MAX_UNACKNOWLEDGED, Target, open_sink
 from ..monitoring.warnings import Warnings
@@ -71,7 +71,7 @@ class Outbox:
     def _send_predictions(self, sink: ports.Sink, output: Target, outcome: Outcome) -> None:
         for partition, answers in outcome.answers.items():
             if messages := prediction_records(answers, self._with_id):
-                if output.compacted or max([len(k or b"") + len(v or b"") for k, v in messages]) > output.room:
+                if output.compacted or largest(messages) > output.room:
                     messages = [_fitted(message, output) for message in messages]
                 sink.send(output.name, partition.number % output.size, messages)
 

@@ -1,8 +1,8 @@
+# cython: boundscheck=True, wraparound=True
 """A prediction as JSON: the same form on a topic, on standard output and over HTTP."""
 
 import itertools
 import math
-import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,23 +14,20 @@ from streamnb._hosting import Guess, label_text
 from ..outcome import Answers
 from ..records import Message
 
-_encoder = msgspec.json.Encoder(enc_hook=str)
-_key_of = operator.itemgetter(1)
-encode = _encoder.encode
-
-
-class _Plain(msgspec.Struct, gc=False):
-    id: str
-    prediction: Any
-    probabilities: dict[str, float]
+encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
 def answer_of(guess: Guess, event_id: Any, with_id: bool, extra: dict[str, Any] | None = None) -> dict[str, Any]:
     """`extra` is what decisions add."""
-    answer = {"prediction": guess[0], "probabilities": guess[1]}
+    answer: dict[str, Any] = {}
+    _fill(answer, guess, event_id, with_id)
+    return answer | extra if extra else answer
+
+
+def _fill(answer: dict[str, Any], guess: Guess, event_id: Any, with_id: bool) -> None:
+    answer["prediction"], answer["probabilities"] = guess
     if with_id:
         answer["event_id"] = event_id
-    return answer | extra if extra else answer
 
 
 def answers_in(answers: Answers, with_id: bool) -> Iterator[dict[str, Any]]:
@@ -39,15 +36,24 @@ def answers_in(answers: Answers, with_id: bool) -> Iterator[dict[str, Any]]:
 
 
 def prediction_records(answers: Answers, with_id: bool) -> list[Message]:
-    prefix = f"{answers.partition}/"
-    if not with_id and not answers.extras:  # the usual case, which is worth its own loop
-        records, guesses = answers.records, answers.guesses
-        plain = [_Plain(f"{prefix}{r[0]}", guess[0], guess[1]) for r, guess in zip(records, guesses, strict=True)]
-        return list(zip(map(_key_of, records), _encoder.encode_lines(plain).split(b"\n"), strict=False))
-    return [
-        (record[1], encode({"id": f"{prefix}{record[0]}", **answer}))
-        for record, answer in zip(answers.records, answers_in(answers, with_id), strict=True)
-    ]
+    prefix, messages = f"{answers.partition}/", []
+    answer: dict[str, Any] = {"id": None}  # one for all, since it is encoded at once
+    for i in range(len(answers.records)):
+        record = answers.records[i]
+        offset = record[0]
+        answer["id"] = f"{prefix}{offset}"
+        _fill(answer, answers.guesses[i], answers.event_ids[i], with_id)
+        extra = answers.extras[i] if answers.extras else None
+        messages.append((record[1], encode(answer | extra if extra else answer)))
+    return messages
+
+
+def largest(messages: list[Message]) -> int:
+    """In bytes of key and value."""
+    most = 0
+    for key, value in messages:
+        most = max(most, len(key or b"") + len(value or b""))
+    return most
 
 
 def explanation_of(explanation: Explanation) -> dict[str, Any]:

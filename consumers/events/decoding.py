@@ -1,3 +1,4 @@
+# cython: boundscheck=True, wraparound=True
 """From JSON to an event."""
 
 import json

@@ -1,15 +1,21 @@
+# cython: boundscheck=True, wraparound=True
 """From a topic's record to its event, by the format's options."""
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
+import cython
+
 from ..errors import ConsumerError, Rejected, UsageError
 from ..records import SKIP, Partition, Record
 from .decoder_hook import Decoder, guarded
-from .decoding import as_event, parse_json
+from .decoding import as_event
 from .options import FormatOptions
 from .unwrapping import Unwrapper
+
+if not cython.compiled:
+    from .decoding import parse_json
 
 # Gives an event, a `RowChange` or `SKIP`, or raises `Rejected`.
 Decode = Callable[[Partition, Record], Any]

@@ -18,7 +18,7 @@ from ..events.answers import encode
 from ..events.reserved_fields import ReservedFields
 from ..outcome import LABEL_OUTCOMES, Outcome
 from ..pipeline.options import ClassOptions
-from ..records import Reject
+from ..records import Partition, Reject
 from ..sections import pack, unpack
 from .advice import Advisor
 from .health import Health
@@ -71,6 +71,9 @@ class Monitor:
         self._replica: dict[str, Any] | None = None
         self._has_ended = False
         self._lock = threading.RLock()
+
+    def wants_events(self, partition: Partition) -> bool:
+        return self._advisor.wants_events(partition)
 
     def add(self, outcome: Outcome, shard: int = 0) -> None:
         self._advisor.watch(outcome)

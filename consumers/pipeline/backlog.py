@@ -41,6 +41,14 @@ class Backlog:
             self.records.extend(records)
         self.end = max(self.end, batch.end)
 
+    def drop(self, count: int) -> None:
+        """The first so many records were applied."""
+        if count == len(self.records):
+            self.records.clear()
+        else:
+            for _ in range(count):
+                self.records.popleft()
+
     def is_full(self, room: int) -> bool:
         """From `room` bytes up, and then until half is gone: each pause costs a client what it had fetched."""
         self._full = len(self.records) * self._record_bytes > (room / 2 if self._full else room)

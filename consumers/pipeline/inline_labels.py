@@ -4,8 +4,9 @@
 from collections.abc import Callable
 from typing import Any
 
+import cython
+
 from streamnb import InvalidSample
-from streamnb._hosting import Teacher
 
 from ..errors import Rejected, UsageError
 from ..events.reader import Change, Opened
@@ -13,6 +14,9 @@ from ..outcome import Answers, Outcome
 from ..records import Record
 from .label_filter import LabelFilter
 from .step import LabelSource, Said, Step
+
+if not cython.compiled:
+    from streamnb._hosting import Teacher
 
 _CANNOT_FOLLOW = (
     "this model cannot unlearn, so it keeps each row as it was when its label first appeared; "
@@ -43,7 +47,8 @@ class InlineLabels(LabelSource):
         label = opened[1] if self._passes_all else self.label_of(record, opened, outcome)
         if label is not None:
             moment = self.moment(record, opened) if self.timed else None
-            self.step.teach(self.teacher, opened[0], label, moment, said, outcome)
+            self.teacher.learn_answered(opened[0], label, moment)
+            self.step.count_learnt(label, said, outcome)
             self.step.settle(label, said)
 
     def change(self, record: Record, change: Change, outcome: Outcome) -> None:

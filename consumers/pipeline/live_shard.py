@@ -13,6 +13,11 @@ from .label_filter import LabelFilter
 from .options import LabelOptions
 from .step import Step
 
+_IN_FUTURE = (
+    "some events are dated in the future, so they are learnt as of now; "
+    "if one is a table's row that later changes, it is not unlearnt exactly"
+)
+
 
 class LiveShard:
     """`shard.offsets` is what has been applied."""
@@ -68,12 +73,15 @@ class InlineShard(LiveShard):
     def __init__(self, shard: Shard, step: Step, options: LabelOptions, clock: Clock) -> None:
         super().__init__(shard, [Backlog(*start) for start in sorted(shard.offsets.items())])
         self._step = step
-        self._source = InlineLabels(
-            step,
-            step.served.teacher(shard.model),
-            LabelFilter(options.rules(), shard.renames),
-            lambda seconds: not_in_future(seconds, clock.time()),
-        )
+        self._clock = clock
+        labels = LabelFilter(options.rules(), shard.renames)
+        self._source = InlineLabels(step, step.served.teacher(shard.model), labels, self._moment)
+
+    def _moment(self, seconds: float) -> float:
+        moment = not_in_future(seconds, self._clock.time())
+        if moment != seconds:
+            self._step.reader.warn(_IN_FUTURE)
+        return moment
 
     def _apply(self, outcome: Outcome, has_time: HasTime) -> None:
         for partition, backlog in list(self.backlogs.items()):

@@ -3,8 +3,10 @@
 
 from typing import Any, Protocol
 
+import cython
+
 from streamnb import InvalidSample
-from streamnb._hosting import Guess, Model, ServedModel, Teacher, forgets_by_time, why_inexact
+from streamnb._hosting import Guess, Model, forgets_by_time, why_inexact
 
 from ..errors import Rejected
 from ..events.decoding import Event
@@ -12,6 +14,9 @@ from ..events.reader import Change, EventReader, Opened
 from ..outcome import Answers, Outcome
 from ..records import SKIP, Batch, Record
 from .backlog import Backlog, HasTime
+
+if not cython.compiled:
+    from streamnb._hosting import ServedModel, Teacher
 
 # What was said of an event: the guess, whether it was acted on, and the model's memo.
 Said = tuple[Guess, bool | None, bytes | None]
@@ -59,17 +64,17 @@ class Step:
         return outcome
 
     def run(self, backlog: Backlog, source: LabelSource, outcome: Outcome, has_time: HasTime | None) -> None:
-        answers, records = outcome.answers_of(backlog.partition), backlog.records
+        answers = outcome.answers_of(backlog.partition)
         done = 0
         try:
-            while records:
-                self.apply(answers, records[0], source, outcome)
-                records.popleft()
+            for record in backlog.records:
+                self.apply(answers, record, source, outcome)
                 done += 1
                 # Once the first few have been quick, the clock need not be read for each.
                 if has_time is not None and (done < 16 or done % 16 == 0) and not has_time():
                     break
         finally:
+            backlog.drop(done)
             outcome.records[backlog.partition.topic] += done
 
     def apply(self, answers: Answers, record: Record, source: LabelSource, outcome: Outcome) -> None:
@@ -93,7 +98,8 @@ class Step:
             outcome.reject(answers.partition, record, error)
             return
         answers.records.append(record)
-        answers.events.append(event)
+        if answers.keeps_events:
+            answers.events.append(event)
         answers.guesses.append(guess)
         answers.event_ids.append(opened[2])
         if decider is not None:
@@ -104,12 +110,15 @@ class Step:
     ) -> None:
         """Learn an event that the model does not have, and score what was said of it, if that is known."""
         teacher.learn(event, label, moment, None if said is None else said[2])
+        self.count_learnt(label, said, outcome)
+
+    def count_learnt(self, label: Any, said: Said | None, outcome: Outcome) -> None:
         outcome.learned += 1
         if said is not None:
-            scored = outcome.scored
+            scored, guess = outcome.scored, said[0]
             scored.labels.append(label)
-            scored.predictions.append(said[0][0])
-            scored.probabilities.append(said[0][1])
+            scored.predictions.append(guess[0])
+            scored.probabilities.append(guess[1])
             scored.acted.append(said[1])
 
     def settle(self, label: Any, said: Said) -> None:

@@ -13,8 +13,8 @@ cdef class Learner:
     cdef readonly list parts, notices
     cdef public bint is_member
     cdef readonly set noticed
-    cdef object fallback
-    cdef long long applied
+    cdef object fallback, answered
+    cdef long long applied, answered_turn
 
     cpdef adopt(self, Learner part)
     cdef check(self, x, y, w, t)
@@ -30,9 +30,13 @@ cdef class Learner:
     @cython.final
     cdef inline learn_checked(self, y, bint keep_fallbacks)
     cpdef learn(self, x, y, w, t)
+    cpdef learn_answered(self, x, y, t)
+    @cython.final
+    cdef inline learn_sample(self, x, y, w, t, bint is_unchanged)
     cpdef unlearn(self, x, y, w, t)
     cpdef predict(self, x)
     cpdef dict scores(self, x, bint as_probabilities)
+    cpdef tuple answer(self, x)
     @cython.locals(count=Py_ssize_t)
     cpdef check_rows(self, rows, list labels, const double[::1] weights, list times)
     @cython.final

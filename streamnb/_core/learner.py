@@ -51,6 +51,8 @@ class Learner:
         self.is_member = False
         self.fallback: Any = None
         self.applied = 0
+        self.answered: Any = None
+        self.answered_turn = 0
         self.notices: list[str] = []
         self.noticed: set[Any] = set()
 
@@ -193,8 +195,16 @@ class Learner:
             self.drop_fallbacks()
 
     def learn(self, x: Any, y: Any, w: Any, t: Any) -> None:
+        self.learn_sample(x, y, w, t, False)
+
+    def learn_answered(self, x: Any, y: Any, t: Any) -> None:
+        """For a sample that is unchanged since `answer`. If nothing came in between, it is not read again."""
+        self.learn_sample(x, y, 1.0, t, True)
+
+    def learn_sample(self, x: Any, y: Any, w: Any, t: Any, is_unchanged: bool) -> None:
         self.lock.begin()
         try:
+            self.lock.is_read = is_unchanged and x is self.answered and self.lock.turns == self.answered_turn + 1
             self.check(x, y, w, t)
             self.lock.changing = self
             self.learn_checked(y, False)
@@ -240,6 +250,7 @@ class Learner:
         self.lock.begin()
         try:
             self.score(x)
+            self.answered, self.answered_turn = x, self.lock.turns
             return self.classes.label(self.classes.normalise()), self.classes.scores_by(self.classes.names)
         finally:
             self.lock.end()

@@ -9,7 +9,8 @@ cdef class Lock:
     cdef unsigned long owner
     cdef long depth, waiting, forks
     cdef readonly bint busy
-    cdef bint has_fallbacks
+    cdef bint has_fallbacks, is_read
+    cdef long long turns
     cdef object changing
 
     cpdef bint is_mine(self) noexcept

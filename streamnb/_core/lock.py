@@ -40,6 +40,8 @@ class Lock:
         self.busy = False
         self.changing: Any = None
         self.has_fallbacks = False
+        self.turns = 0  # how much work has begun
+        self.is_read = False  # the work is on the sample that the readers still hold
 
     def is_mine(self) -> bool:
         if self.forks != forks:
@@ -87,6 +89,8 @@ class Lock:
             self.depth -= 1
             raise RuntimeError(REENTERED)
         self.busy = True
+        self.turns += 1
+        self.is_read = False
         return 0
 
     def end(self) -> int:

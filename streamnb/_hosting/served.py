@@ -5,14 +5,18 @@ from collections.abc import Callable
 from typing import Any
 
 from .._core.ensemble.blend import Blend
+from .._core.learner import Learner
 from .._models.base import Model
-from .._reports.explanation import Explanation
 from .._storage.snapshot import encode_in_slices
 
 __all__ = ["Guess", "ServedModel", "Teacher", "frozen"]
 
 # The prediction, and the probability under each label's text.
 Guess = tuple[Any, dict[str, float]]
+
+
+def core_of(model: Model) -> Learner:
+    return model._core
 
 
 class ServedModel:
@@ -26,16 +30,11 @@ class ServedModel:
         self.model.__dict__.update(view.__dict__)
 
     def answer(self, event: Any) -> Guess:
-        return self.model._core.answer(event)
-
-    def explained(self, event: Any) -> tuple[Guess, Explanation]:
-        """Both from the same moment, although another thread learns."""
-        with self.model._core.lock:
-            return self.answer(event), self.model.explain_one(event)
+        return core_of(self.model).answer(event)
 
     def answer_and_memo(self, event: Any) -> tuple[Guess, bytes | None]:
         """The memo is what `Teacher.learn` needs to know of this answer if the label comes later."""
-        core = self.model._core
+        core = core_of(self.model)
         return core.answer_and_memo(event) if isinstance(core, Blend) else (core.answer(event), None)
 
     def teacher(self, saved: Model | None = None) -> "Teacher":
@@ -55,11 +54,21 @@ class Teacher:
         self._shown._core.classes.check_new([label])
 
     def learn(self, event: Any, label: Any, moment: float | None, memo: bytes | None) -> None:
-        shown, saved = self._shown._core, self._saved._core
+        shown = core_of(self._shown)
         if memo and isinstance(shown, Blend):
             shown.learn_late(event, label, moment, memo)
         else:
             shown.learn(event, label, 1.0, moment)
+        self._teach_shard(shown, event, label, moment)
+
+    def learn_answered(self, event: Any, label: Any, moment: float | None) -> None:
+        """`learn`, but quicker, for an event that was just answered and has not been changed since."""
+        shown = core_of(self._shown)
+        shown.learn_answered(event, label, moment)
+        self._teach_shard(shown, event, label, moment)
+
+    def _teach_shard(self, shown: Learner, event: Any, label: Any, moment: float | None) -> None:
+        saved = shown if self._saved is self._shown else core_of(self._saved)
         if saved is shown:
             return
         if isinstance(saved, Blend) and isinstance(shown, Blend):

@@ -1,5 +1,6 @@
 """Writing."""
 
+import functools
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from ...errors import Interruption
 from ...records import Message
 from .. import ports
+from .messages import send_each
 from .translation import failure, translated
 
 
@@ -33,19 +35,10 @@ class Sink:
         messages: Sequence[Message],
         headers: ports.Headers | None = None,
     ) -> None:
-        produce = self._producer.produce
-        number = -1 if partition is None else partition
+        produce = functools.partial(self._producer.produce, headers=headers) if headers else self._producer.produce
         with translated(f"cannot send to {topic}"):
-            for key, value in messages:
-                while True:
-                    try:
-                        if headers:
-                            produce(topic, value, key, number, headers=headers)
-                        else:
-                            produce(topic, value, key, number)
-                        break
-                    except BufferError:  # it lasts until a poll, even when all is acknowledged
-                        self.wait(0.05)
+            # A full queue stays full until a poll, even when all is acknowledged.
+            send_each(produce, topic, -1 if partition is None else partition, messages, lambda: self.wait(0.05))
 
     def send_now(self, topic: str, partition: int, message: Message) -> int:
         # The main producer reports failures only, so it never tells an offset.

@@ -1,15 +1,13 @@
 """Reading."""
 
-import itertools
-import operator
-from collections.abc import Iterable
 from typing import Any
 
 import confluent_kafka as confluent
 from confluent_kafka import KafkaError, KafkaException
 
-from ...records import Batch, Offsets, Partition, Record
+from ...records import Batch, Offsets, Partition
 from .. import ports
+from .messages import sort_out
 from .outsider import Outsider
 from .translation import asking_group, failure, native, raise_errors, translated
 
@@ -19,7 +17,6 @@ _GROUP_MOVED_ON = {
     KafkaError.UNKNOWN_MEMBER_ID,
     KafkaError._ASSIGNMENT_LOST,
 }
-_Message: Any = confluent.Message
 
 
 class Source:
@@ -67,25 +64,19 @@ class Source:
             # `consume` waits out its whole timeout for a full batch, so only the first record is waited for.
             first = self._consumer.poll(seconds)
             messages = [] if first is None else [first, *self._consumer.consume(ports.MAX_POLL_RECORDS, 0)]
-        ends: Offsets = {}
-        if any(map(_Message.error, messages)):
-            ends = self._ends_among(messages)
-            messages = [message for message in messages if message.error() is None]
+        records, errors = sort_out(messages)
+        ends = self._ends_among(errors)
         if self.has_new_assignment():
             return []
-        records: dict[Partition, list[Record]] = {partition: [] for partition in ends}
-        for topic, of_topic in itertools.groupby(messages, _Message.topic):
-            for number, run in itertools.groupby(of_topic, _Message.partition):
-                records.setdefault(Partition(topic, number), []).extend(_records(list(run)))
         return [
             Batch(partition, found, max(ends.get(partition, 0), found[-1][0] + 1 if found else 0))
-            for partition, found in records.items()
+            for partition, found in ({partition: [] for partition in ends} | records).items()
         ]
 
     def _ends_among(self, messages: list[Any]) -> Offsets:
         """Errors come as messages, and so does the end of a partition."""
         ends = {}
-        for message in filter(_Message.error, messages):
+        for message in messages:
             code = message.error().code()
             if code == KafkaError._PARTITION_EOF:
                 ends[Partition(message.topic(), message.partition())] = message.offset()
@@ -107,15 +98,3 @@ class Source:
                     raise
                 return False
         return True
-
-
-def _records(messages: list[Any]) -> Iterable[Record]:
-    """A column at a time, so that no Python code runs for each record."""
-    return zip(
-        map(_Message.offset, messages),
-        map(_Message.key, messages),
-        map(_Message.value, messages),
-        map(operator.itemgetter(1), map(_Message.timestamp, messages)),
-        map(_Message.headers, messages),
-        strict=True,
-    )

@@ -51,7 +51,8 @@ class Engine(Statistics):
         return field.numbers if role == NUMBER else field.tokens
 
     def check(self, x: Any, y: Any, w: Any, t: Any) -> None:
-        self.reader.read(x)
+        if not self.lock.is_read:
+            self.reader.read(x)
         self.weight = weight_of(w)
         self.moment = self.clock.moment(t)
         self.timed = t is not None

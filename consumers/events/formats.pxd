@@ -1,0 +1,1 @@
+from streamnb.consumers.events.decoding cimport parse_json

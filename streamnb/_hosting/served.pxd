@@ -1,0 +1,20 @@
+cimport cython
+
+from streamnb._core.learner cimport Learner
+
+cdef Learner core_of(model)
+
+@cython.final
+cdef class ServedModel:
+    cdef public object model
+
+    cpdef tuple answer(self, event)
+    cpdef tuple answer_and_memo(self, event)
+
+@cython.final
+cdef class Teacher:
+    cdef object _shown, _saved
+
+    cpdef learn(self, event, label, moment, memo)
+    cpdef learn_answered(self, event, label, moment)
+    cdef _teach_shard(self, Learner shown, event, label, moment)
