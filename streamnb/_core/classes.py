@@ -83,6 +83,8 @@ class Classes:
         return distinct
 
     def code_of(self, label: Any, indexes: dict[Any, int], distinct: list[Any]) -> int:
+        if type(label) is str and label in indexes:
+            return indexes[label]
         is_known = self.find(label) >= 0
         if label not in indexes:
             indexes[label] = len(distinct)

@@ -17,7 +17,8 @@ def extreme_value(model: Statistics, field: Field, number: float) -> None:
     model.notice(
         ("extreme", field.path),
         f"field {quote(field.path)}: the value {number:.15g} lies so far from the others that it spoils the "
-        "field's variance for good; clean such values, or use CalibratedNB, which they do not harm",
+        "field's variance for good; clean such values, or use CalibratedNB (--model calibrated), which they do not "
+        "harm",
     )
 
 
