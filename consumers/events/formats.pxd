@@ -1,1 +1,1 @@
-from streamnb.consumers.events.decoding cimport parse_json
+# Compiled for the sake of `decode`, which runs for each record.

@@ -5,17 +5,12 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import cython
-
 from ..errors import ConsumerError, Rejected, UsageError
 from ..records import SKIP, Partition, Record
 from .decoder_hook import Decoder, guarded
-from .decoding import as_event
+from .decoding import as_event, parse_json
 from .options import FormatOptions
 from .unwrapping import Unwrapper
-
-if not cython.compiled:
-    from .decoding import parse_json
 
 # Gives an event, a `RowChange` or `SKIP`, or raises `Rejected`.
 Decode = Callable[[Partition, Record], Any]

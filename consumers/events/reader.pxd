@@ -10,6 +10,6 @@ cdef class EventReader:
     cpdef event(self, partition, tuple record)
     cpdef label(self, partition, tuple record)
     cdef tuple _opened(self, dict event)
-    cdef _take_label(self, event)
+    cdef _take_label(self, dict event)
 
 cpdef timestamp_of(tuple record)
