@@ -116,6 +116,11 @@ Config = Annotated[
     ),
 ]
 Save = Annotated[Path, typer.Option("--save", help="Write the model to this file.", metavar="FILE")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.", metavar=NO_VALUE)]
+Json = Annotated[
+    bool,
+    typer.Option(
+        "--json", help="Print one JSON object.", metavar=NO_VALUE, envvar="STREAMNB_JSON", show_envvar=False
+    ),
+]
 File = Annotated[str, typer.Argument(help="A CSV, TSV, JSON or Parquet file; - for standard input.")]
 ModelFile = Annotated[Path, typer.Argument(help="A saved model.")]

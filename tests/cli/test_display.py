@@ -1,5 +1,6 @@
 """What the commands print for people."""
 
+import json
 from pathlib import Path
 
 from streamnb.consumers.cli.display import counted
@@ -24,3 +25,9 @@ def test_a_lognormal_fields_statistics_say_that_they_are_of_the_logarithm(cli):
     for kind in ("lognormal", "gaussian"):
         cli("learn", "rows.csv", "--feature", f"size={kind}", "--save", "model.snb")
         assert ("logarithm" in cli("inspect", "model.snb").stdout) == (kind == "lognormal")
+
+
+def test_json_can_be_asked_for_by_its_variable(cli, monkeypatch):
+    Path("rows.csv").write_text("size,label\n1,small\n900,large\n")
+    monkeypatch.setenv("STREAMNB_JSON", "true")
+    assert json.loads(cli("learn", "rows.csv").stdout)["learned"] == 2
