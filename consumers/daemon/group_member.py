@@ -7,6 +7,7 @@ from streamnb._hosting import Model, merged
 from ..clock import Clock
 from ..errors import ConsumerError, Interruption, UsageError
 from ..kafka import ports
+from ..kafka.ports import Topics
 from ..monitoring.monitor import Monitor
 from ..records import Offsets, Partition
 from ..state import state_topic
@@ -15,7 +16,7 @@ from ..state.start import Start
 from .lag_marks import LagMarks
 from .options import Options
 from .ownership import Assignment
-from .probe import PROBE_SECONDS, Topics
+from .probe import PROBE_SECONDS
 from .topic_setup import EqualSizes, prepare_state_topic, refuse_compacted
 
 _GROUP_CHECK_SECONDS = 10.0

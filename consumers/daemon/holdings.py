@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from ..kafka import ports
+from ..kafka.ports import Topics
 from ..monitoring.warnings import Warnings
 from ..pipeline.late.advice import review_skew
 from ..pipeline.late.shard import JoiningShard
@@ -15,7 +16,6 @@ from ..state.alignment import align, align_rebuilding, missing_for_rebuilding
 from ..state.shard import Shard
 from .options import Options
 from .ownership import Assignment
-from .probe import Topics
 from .runtime import Runtime
 
 _READ_AHEAD_BYTES = 64 << 20

@@ -4,9 +4,9 @@ from typing import Protocol
 
 from streamnb._hosting import Model
 
+from ..kafka.ports import Topics
 from ..records import Offsets, Partition
 from ..state.shard import Shard, ShardStore
-from .probe import Topics
 
 # By shard number: the shard, and the partitions that it learns from.
 Assignment = dict[int, tuple[Shard, list[Partition]]]

@@ -3,11 +3,10 @@
 from ..clock import Clock
 from ..errors import Interruption
 from ..kafka import ports
+from ..kafka.ports import Topics
 from ..records import Offsets
 
 PROBE_SECONDS = 1.0
-
-Topics = dict[str, ports.Topic]
 
 
 class Probe:

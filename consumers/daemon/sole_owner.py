@@ -5,6 +5,7 @@ from streamnb._hosting import Model
 from ..clock import Clock
 from ..errors import ConsumerError
 from ..kafka import ports
+from ..kafka.ports import Topics
 from ..monitoring.monitor import Monitor
 from ..records import Offsets, Partition
 from ..state.start import Start
@@ -12,7 +13,6 @@ from ..state.state_dir import StateDir
 from .lag_marks import LagMarks
 from .options import Options
 from .ownership import Assignment
-from .probe import Topics
 from .topic_setup import refuse_compacted
 
 

@@ -3,8 +3,8 @@
 from ..clock import Clock
 from ..errors import ConsumerError, UsageError
 from ..kafka import ports
+from ..kafka.ports import Topics
 from ..monitoring.warnings import Warnings
-from .probe import Topics
 
 # Short segments let compaction start soon. The size limit leaves room for a whole chunk.
 _HELPFUL_SETTINGS = {"segment.ms": "600000", "max.message.bytes": "1048588"}

@@ -50,6 +50,9 @@ class Topic(NamedTuple):
         return [Partition(self.name, number) for number in range(self.size)]
 
 
+Topics = dict[str, Topic]  # by name
+
+
 class Source(Protocol):
     """Reads committed records from offsets that the caller chooses, and never jumps by itself.
 

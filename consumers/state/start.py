@@ -11,6 +11,7 @@ from streamnb._hosting import Model, empty_like, with_settings_of
 from ..errors import UsageError
 from ..events.options import FormatOptions
 from ..kafka import ports
+from ..kafka.ports import Topics
 from ..records import Offsets, Partition
 from .backup import Backup, read_model_or_backup
 from .options import StateOptions
@@ -18,8 +19,6 @@ from .renames import Renames
 from .shard import Origin, Shard
 
 log = logging.getLogger("streamnb")
-
-Topics = Mapping[str, ports.Topic]
 
 
 def _offsets_at(start: float, client: ports.Client, partitions: list[Partition]) -> Offsets:

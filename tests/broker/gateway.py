@@ -17,7 +17,7 @@ class Gateway(http.server.ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.target = httpx.Client(base_url=target, trust_env=False, verify=False, timeout=60)
         self.authorization = login and f"Basic {base64.b64encode(login.encode()).decode()}"
-        self.trouble, self.requests = None, 0
+        self.trouble = None
         self.url = f"http{'s' if tls_folder else ''}://127.0.0.1:{self.server_port}"
         if tls_folder:
             key, self.certificate = tls_folder / "key.pem", tls_folder / "certificate.pem"
@@ -41,7 +41,6 @@ class Gateway(http.server.ThreadingHTTPServer):
 class _Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         gateway = self.server
-        gateway.requests += 1
         if gateway.trouble == 0:
             return
         if gateway.trouble:

@@ -8,7 +8,7 @@ import uuid
 import pytest
 
 import streamnb
-from tests.broker.cluster import PARTITIONS
+from tests.broker.cluster import PARTITIONS, one_client
 from tests.conftest import unavailable
 from tests.events.tables import CAPTURE, assert_follows, captured, history
 from tools.broker import MissingTools
@@ -122,7 +122,7 @@ def test_captured_changes_give_the_table(job, topic):
     assert_follows(job.exported(), capture["table"])
 
 
-@pytest.mark.parametrize("client", ["confluent"])
+@one_client
 def test_a_captured_delete_with_only_its_key_stops_the_daemon(job):
     job.send([(value, {"key": key, "partition": 0}) for key, value in captured()["keys_only"]])
     with pytest.raises(streamnb.consumers.ConsumerError, match="/0/25: a delete does not .* REPLICA IDENTITY FULL"):
@@ -130,7 +130,7 @@ def test_a_captured_delete_with_only_its_key_stops_the_daemon(job):
     assert job.run_to_end(envelope="debezium", accept_gap=True)["rejected"] == 0
 
 
-@pytest.mark.parametrize("client", ["confluent"])
+@one_client
 def test_workers_follow_a_table_across_a_restart(job):
     changes, table = history(600)
     records = [(value, {"key": str(key), "partition": key % PARTITIONS}) for key, value in changes]

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from streamnb.consumers import SKIP, DecoderUnavailable
-from tests.broker.cluster import PARTITIONS, labelled
+from tests.broker.cluster import PARTITIONS, labelled, one_client
 from tools.broker import free_port
 from tools.processes import wait_until
 
@@ -73,7 +73,7 @@ def hide_the_cause(value):
         raise RuntimeError("cannot decode") from None
 
 
-@pytest.mark.parametrize("client", ["confluent"])
+@one_client
 @pytest.mark.parametrize("decoder", [call_a_registry_that_is_down, hide_the_cause])
 def test_an_os_error_anywhere_in_the_chain_rejects_nothing(job, decoder):
     events = labelled(300)

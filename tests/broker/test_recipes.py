@@ -9,12 +9,11 @@ import pytest
 
 import streamnb
 from streamnb._hosting import kinds
-from tests.broker.cluster import PARTITIONS, assert_equal_models, labelled, offline
+from tests.broker.cluster import PARTITIONS, assert_equal_models, labelled, offline, one_client
 from tests.streams import assert_same, stream, taught
 from tools.processes import wait_until
 
 HOUR_MS = 3_600_000
-one_client = pytest.mark.parametrize("client", ["confluent"])
 each_store = pytest.mark.parametrize("store", ["directory", "topic"])
 
 

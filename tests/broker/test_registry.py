@@ -20,7 +20,7 @@ from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 
 from streamnb.consumers import ConsumerError
-from tests.broker.cluster import PARTITIONS
+from tests.broker.cluster import PARTITIONS, one_client
 from tests.broker.gateway import Gateway
 from tests.conftest import unavailable
 from tests.events import payments
@@ -30,7 +30,6 @@ from tools.broker import MissingTools
 from tools.processes import wait_until
 from tools.registry import Registry
 
-one_client = pytest.mark.parametrize("client", ["confluent"])
 JSON_SCHEMA = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "Payment", "type": "object"}
 
 

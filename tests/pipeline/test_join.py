@@ -193,6 +193,13 @@ def test_classes_keep_out_only_what_comes_while_they_are_given(lose_store):
     assert (counts(driver.finish()), driver.rejects) == ({"a": 1, "b": 1}, [])
 
 
+@pytest.mark.parametrize(("ahead", "warned"), [(3600, False), (10**8, True)])
+def test_a_timestamp_far_ahead_is_named_and_ends_no_wait(ahead, warned):
+    driver = Driver([(1e9 - 1, "x", {"v": 1}), (1e9 + ahead, "y", {"v": 1})], default_label="default").finish()
+    assert (counts(driver), driver.live.waiting()) == ({}, (2, 0))
+    assert any("events/0/1 has a timestamp" in text for text in driver.monitor.report()["warnings"]) == warned
+
+
 def test_a_record_with_no_timestamp_is_rejected():
     driver = Driver([(-0.001, "x", {"v": 1})], [(-0.001, "x", A)]).finish()
     assert [reject.cause for reject in driver.rejects] == ["bad_time", "bad_time"]

@@ -17,11 +17,7 @@ SAVED = Path(__file__).parent / "saved" / "v2.shard"
 START = 1_699_999_200  # 2023-11-14T22:00Z
 OPTIONS = {"topic": "events", "group": "group", "state_topic": "state", "until_end": True, "budget": 0.5}
 OPTIONS |= {"label_topic": "labels", "label_wait": 100, "default_label": "ok"}
-ONLY_BEFORE = {
-    "start_at": "2023-11-14T22:00:01Z",
-    "rename_class": "fruad=fraud",
-    "skip": "2023-11-14T22:00:20Z/2023-11-14T22:00:30Z",
-}
+# It began with --start-at second 1, --rename-class fruad=fraud, and --skip from second 20 to 30.
 # Seconds, key, and a label or else an event.
 BEFORE = [(key, key, None) for key in range(7)] + [
     (10, 1, "ok"),

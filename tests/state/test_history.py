@@ -11,6 +11,7 @@ import streamnb
 from streamnb.consumers.records import Partition
 from streamnb.consumers.state.shard import Shard
 from streamnb.consumers.state.state_dir import StateDir, saved_at
+from tests.simulation.deployment import Deployment, payments
 from tests.streams import taught
 
 NOON = 1_772_366_400  # 2026-03-01T12:00Z
@@ -46,6 +47,17 @@ def test_history_is_bounded_through_restarts_and_copies(tmp_path, keep, least, m
     times = list(map(saved_at, store.files()))
     assert least <= len(times) <= most
     assert keep <= times[-1] - times[0] <= max(2 * keep, 200)
+
+
+@pytest.mark.parametrize(("options", "least", "most"), [({}, 24, 48), ({"keep": "0s"}, 4, 4)])
+def test_how_many_hours_back_the_daemon_keeps(tmp_path, options, least, most):
+    deployment = Deployment(tmp_path, **options)
+    for first in range(20):
+        deployment.send_labelled(payments(1, first))
+        deployment.run(checkpoint_interval="1h")
+        deployment.cluster.clock.sleep(4 * 3600)
+    times = list(map(saved_at, StateDir(tmp_path).files()))
+    assert least <= round((times[-1] - times[0]) / 3600) <= most
 
 
 def test_a_damaged_checkpoint_is_not_one_of_the_last_two(state):

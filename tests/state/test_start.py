@@ -12,6 +12,7 @@ from streamnb.consumers.state import backup
 from streamnb.consumers.state.start import Start
 from tests.simulation.client import Client
 from tests.simulation.cluster import Cluster, ManualClock
+from tests.simulation.deployment import Deployment, payments
 from tests.streams import taught
 
 WORKERS = {"bootstrap_servers": "memory", "topic": "events", "group": "group", "state_topic": "state"}
@@ -97,3 +98,13 @@ def test_a_backup_that_is_not_used_is_warned_of(cluster, tmp_path, caplog):
 def test_wrong_options_are_refused_before_connecting(options, message):
     with pytest.raises(ConsumerError, match=message):
         Consumer(streamnb.NaiveBayes(), **WORKERS | options)
+
+
+@pytest.mark.parametrize(("start_at", "events"), [(None, 3), ("earliest", 3), ("latest", 0)])
+def test_where_a_state_begins_and_that_only_a_new_one_does(tmp_path, start_at, events):
+    deployment = Deployment(tmp_path)
+    deployment.send_labelled(payments(3))
+    assert deployment.run(start_at=start_at)["events"] == events
+    for first, again in [(3, "earliest"), (5, "latest")]:
+        deployment.send_labelled(payments(2, first))
+        assert deployment.run(start_at=again)["events"] == 2

@@ -5,6 +5,7 @@ from collections import Counter
 from streamnb._hosting import Model, arguments_of
 
 from ...monitoring.warnings import Warnings
+from ...records import Partition
 from ..options import LabelOptions
 
 _LEAST_WAITING = 20
@@ -49,3 +50,11 @@ def review_join(counts: Counter[str], overdue_events: int, warnings: Warnings) -
             "most labels found no event within --label-wait (counted as unmatched); check their keys and "
             "timestamps, and with workers that each is in its event's partition",
         )
+
+
+def warn_of_future(partition: Partition, offset: int, warnings: Warnings) -> None:
+    warnings.post(
+        "future",
+        f"{partition}/{offset} has a timestamp over a day ahead, so it waits until then, and a rebuilding must "
+        "read from there; the topic's message.timestamp.after.max.ms keeps such records out",
+    )

@@ -18,7 +18,7 @@ from ..label_filter import LabelFilter
 from ..live_shard import LiveShard
 from ..options import LabelOptions
 from ..step import Step
-from .advice import review_join
+from .advice import review_join, warn_of_future
 from .join import Join
 from .labels import LateLabels
 from .lane import Lane
@@ -26,6 +26,8 @@ from .positions import Position
 from .store import Store
 
 log = logging.getLogger("streamnb")
+
+_DAY_MS = 86_400_000  # more than a wrong time zone explains
 
 
 class JoiningShard(LiveShard):
@@ -154,6 +156,8 @@ class JoiningShard(LiveShard):
             outcome.records[partition.topic] += 1
             if record[3] > self._newest:
                 self._newest = min(record[3], now)
+                if record[3] > now + _DAY_MS:
+                    warn_of_future(partition, record[0], self._warnings)
             if not lane.fill(now) and lane.end < end:
                 self._unfinished = False
                 return

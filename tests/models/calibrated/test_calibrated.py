@@ -1,5 +1,6 @@
 """CalibratedNB: its terms against independent sums, and what it promises."""
 
+import inspect
 import math
 import random
 from collections import Counter
@@ -178,3 +179,7 @@ def test_rows_that_are_sorted_by_class_do_not_teach_the_last_label():
     samples = list(datasets.Phishing())
     model = taught(CalibratedNB(), sorted(samples[:900], key=lambda sample: sample[1]))
     assert np.mean([model.predict_one(x) == y for x, y in samples[900:]]) > 0.87
+
+
+def test_it_takes_what_naive_bayes_takes():
+    assert list(inspect.signature(CalibratedNB).parameters) == list(inspect.signature(NaiveBayes).parameters)
