@@ -116,7 +116,7 @@ class Model(PerSample, base.MiniBatchClassifier):
 
     def merge(self, other: Self) -> None:
         """Learn all that another model of the same kind and settings has learnt."""
-        if not isinstance(other, Model) or other._kind != self._kind:
+        if not issubclass(type(other), Model) or other._kind != self._kind:
             raise ValueError(f"cannot merge different kinds of model: {self} and {type(other).__name__}")
         if changed := self._differences(other):
             raise ValueError(f"cannot merge models with different settings: {'; '.join(changed)}")

@@ -150,7 +150,8 @@ def _check_members(models: Any, settings: Settings) -> None:
     if not isinstance(models, list | tuple) or not models:
         raise ValueError(f"models must be a list of at least one streamnb model, not {quote(models)}")
     for model in models:
-        if not isinstance(model, Model) or isinstance(model, BayesEnsemble):
+        # To isinstance, a river pipeline is its last step.
+        if not issubclass(type(model), Model) or isinstance(model, BayesEnsemble):
             raise ValueError(
                 f"a member must be a streamnb model other than an ensemble, not {type(model).__name__}"
             )

@@ -5,6 +5,7 @@ import pytest
 from river import checks, datasets, drift, ensemble, evaluate, feature_extraction, metrics, preprocessing
 
 import streamnb
+from streamnb.consumers import Consumer
 from tests.streams import KINDS
 
 DOCUMENTS = [
@@ -46,3 +47,14 @@ def test_text_pipelines(vectoriser, kind):
 )
 def test_in_rivers_wrappers(model):
     assert evaluate.progressive_val_score(datasets.Phishing(), model, metrics.Accuracy()).get() > 0.85
+
+
+def test_a_pipeline_is_not_taken_for_its_last_step():
+    pipeline = feature_extraction.BagOfWords() | streamnb.MultinomialNB()
+    for use in (
+        streamnb.MultinomialNB().merge,
+        lambda model: streamnb.BayesEnsemble([model]),
+        lambda model: Consumer(model, bootstrap_servers="memory", topic="events", state_dir="unused"),
+    ):
+        with pytest.raises(ValueError, match="Pipeline"):
+            use(pipeline)
