@@ -18,6 +18,8 @@ cdef inline double int_as_float(value) noexcept:
         return INFINITY
     return number
 
+cdef dict _CATEGORIES
+
 @cython.locals(number=double)
 cdef double number_of(name, value) except? -1e300
 cdef double unusual_number_of(name, value) except? -1e300
@@ -54,11 +56,17 @@ cdef class EventReader(Reader):
     cdef Py_ssize_t surveyed, last_unplaced
 
     cdef read_mapping(self, x)
+    @cython.final
     cdef read_members(self, Field parent, members, int depth)
+    @cython.final
     cdef read_value(self, Field field, value, int depth)
-    cdef read_number(self, Field field, value)
-    cdef bint counts_tokens(self, Field field) noexcept
-    cdef read_text(self, Field field, str text)
+    @cython.final
+    cdef inline read_number(self, Field field, value)
+    @cython.final
+    cdef inline bint counts_tokens(self, Field field) noexcept
+    @cython.final
+    @cython.locals(is_memorable=bint, text=str)
+    cdef read_text(self, Field field, str given)
     cdef read_token(self, Field field, str text)
     cdef read_words(self, Field field, str text)
     cdef read_nested(self, Field field, value, int depth)

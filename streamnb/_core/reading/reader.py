@@ -168,7 +168,7 @@ class EventReader(Reader):
         elif type(value) is float or type(value) is int:
             self.read_number(field, value)
         elif type(value) is str:
-            self.read_text(field, value.strip())
+            self.read_text(field, value)
         elif type(value) is bool:
             if field.kind == AUTOMATIC:
                 self.sample.add(field, TOKEN, 1.0, value)
@@ -205,22 +205,24 @@ class EventReader(Reader):
     def counts_tokens(self, field: Field) -> bool:
         return field.kind == MULTINOMIAL or field.kind == BERNOULLI
 
-    def read_text(self, field: Field, text: str) -> None:
+    def read_text(self, field: Field, given: str) -> None:
+        is_memorable = field.kind == AUTOMATIC and len(given) <= 40 and not self.is_v1
+        token = _CATEGORIES.get(given) if is_memorable else None
+        if token is not None:
+            self.sample.add(field, TOKEN, 1.0, token)
+            return
+        text = given.strip()
         if not text:
             return
         if field.kind == AUTOMATIC:
-            is_memorable = len(text) <= 40 and not self.is_v1
-            token = _CATEGORIES.get(text) if is_memorable else None
-            if token is not None:
-                self.sample.add(field, TOKEN, 1.0, token)
-            elif is_iso_moment(text):
+            if is_iso_moment(text):
                 self.sample.add(field, IGNORED, 0.0, "time")
             elif is_prose_v1(text) if self.is_v1 else is_prose(text):
                 self.read_words(field, text)
             elif (token := self.read_token(field, text)) and is_memorable:
                 if len(_CATEGORIES) >= 4096:
                     _CATEGORIES.clear()
-                _CATEGORIES[text] = token
+                _CATEGORIES[given] = token
         elif self.counts_tokens(field):
             self.read_words(field, text)
         else:
