@@ -1,6 +1,5 @@
 """Any streamnb model as a scikit-learn estimator."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -24,7 +23,6 @@ __all__ = ["Classifier"]
 
 _PREFIX = "model__"
 _COUNTING = (MultinomialNB, ComplementNB, BernoulliNB)
-_COLUMNS_OF_A_VOCABULARY = 1000
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -36,14 +34,21 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(self, model: Model | None = None) -> None:
         self.model = model
 
+    def _is_valid(self) -> bool:
+        # To `isinstance`, a river pipeline is whatever its last step is.
+        return self.model is None or issubclass(type(self.model), Model)
+
     def _template(self) -> Model:
-        if self.model is not None and not isinstance(self.model, Model):
-            raise TypeError(f"model must be a streamnb model, such as NaiveBayes(), not {self.model!r}")
+        if not self._is_valid():
+            raise TypeError(
+                f"model must be a streamnb model, such as NaiveBayes(), not a {type(self.model).__name__}. "
+                "Steps before it belong in scikit-learn's own Pipeline"
+            )
         return CalibratedNB() if self.model is None else self.model
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         params: dict[str, Any] = super().get_params(deep=False)
-        if deep and isinstance(self.model, Model | None):
+        if deep and self._is_valid():
             params |= {_PREFIX + name: value for name, value in self._template()._get_params().items()}
         return params
 
@@ -89,8 +94,6 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if first and not weights.any():
             raise ValueError("Sample weights must contain at least one non-zero number")
         model = self._template().clone() if first else self.model_
-        if first:
-            _warn_of_word_counts(model, X)
         try:
             model.learn_many(*(table, y, weights) if in_order else shuffle(table, y, weights, random_state=0))
         except InvalidSample:
@@ -151,15 +154,6 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         inputs.positive_only = isinstance(self.model, MultinomialNB | ComplementNB)
         tags.classifier_tags.poor_score = isinstance(self.model, (CategoricalNB, *_COUNTING))
         return tags
-
-
-def _warn_of_word_counts(model: Model, X: Any) -> None:
-    if sparse.issparse(X) and X.shape[1] >= _COLUMNS_OF_A_VOCABULARY and not isinstance(model, _COUNTING):
-        warnings.warn(
-            f"{model} takes each of {X.shape[1]} sparse columns for a measurement. "
-            "For word counts use Classifier(MultinomialNB()), or pass the text itself in a frame",
-            stacklevel=4,
-        )
 
 
 def _are_dicts(X: Any) -> bool:

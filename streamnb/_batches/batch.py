@@ -14,6 +14,7 @@ from .._core.naive import blocks, by_column
 from .._core.reading.reader import CountReader, PresenceReader
 from .._core.reading.values import MAX_MAGNITUDE
 from .._errors import InvalidSample
+from . import misfits
 from .tables import Dense, Dicts, Sparse, Table
 
 _WITNESSES_AT_ONCE = 1024
@@ -26,6 +27,8 @@ def table_of(X: Any) -> Table:
         return Dense(X)
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
         return Sparse(X)
+    if "pyarrow" in sys.modules and isinstance(X, sys.modules["pyarrow"].RecordBatch):
+        X = sys.modules["pyarrow"].Table.from_batches([X])
     from .frames import Frame  # narwhals is slow to import
 
     return Frame(X)
@@ -52,6 +55,7 @@ def learn(core: Learner, X: Any, y: Any, w: Any, t: Any) -> None:
             else:
                 core.check_rows(_rows(core, table), row_labels, weights, moments)
             core.learn_rows(_rows(core, table), row_labels, weights, moments)
+        misfits.note_word_counts(core, table)
     core.warn()
 
 
@@ -96,6 +100,7 @@ def predict(core: Learner, X: Any) -> Any:
 
 def _score(core: Learner, table: Table, as_probabilities: bool) -> tuple[Array, list[Any]]:
     with core.lock:
+        misfits.warn_of_unknown_columns(core, table)
         classes = core.classes
         result = np.empty((table.size, classes.size))
         by_blocks = table.matrix is not None and table.names and result.size

@@ -1,13 +1,16 @@
 """The batch methods equal the loop over rows, whatever holds the rows."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from river.feature_extraction import TFIDF, BagOfWords
 from scipy import sparse
 
-from streamnb import GaussianNB, InvalidSample, MultinomialNB, NaiveBayes, from_bytes
+from streamnb import CalibratedNB, GaussianNB, InvalidSample, MultinomialNB, NaiveBayes, from_bytes
 from tests.streams import assert_same, each_naive_model, taught
 
 rng = np.random.default_rng(1)
@@ -124,6 +127,7 @@ FRAMES = {
     "sparse": lambda data: pd.DataFrame(data, dtype=object).astype(pd.SparseDtype(object, pd.NA)),
     "polars": pl.DataFrame,
     "arrow": pa.table,
+    "record batch": pa.record_batch,
 }
 
 
@@ -191,3 +195,32 @@ def test_labels_weights_and_times_become_plain_values(holder):
 def test_a_frame_is_not_a_list_of_labels():
     with pytest.raises(InvalidSample, match="one value for each"):
         NaiveBayes().learn_many([{"a": 1}], pd.DataFrame({"label": ["x"]}))
+
+
+def test_each_bin_of_a_cut_is_one_category():
+    frame = pd.DataFrame({"age": pd.cut([5, 15, 25], [0, 10, 20, 30])})
+    model = NaiveBayes()
+    model.learn_many(frame, list("abc"))
+    assert model.predict_many(frame).tolist() == list("abc")
+    assert model.predict_one({"age": "(10,20]"}) == "b"
+
+
+@pytest.mark.parametrize("vectoriser", [BagOfWords, TFIDF])
+@pytest.mark.parametrize("kind", [NaiveBayes, CalibratedNB])
+def test_a_batch_of_word_counts_names_the_model_for_them(vectoriser, kind):
+    texts, labels = pd.Series([f"word{i} and more{i}" for i in range(100)]), pd.Series([0, 1] * 50)
+    with pytest.warns(RuntimeWarning, match="use MultinomialNB"):
+        (vectoriser() | kind()).learn_many(texts, labels)
+
+
+def test_a_batch_with_no_known_column_is_warned_of():
+    model = taught(NaiveBayes(), [({"age": 1, "user": {"city": "Oslo"}}, "a")])
+    with pytest.warns(RuntimeWarning, match=r"none of the columns \[0, 1\].*'age', 'user.city'"):
+        model.predict_many(np.ones((3, 2)))
+    with warnings.catch_warnings(action="error"):
+        model.predict_many(pd.DataFrame({"user": [{"city": "Rome"}], "other": [1]}))
+
+
+def test_a_bare_text_is_told_where_it_goes():
+    with pytest.raises(InvalidSample, match="a text goes in a field"):
+        NaiveBayes().learn_one("win cash", "spam")

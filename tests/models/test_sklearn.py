@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from river.feature_extraction import BagOfWords
 from sklearn import datasets, naive_bayes
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -72,8 +73,13 @@ def test_word_counts_agree_with_scikit_learn():
 
 
 def test_a_vocabulary_taken_for_measurements_is_warned_of():
-    with pytest.warns(UserWarning, match="MultinomialNB"):
-        make_pipeline(CountVectorizer(), Classifier()).fit([" ".join(f"w{i}" for i in range(1000)), "w1"], [0, 1])
+    with pytest.warns(RuntimeWarning, match="MultinomialNB"):
+        make_pipeline(CountVectorizer(), Classifier()).fit([f"word{i} of" for i in range(200)], [0, 1] * 100)
+
+
+def test_a_river_pipeline_is_refused_by_name():
+    with pytest.raises(TypeError, match="must be a streamnb model.*not a Pipeline"):
+        Classifier(BagOfWords(on="text") | MultinomialNB()).fit([{"text": "win"}], [0])
 
 
 @pytest.mark.parametrize("model", [None, NaiveBayes(), BayesEnsemble()], ids=str)

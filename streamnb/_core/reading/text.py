@@ -97,7 +97,8 @@ def bare(token: str) -> str:
     if end - start < 2 or end - start == len(token):
         return cut(token)
     for at in range(start, end):
-        if role(token[at]) > UNSPACED or token[at].isdigit():
+        joins = start < at < end - 1 and token[at] in "'’-"  # as in don't and e-mail
+        if (role(token[at]) > UNSPACED and not joins) or token[at].isdigit():
             return cut(token)
     return cut(token[start:end])
 

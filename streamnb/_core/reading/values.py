@@ -72,7 +72,8 @@ def plain(value: Any) -> Any:
         return sorted(value, key=repr)
     if isinstance(value, tuple | list):
         return list(value)
-    return str(value) if type(value).__name__ == "UUID" else value
+    # An Interval is one of pandas.cut's bins: without its space it is one category.
+    return str(value).replace(" ", "") if type(value).__name__ in ("UUID", "Interval") else value
 
 
 def as_mapping(x: Any) -> Any:
@@ -81,7 +82,8 @@ def as_mapping(x: Any) -> Any:
         return x
     if hasattr(x, "to_dict") and getattr(x, "ndim", None) == 1:  # a row of a pandas frame
         return x.to_dict()
-    raise InvalidSample(f"a sample must be a dict, not {quote(x)}")
+    hint = '; a text goes in a field, as in {"text": …}' if isinstance(x, str) else ""
+    raise InvalidSample(f"a sample must be a dict, not {quote(x)}{hint}")
 
 
 def is_moment(value: Any) -> bool:

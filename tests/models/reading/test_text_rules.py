@@ -40,6 +40,7 @@ def saved_by_rules_1():
         ("nice 👍🏽 ❤\ufe0f", "nice 👍 ❤"),
         ("Urgent!!!", "urgent"),
         ("¡Urgent!", "urgent"),
+        (["Don't!", "(e-mail)"], ["don't", "e-mail"]),
         ("(“urgent”).", "urgent"),
         ("*ur\u200bgent*", "urgent"),
         (["Urgent!", "\u200b", "\u200b now"], ["urgent", "now"]),
