@@ -12,7 +12,8 @@ from .reserved_fields import peek
 from .times import TimeColumn
 
 _DAY = 86_400  # more than any local time is ahead of UTC
-_ROWS_THAT_COME_BACK = 20
+_ROWS_TO_JUDGE_BY = 20
+_HARMFUL_HALF_LIVES = 10
 
 
 class StrayTimes:
@@ -21,7 +22,8 @@ class StrayTimes:
     `has_learnt` says that the model already has something to lose, which is taken to be from before `now`.
     """
 
-    def __init__(self, time_field: str, now: float, has_learnt: bool) -> None:
+    def __init__(self, time_field: str, now: float, has_learnt: bool, half_life: float = math.inf) -> None:
+        self._harmful_gap = _HARMFUL_HALF_LIVES * half_life
         self._field = time_field
         self._now = now
         self._has_learnt = has_learnt
@@ -59,11 +61,10 @@ class StrayTimes:
         """The times past a gap are wrong if they leap into the future, or the file does not follow them."""
         if high > self._now + _DAY and low <= self._now:
             return True
-        if high - low <= max(low - first, 30 * _DAY):
+        if high - low <= min(max(low - first, 30 * _DAY), self._harmful_gap):
             return False
-        ahead = [row for row, time in enumerate(times) if time >= high]
-        come_back = len(times) - ahead[0] - len(ahead)
-        return len(ahead) <= max(1, len(times) // 100) and come_back >= _ROWS_THAT_COME_BACK
+        comes_back = times[-1] < high and len(times) > _ROWS_TO_JUDGE_BY
+        return comes_back and sum(time >= high for time in times) <= max(1, len(times) // 100)
 
 
 def _shown(seconds: float) -> str:

@@ -10,10 +10,14 @@ from streamnb._hosting import as_seconds, quote
 from ..errors import Rejected
 
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+# Python has neither; Unix time counts each as the start of what follows.
 _LEAP_SECOND = re.compile(r"(?:(?<=\d\d:\d\d:)|(?<=T\d{4}))60")
-# From 1900 to 2100, as YYYYMMDD, then with the minute, then with the second.
+_END_OF_DAY = re.compile(r"(?<=[T ])24(?=:00(:00(\.0+)?)?($|[Z+-]))")
+# As BigQuery and Java write them. A zone's name after its offset adds nothing.
+_ZONE_NAME = re.compile(r" ?(UTC|GMT)$|(?:(?<=Z)|(?<=[+-]\d\d:\d\d))\[[\w/+-]+\]$")
+# From 1900 to 2100, as YYYYMMDD, then with the minute, the second and the millisecond.
 _DAYS = 19e6, 21e6
-_COMPACT_TIMES = (_DAYS, (19e10, 21e10), (19e12, 21e12))
+_COMPACT_TIMES = (_DAYS, (19e10, 21e10), (19e12, 21e12), (19e15, 21e15))
 
 
 class TimeColumn:
@@ -53,8 +57,9 @@ def _of_text(text: str) -> float:
     try:
         return as_seconds(datetime.datetime.fromisoformat(text))
     except ValueError:
-        # Python has no second 60; Unix time counts it as the one that follows.
-        return as_seconds(datetime.datetime.fromisoformat(_LEAP_SECOND.sub("59", text, 1))) + 1
+        text, leaps = _LEAP_SECOND.subn("59", _ZONE_NAME.sub("", text), 1)
+        text, days = _END_OF_DAY.subn("00", text, 1)
+        return as_seconds(datetime.datetime.fromisoformat(text)) + leaps + days * 86_400
 
 
 def _of_digits(number: float) -> float | None:
@@ -62,5 +67,5 @@ def _of_digits(number: float) -> float | None:
         if low <= number < high and number % 1 == 0:
             digits = str(int(number))
             with contextlib.suppress(ValueError):
-                return _of_text(f"{digits[:8]}T{digits[8:] or '00'}")
+                return _of_text(f"{digits[:8]}T{digits[8:14] or '00'}") + int(digits[14:] or 0) / 1000
     return None

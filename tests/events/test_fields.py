@@ -45,6 +45,10 @@ def test_any_key_on_a_path_may_have_dots(event, rest):
         ("2016-12-31T23:59:60Z", "2017-01-01"),
         ("2016-12-31 15:59:60.5-08:00", "2017-01-01T00:00:00.5"),
         ("20161231T235960Z", "2017-01-01"),
+        ("20250115123045500", "2025-01-15T12:30:45.5"),
+        ("2025-01-15 12:30:45.5 UTC", "2025-01-15T12:30:45.5"),
+        ("2025-01-15T13:30:45+01:00[Europe/Paris]", "2025-01-15T12:30:45"),
+        ("2025-01-15T24:00:00Z", "2025-01-16"),
         (datetime.date(1970, 8, 23), "1970-08-23"),
         (86400, "1970-01-02"),
     ],
@@ -54,7 +58,21 @@ def test_spellings_of_a_time(value, moment):
     assert TimeColumn().seconds(value) == pytest.approx(expected, abs=1e-5, rel=0)
 
 
-@pytest.mark.parametrize("value", [None, "", "soon", "1e999", "01/02/2025", "2025-01-15T12:30:61Z", [1], 10**400])
+@pytest.mark.parametrize(
+    "value",
+    [
+        None,
+        "",
+        "soon",
+        "1e999",
+        "01/02/2025",
+        "2025-01-15T12:30:61Z",
+        "2025-01-15T24:30",
+        "2025-01-15T12:30[Europe/Paris]",
+        [1],
+        10**400,
+    ],
+)
 def test_what_is_no_time_is_rejected(value):
     with pytest.raises(Rejected, match="the time must be"):
         TimeColumn().seconds(value)
@@ -86,6 +104,7 @@ def learn(cli, times, *options):
         ({1200: FUTURE}, []),
         (dict.fromkeys(range(0, 1200, 3), FUTURE), []),
         ({700: "2021-01-01"}, []),
+        ({998: "2021-01-01"}, []),
         ({700: FUTURE}, ["--label-delay=1d"]),
     ],
 )
