@@ -14,6 +14,7 @@ from ..decisions.options import DecisionOptions
 from ..events.answers import answer_of, answers_in, encode, explanation_of
 from ..events.reader import file_reader
 from ..events.reserved_fields import ReservedFields
+from ..files.fit import mismatched_types
 from ..files.options import FileOptions
 from ..files.rows import read_batches
 from ..outcome import Outcome
@@ -32,6 +33,7 @@ def predict(
     reading: FileOptions,
     decisions: DecisionOptions,
     explain: Annotated[bool, typer.Option("--explain", help="Add each field's evidence.")] = False,
+    config: p.Config = None,
 ) -> None:
     decisions.require_fixed_rule()
     model = load_model(model_file)
@@ -53,6 +55,9 @@ def predict(
 
     with display.progress(lambda: f"{rows:,} rows", shown=not sys.stdout.isatty()):
         for batch in read_batches(file, form):
+            if not rows:
+                for problem in mismatched_types(model, (row[2] for row in batch.records), batch.partition.topic):
+                    log.warning("%s", problem)
             outcome = step.run_batch(batch, LabelSource())
             log_rejects(outcome.rejects)
             ordered = sorted(lines(outcome), key=lambda pair: pair[0])

@@ -69,4 +69,6 @@ def produce(file: p.File, options: ProduceOptions, reading: LayoutOptions, confi
             # Even if the file fails midway, so that the count is true.
             while not sink.wait(1):
                 pass
-            print(f"sent {sent:,} events to {topic}, rejected {rows - sent:,} rows")
+            print(
+                f"sent {display.counted(sent, 'event')} to {topic}, rejected {display.counted(rows - sent, 'row')}"
+            )

@@ -85,6 +85,8 @@ class ReservedFields(LabelField):
         if isinstance(label, list | dict):
             problem = f"the label must be a string, number or bool, not {quote(label)}"
             hint = avro_hint({self.label: label}, self.label)
+            if hint is None and isinstance(label, dict) and len(label) == 1:  # as DynamoDB and MongoDB tell a type
+                hint = f"use --label {quote(f'{self.label}.{next(iter(label))}')}"
             raise Rejected("bad_label", f"{problem}; {hint}" if hint else problem)
         return None if is_missing(label) else native(label)
 

@@ -4,12 +4,22 @@ import itertools
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from streamnb._hosting import Model, input_keys, is_ignored, quote, takes_tokens
+from streamnb._hosting import (
+    Model,
+    input_keys,
+    is_declared,
+    is_ignored,
+    names_id_or_time,
+    quote,
+    summarise,
+    takes_tokens,
+)
 
 from ..errors import UsageError
 
 _MAX_DEPTH = 32
 _LISTED = 10
+_TYPE_NAMES = {str: "text", float: "numbers"}
 
 
 def misfits(model: Model, paths: list[str], file: str, hint: str, of_all_rows: bool) -> Iterator[str]:
@@ -47,15 +57,34 @@ def _unrelated(paths: Iterable[str], others: Collection[str]) -> list[str]:
     return [path for path in paths if path not in above and exact.isdisjoint(_lineage(path))]
 
 
-def leaf_paths(events: Iterable[Any]) -> list[str]:
-    def walk(members: dict[Any, Any], prefix: str, depth: int) -> Iterator[str]:
-        for key, value in members.items():
-            if type(value) is dict and value and depth < _MAX_DEPTH:
-                yield from walk(value, f"{prefix}{key}.", depth + 1)
-            else:
-                yield f"{prefix}{key}"
+def mismatched_types(model: Model, events: Iterable[Any], file: str) -> Iterator[str]:
+    """A field that was learnt as numbers and comes as text, or the reverse, is no evidence."""
+    types: dict[str, set[type]] = {}
+    for path, value in _leaves(events):
+        if value is not None and value != "":
+            types.setdefault(path, set()).add(float if type(value) is int else type(value))
+    learnt = {(field["name"], str if "distinct" in field else float) for field in summarise(model)["fields"]}
+    for given, other in itertools.permutations(_TYPE_NAMES):
+        paths = [path for path in types if types[path] == {given} and (path, other) in learnt]
+        paths = [path for path in paths if not ((path, given) in learnt or is_declared(model, path))]
+        if paths := [path for path in paths if not names_id_or_time(model, path)]:
+            yield (
+                f"the start of {file} has {_TYPE_NAMES[given]} where the model has learnt {_TYPE_NAMES[other]}, "
+                f"so these count for nothing: {listed(paths)}"
+            )
 
-    return list(dict.fromkeys(path for event in events if type(event) is dict for path in walk(event, "", 0)))
+
+def leaf_paths(events: Iterable[Any]) -> list[str]:
+    return list(dict(_leaves(events)))
+
+
+def _leaves(events: Iterable[Any], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    for event in events:
+        for key, value in event.items() if type(event) is dict else ():
+            if type(value) is dict and value and depth < _MAX_DEPTH:
+                yield from _leaves([value], f"{prefix}{key}.", depth + 1)
+            else:
+                yield f"{prefix}{key}", value
 
 
 def listed(names: Collection[str], most: int = _LISTED) -> str:

@@ -45,6 +45,11 @@ class FileFormat:
         except LookupError:
             raise UsageError(f"--encoding {self.encoding} is not a known text encoding") from None
 
+    @property
+    def looked_for(self) -> list[str]:
+        """The required paths and, for a model that learns, the id."""
+        return list(dict.fromkeys([*self.required, *(self.special[1:] if self.predictor is None else [])]))
+
     def renames(self, found: list[str], file: str) -> dict[str, str]:
         wanted, present = {*self.known, *self.special}, set(found)
         spellings: dict[str, list[str]] = {}
@@ -68,9 +73,9 @@ class FileFormat:
             raise UsageError(f"{file}: the column {quote(repeated[0])} is there twice")
         renames = self.renames(found, file)
         names = [renames.get(name, name) for name in found]
-        for path in self.required:
+        for path in self.looked_for:
             if not any(f"{path}.".startswith(f"{name}.") for name in names):
-                raise self.absence(path, "column", found, file, hint)
+                self.note_absence(path, "column", found, file, hint)
         self.check_fit(names, file, hint)
         return renames
 
@@ -80,8 +85,14 @@ class FileFormat:
             for warning in misfits(self.predictor, features, file, hint, of_all_rows):
                 self.warn(warning)
 
-    def absence(self, path: str, what: str, found: list[str], file: str, hint: str = "") -> UsageError:
-        lack = f"{file} has no {what} {quote(path)}"
-        if hint:
-            return UsageError(f"{lack}. {hint} Its first row is {listed(found)}")
-        return UsageError(f"{lack}; name one with {self.required[path]}. Found: {listed(found, _LISTED_NAMES)}")
+    def note_absence(self, path: str, what: str, found: list[str], file: str, hint: str = "") -> None:
+        """An error if the path is required."""
+        lack, names = f"{file} has no {what} {quote(path)}", listed(found, _LISTED_NAMES)
+        if path not in self.required:
+            self.warn(f"{lack} for --id-field, so an id under another name is learnt as a feature. Found: {names}")
+        elif hint:
+            raise UsageError(f"{lack}. {hint} Its first row is {listed(found)}")
+        else:
+            spaced = what == "column" and len(found) == 1 and " " in found[0]
+            remedy = ". If spaces part its cells, give --delimiter ' '" if spaced else ""
+            raise UsageError(f"{lack}; name one with {self.required[path]}. Found: {names}{remedy}")

@@ -34,7 +34,7 @@ def read_json(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[t
 
 
 def _events(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[tuple[int, Any]]:
-    absent = list(file_format.required)
+    absent = file_format.looked_for
     fields: list[str] | None = None
     renames: dict[str, str] = {}
     label = file_format.special[0] if file_format.special else ""
@@ -43,7 +43,7 @@ def _events(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[tup
     def fitted(row: dict[str, Any]) -> dict[str, Any]:
         nonlocal absent, fields
         if fields is None or absent:
-            fields = fields or list(row)
+            fields = fields or leaf_paths([row])
             renames.update(file_format.renames(list(row), text.name))
         if renames:
             row = {renames.get(key, key): member for key, member in row.items()}
@@ -64,9 +64,9 @@ def _events(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[tup
             value = RowChange(*(row and fitted(row) for row in value))
         yield line, value
     if absent and fields is not None:
-        if opener.hint:
+        if opener.hint and absent[0] in file_format.required:
             raise UsageError(f"{text.name} has no field {quote(absent[0])}: {opener.hint}")
-        raise file_format.absence(absent[0], "field", fields, text.name)
+        file_format.note_absence(absent[0], "field", fields, text.name)
 
 
 def _lines(text: Text) -> Iterator[tuple[int, str | Rejected]]:

@@ -61,7 +61,7 @@ def _events(file: Any, file_format: FileFormat, name: str) -> Iterator[dict[str,
     if absent := inner - {
         path for field, key in zip(fields, names, strict=True) for path in _paths(key, field.type)
     }:
-        raise file_format.absence(min(absent), "column", found, name)
+        file_format.note_absence(min(absent), "column", found, name)
     rows_at_once = min(max(_VALUES_AT_ONCE // max(len(found), 1), 64), 1024)
     for batch in file.iter_batches(rows_at_once, use_threads=False):
         rejects: dict[int, Rejected] = {}

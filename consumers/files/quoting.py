@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ..errors import Rejected
 from ..events.decoding import MAX_RECORD_BYTES
@@ -16,10 +16,18 @@ _TELLING_DELIMITERS = 3
 class Splitter:
     """A quoted cell may go on over lines if it closes properly. Else each of those lines is a row of its own.
 
-    `width` is the header's, once that is known. `doubt` hears of lines that can be read in both ways.
+    `width` is the header's, once that is known. `doubt` hears of lines that can be read in both ways, as
+    far as their delimiters or a cell that they share with the `sample` of rows can tell.
     """
 
-    def __init__(self, delimiter: str, width: int = 0, doubt: Callable[[str], None] = lambda _: None) -> None:
+    def __init__(
+        self,
+        delimiter: str,
+        width: int = 0,
+        sample: Iterable[list[str]] = (),
+        doubt: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self._usual_cells = {pair for cells in sample for pair in enumerate(cells) if pair[1]}
         self.delimiter = delimiter
         self._width = width
         self._doubt = doubt
@@ -99,6 +107,13 @@ class Splitter:
         if all(like_rows) and self.delimiter == "\t":
             self._doubt(f"{span} are read as separate rows, although a pair of quotes encloses them")
             return None
-        if all(like_rows) and (len(like_rows) - 1) * (self._width - 1) >= _TELLING_DELIMITERS:
+        if all(like_rows) and self._are_telling(lines):
             self._doubt(f"{span} each look like a row, but a pair of quotes makes them one")
         return cells
+
+    def _are_telling(self, lines: list[str]) -> bool:
+        """Whether enclosed lines, each as wide as a row, are more like rows than prose would be by chance."""
+        if (sum(map(bool, lines)) - 1) * (self._width - 1) >= _TELLING_DELIMITERS:
+            return True
+        enclosed = [*lines[1:-1], lines[-1].partition('"')[0]]
+        return any(not self._usual_cells.isdisjoint(enumerate(line.split(self.delimiter))) for line in enclosed)

@@ -22,9 +22,12 @@ def read_batches(path: str, file_format: FileFormat) -> Iterator[Batch]:
     """A record's offset is its line or Parquet row. Its value is its event, or the `Rejected` that says why not."""
     with open_source(path) as source:
         rows = _rows(source, file_format)
-        records: list[Record]
-        while records := [(line, None, value, 0, None) for line, value in itertools.islice(rows, _BATCH_ROWS)]:
+        while records := _records(itertools.islice(rows, _BATCH_ROWS)):
             yield Batch(Partition(source.name, 0), records, records[-1][0] + 1)
+
+
+def _records(rows: Iterator[tuple[int, Any]]) -> list[Record]:
+    return [(line, None, value, 0, None) for line, value in rows]
 
 
 def _rows(source: Source, file_format: FileFormat) -> Iterator[tuple[int, Any]]:

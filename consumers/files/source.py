@@ -42,6 +42,8 @@ _NOT_READ = [
     ),
     (rb"[-+]?[\d.]+ (?:[\d.]+ )?(?:'\S* ?)?\|\w* \w+:[-\d.]", "in Vowpal Wabbit's format", _OTHER_FORMAT),
     (rb"\s*(?:```\w*|//.*)\s*\n\s*[\[{]", "JSON inside comments or Markdown", "take those lines out"),
+    (rb"\s*\[?\s*\{'[^'\n]*': ", "Python's notation", "write it with json.dumps"),
+    (rb"%%MatrixMarket ", "a Matrix Market file", _OTHER_FORMAT),
     (rb"__label__[^\s,;]+ ", "in fastText's format", _OTHER_FORMAT),
 ]
 BLOCK_BYTES = 1 << 16

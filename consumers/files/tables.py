@@ -30,7 +30,7 @@ def read_table(text: Text, file_format: FileFormat) -> Iterator[tuple[int, Any]]
         if (count := next(doubts)) <= _DOUBTS_TOLD:
             file_format.warn(f"{text.name}: {what}" + ("; no more of these are told" * (count == _DOUBTS_TOLD)))
 
-    splitter = Splitter(layout.delimiter, width, doubt)
+    splitter = Splitter(layout.delimiter, width, layout.sample, doubt)
     if layout.header_line:
         next(splitter.rows(lines))
     elif _starts_with_header(layout):

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 ROWS = pd.DataFrame({"height": [1.5, 2.5, 8.0, 9.0], "kind": list("uvuv"), "label": ["NA", "NA", "EU", "EU"]})
 
@@ -27,3 +28,34 @@ def test_a_files_warning_is_in_the_log_and_the_report(cli):
     done = cli("learn", "rows.csv", "--json")
     (warning,) = json.loads(done.stdout)["warnings"]
     assert "2 rows have 'NA'" in warning and done.stderr.count(warning) == 1
+
+
+@pytest.mark.parametrize("model", ["naive", "ensemble"])
+def test_predicting_text_where_numbers_were_learnt_is_warned_of(cli, model):
+    rows = [{"n": i, "code": f"{i}", "shop_id": i, "fine": i, "label": i % 2} for i in range(4)]
+    Path("old").write_text(json.dumps(rows))
+    Path("new").write_text(json.dumps({"n": "1", "code": 1, "shop_id": 1, "fine": 1.5}))
+    cli("learn", "old", "--save", "m", "--model", model)
+    assert not cli("predict", "m", "old").stderr
+    text, numbers = cli("predict", "m", "new").stderr.splitlines()
+    assert "text where the model has learnt numbers" in text and text.endswith(": 'n'")
+    assert "numbers where the model has learnt text" in numbers and numbers.endswith(": 'code'")
+
+
+@pytest.mark.parametrize("save", ["to_csv", "to_parquet", "to_json"])
+def test_an_option_that_names_no_field_is_warned_of(cli, save):
+    rows = ROWS.assign(label=list("aabb"), key=range(4), note="x")
+    getattr(rows, save)("rows", **({"orient": "records"} if save == "to_json" else {}))
+
+    def warnings(*options):
+        return json.loads(cli("learn", "rows", "--json", *options).stdout)["warnings"]
+
+    assert not warnings("--id-field=key", "--feature=h*=lognormal", "--feature=note=ignore", "--feature=key=ignore")
+    assert ["'kee' for --id-field" in text for text in warnings("--id-field=kee")] == [True]
+    assert ["'noet=ignore' has had no effect" in text for text in warnings("--feature=noet=ignore")] == [True]
+
+
+def test_a_label_under_its_type_is_told_its_path(cli):
+    Path("rows").write_text('{"Item": {"n": {"N": "1"}, "label": {"S": "a"}}}')
+    assert "'Item.label.S'" in cli("learn", "rows", status=2).stderr
+    assert "use --label 'Item.label.S'" in cli("learn", "rows", "--label=Item.label", status=2).stderr

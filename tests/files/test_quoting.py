@@ -45,6 +45,13 @@ def test_two_stray_quotes_that_pair_up(read, warnings):
     assert read('v\tw\tlabel\n"x\t"y\ta\n') == [{"v": '"x', "w": '"y', "label": "a"}]
 
 
+def test_two_stray_quotes_close_together_are_known_by_the_labels_between(read, warnings):
+    read('label,text\nham,"Dear Al, hello"\nham,"Hi\nwell, bye"\nspam,win\n')
+    assert not warnings
+    read('label,text\nham,"Chin up\nham,he is 6"\nham,now\n')
+    assert ["lines 2 to 3 each look like a row" in warning for warning in warnings] == [True]
+
+
 def test_a_long_cell_in_a_row_of_the_wrong_width_is_one_reject(read):
     assert read('v,label\n1,a\n"two\nlines",a,b\n"and\n\nthree" , a\n', lines=True) == {3: "bad_row"}
 

@@ -12,6 +12,7 @@ from ..warnings import Warnings
 from .classes import class_findings, look_like_ids
 from .finding import Finding
 from .leaks import leaks
+from .names import unmatched_features
 from .supply import LabelSupply
 from .values import FirstEvents
 
@@ -30,6 +31,7 @@ class Advisor:
         options = labels or fields
         self._model = model
         self._label = fields.label
+        self._reserved = fields.paths
         self._warnings = warnings
         self._are_listed = isinstance(options, ClassOptions) and options.classes is not None
         self._supply = LabelSupply(fields.label, options if isinstance(options, LabelOptions) else LabelOptions())
@@ -88,10 +90,13 @@ class Advisor:
     def _of_fields(self, learned: int) -> Iterable[Finding]:
         yield from self._first_events.numbers_as_text()
         # Any field at all seems to explain ids.
-        if learned >= _LEARNT_TO_JUDGE_FIELDS and not look_like_ids(*self._weights()):
+        can_judge = learned >= _LEARNT_TO_JUDGE_FIELDS and not look_like_ids(*self._weights())
+        if can_judge or arguments_of(self._model).get("features"):
             summary = summarise(self._model)
-            yield from leaks(summary)
-            yield from self._first_events.counters(summary)
+            yield from unmatched_features(summary, self._reserved)
+            if can_judge:
+                yield from leaks(summary)
+                yield from self._first_events.counters(summary)
 
     def _post(self, check: str, findings: Iterable[Finding]) -> None:
         """What this check no longer finds is taken down."""

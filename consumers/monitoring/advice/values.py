@@ -20,7 +20,7 @@ _TELLTALE_FRACTIONS = 20
 _MORE_THAN_CODES = 32
 _TOLERATED_OTHER_TEXTS = 0.1
 # With a fraction, so not a code or an id: "12.50", "$1,299.00", "3,5 kg".
-_FRACTION = re.compile(r"\W{0,3}\d{1,3}(,?\d{3}){0,4}[.,]\d{1,17} ?\D{0,4}")
+_FRACTION = re.compile(r"\W{0,3}\d{1,3}(,?\d{3}){0,4}[.,]\d{1,17}([eE][-+]?\d{1,3}| ?\D{0,4})")
 # With a leading zero it is a code, and with more digits an id or a time.
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,11})")
 _PADDED = re.compile(r"0[0-9]+")
