@@ -13,7 +13,7 @@ def examples(page, language, broker):
 def test_the_readme_goes_from_a_file_to_a_topic(broker, tmp_path):
     readme = ROOT / "README.md"
     printed = run_shell("".join(blocks(readme, "sh", False)) + examples("README.md", "sh", broker), tmp_path)
-    assert "2 events, 1 learnt" in printed and "late labels: 1 joined" in printed
+    assert "2 events, 1 learnt" in printed and "still waiting for a label: 1 event" in printed
     assert not unmatched("".join(blocks(readme, "json", False)), printed), printed
 
 
