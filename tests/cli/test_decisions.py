@@ -121,6 +121,18 @@ def test_whole_labels_that_come_back_as_floats_are_the_same_classes(cli):
     assert floats["log_loss"] < -math.log(0.95)
 
 
+def test_learn_and_compare_take_the_same_files_and_write_a_page(cli):
+    Path("bare.csv").write_text("".join(f"{i % 2},{['ham', 'eggs'][i % 2]}\n" for i in range(30)))
+    wrapped = [{"schema": None, "payload": {"v": i % 2, "label": ["ham", "eggs"][i % 2]}} for i in range(30)]
+    Path("wrapped.jsonl").write_text("\n".join(map(json.dumps, wrapped)))
+    for command in ("learn", "compare"):
+        for source in (["bare.csv", "--columns", "v,label"], ["wrapped.jsonl", "--envelope", "connect"]):
+            printed = json.loads(cli(command, *source, "--json", "--report", "page.html").stdout)
+            assert (printed if command == "learn" else printed[0])["classes"]["eggs"]["events"] == 15
+            assert "eggs" in Path("page.html").read_text()
+            Path("page.html").unlink()
+
+
 def test_compare_equals_separate_runs(run):
     shared = ["data", "--label-delay", 50, "--feature", "user=ignore", "--positive", 1, "--budget", 0.1, "--json"]
     candidates = ["--half-life 200 --feature note=ignore", "--model calibrated"]

@@ -133,3 +133,9 @@ def test_each_way_gives_the_daemon_what_the_keywords_do(cli, monkeypatch, option
     assert {f.name for f in dataclasses.fields(Options) if getattr(given, f.name) != f.default} == keywords.keys()
     assert (type(model), model.alpha, len(model.features)) == (streamnb.CalibratedNB, 2, 2)
     assert (model.half_life.total_seconds(), logging[-1]) == (3600, ("json", True))
+
+
+@pytest.mark.parametrize("give", [as_flags, as_variables, as_config])
+def test_each_way_asks_for_json(cli, monkeypatch, give):
+    Path("rows.csv").write_text("v,label\n1,a\n")
+    assert json.loads(cli("learn", "rows.csv", *give({"json": True}, monkeypatch)).stdout)["learned"] == 1
