@@ -22,8 +22,11 @@ class StrayTimes:
     `has_learnt` says that the model already has something to lose, which is taken to be from before `now`.
     """
 
-    def __init__(self, time_field: str, now: float, has_learnt: bool, half_life: float = math.inf) -> None:
-        self._harmful_gap = _HARMFUL_HALF_LIVES * half_life
+    def __init__(
+        self, time_field: str, now: float, has_learnt: bool, half_life: datetime.timedelta | float | None = None
+    ) -> None:
+        seconds = half_life.total_seconds() if isinstance(half_life, datetime.timedelta) else half_life
+        self._harmful_gap = _HARMFUL_HALF_LIVES * (seconds or math.inf)
         self._field = time_field
         self._now = now
         self._has_learnt = has_learnt

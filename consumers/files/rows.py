@@ -52,6 +52,13 @@ def _rows(source: Source, file_format: FileFormat) -> Iterator[tuple[int, Any]]:
             return read_table(text, file_format)
     if file_format.columns:
         raise UsageError(f"--columns is for CSV and TSV, and {source.name} names its own fields")
+    for_tables = {
+        "--delimiter": file_format.delimiter,
+        "--decimal": file_format.decimal,
+        "--missing": file_format.missing,
+    }
+    if unused := [option for option, value in for_tables.items() if value is not None]:
+        file_format.warn(f"{source.name} is not CSV or TSV, so it is read without {' and '.join(unused)}")
     return rows
 
 

@@ -70,5 +70,7 @@ def open_source(path: str) -> Iterator[Source]:
                 if re.match(beginning, head.removeprefix(b"\xef\xbb\xbf")):
                     raise UsageError(f"{name} is {what}, which streamnb does not read; {remedy}")
             yield Source(name, head, stream)
+        except IsADirectoryError:
+            raise UsageError(f"{name} is a folder; name the files in it") from None
         except (OSError, EOFError, zlib.error, UnicodeError) as error:
             raise UsageError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None

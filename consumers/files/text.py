@@ -16,6 +16,8 @@ from .source import BLOCK_BYTES, Source
 _ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 # The library's default suits prose. Tables and JSON are full of punctuation, which it counts as disorder.
 _TOLERATED_DISORDER = 1.5
+# UTF-16 and UTF-32 have a byte order mark, or else a NUL by the end of the first line.
+_WIDE = re.compile(rb"\xff\xfe|\xfe\xff|[^\r\n]*[\r\n]?\0")
 _HALF_A_PAIR = re.compile(rb"[\xd8-\xdb]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
@@ -70,7 +72,7 @@ def _decoded(source: Source, file_format: FileFormat) -> Iterator[str]:
     blocks = itertools.chain([source.head], iter(lambda: source.stream.read1(BLOCK_BYTES), b""))
     encoding = file_format.encoding or ("utf-8" if source.head.startswith(codecs.BOM_UTF8) else None)
     if encoding is None:
-        wide = b"\0" in source.head
+        wide = _WIDE.match(source.head) is not None
         # ASCII says nothing, so the choice waits for the first block that has something else.
         for block in blocks:
             if wide or not block.isascii():

@@ -154,9 +154,9 @@ def test_windows_text_with_two_bytes_that_happen_to_be_utf8(read, warnings, plai
 @pytest.mark.parametrize(
     "text", ["€", "½ ¾", "™", "±°", "→", "\u200b", "\ue000", "\x1a\x07é", "ÀÉÎÕÜ", "aЖb中", "😊"]
 )
-@pytest.mark.parametrize("end", ["", "\n"])
+@pytest.mark.parametrize("end", ["", "\n", "\nb,stray\0\n", "\nb,strays\0\n"])
 def test_valid_utf8_is_utf8_however_odd_it_looks(read, warnings, text, end):
-    assert read(f"label,v\na,{text}{end}") == [{"label": "a", "v": text}]
+    assert read(f"label,v\na,{text}{end}")[0] == {"label": "a", "v": text}
     assert not warnings
 
 
@@ -246,3 +246,8 @@ def test_columns_that_do_not_fit(read):
             read("7,1,a\n8,2,b\n", columns=names)
     with pytest.raises(UsageError, match="--columns is for CSV"):
         read('{"label": 1}', columns=["label"])
+
+
+def test_options_for_tables_are_not_passed_over_in_silence(read, warnings):
+    assert read('{"label": "?"}', missing=["?"]) == [{"label": "?"}]
+    assert ["read without --missing" in warning for warning in warnings] == [True]

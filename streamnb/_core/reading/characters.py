@@ -34,7 +34,7 @@ _UNSPACED: Ranges = [
     (0x17000, 0x1B2FF),  # Tangut, old kana, Nushu
     (0x20000, 0x323AF),  # Han
 ]
-# Beside the format characters: fillers, variation selectors, Arabic's tatweel and the tones of emoji.
+# Beside the format and control characters: fillers, variation selectors, Arabic's tatweel and the tones of emoji.
 _INVISIBLE: Ranges = [
     (0x034F, 0x034F),
     (0x0640, 0x0640),
@@ -63,7 +63,7 @@ def role_of(code: int) -> Role:
     category = unicodedata.category(character)
     if character.isspace() or character == "\N{BRAILLE PATTERN BLANK}":
         return Role.SPACE
-    if category == "Cf" or _within(code, _INVISIBLE):
+    if category in ("Cf", "Cc") or _within(code, _INVISIBLE):
         return Role.INVISIBLE
     if category[0] == "M" and _within(code, _DECORATING):
         return Role.DECORATION

@@ -42,7 +42,7 @@ def fold(text: str) -> str:
     """NFKC-normalised and case-folded, without what only changes a word's looks."""
     upper = False
     for letter in text:
-        if ord(letter) > 127:
+        if not (32 <= ord(letter) < 127 or 9 <= ord(letter) <= 13):
             return fold_unicode(text)
         upper |= 65 <= ord(letter) <= 90
     return text.lower() if upper else text

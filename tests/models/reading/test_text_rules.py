@@ -29,6 +29,7 @@ def saved_by_rules_1():
         ("fr\u200bee mo\u00adney\ufeff", "free money"),
         ("f\u2060r\u3164ee \u202emoney\U000e0041", "free money"),
         ("f\u0336r\u0336e\u0336e\u0336 m\u0332o\u0363\u0301n\u0e47e\u20ddy", "free money"),
+        ("fr\x7fee\tmo\x08ney\0", "free money"),
         ("free\u2800money", "free money"),
         ("𝐟𝐫𝐞𝐞 ⓜⓞⓝⓔⓨ", "free money"),
         ("cafe\u200d\u0301 noir", "café noir"),
