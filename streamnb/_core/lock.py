@@ -40,7 +40,7 @@ class Lock:
         self.busy = False
         self.changing: Any = None
         self.has_fallbacks = False
-        self.turns = 0  # how much work has begun
+        self.turns = 0  # how often it was taken
         self.is_read = False  # the work is on the sample that the readers still hold
 
     def is_mine(self) -> bool:
@@ -61,6 +61,7 @@ class Lock:
                 self.waiting -= 1
         self.owner = PyThread_get_thread_ident()
         self.depth += 1
+        self.turns += 1
         if self.changing is not None and not self.busy:
             self.recover()
         return 0
@@ -89,12 +90,10 @@ class Lock:
             self.depth -= 1
             raise RuntimeError(REENTERED)
         self.busy = True
-        self.turns += 1
-        self.is_read = False
         return 0
 
     def end(self) -> int:
-        self.busy = False
+        self.busy = self.is_read = False
         return self.release()
 
     def __enter__(self) -> None:

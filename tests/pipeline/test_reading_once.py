@@ -5,7 +5,7 @@ import collections
 import pytest
 
 import streamnb
-from streamnb._hosting import ServedModel
+from streamnb._hosting import ServedModel, example_event, field_names, reasons_for
 from tests.streams import KINDS, probes, stream
 
 each_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
@@ -15,6 +15,8 @@ INTERLUDES = {
     "another answer": lambda served, other: served.answer(other),
     "a prediction": lambda served, other: served.model.predict_one(other),
     "an explanation": lambda served, other: served.model.explain_one(other),
+    "an example": lambda served, other: example_event(served.model, field_names(served.model)),
+    "reasons": lambda served, other: reasons_for(served.model, other, {"p": 0.5, "q": 0.5}, "p", 1),
     "a batch": lambda served, other: served.model.predict_many([other]),
     "a lesson": lambda served, other: served.model.learn_one(other, "p"),
 }
