@@ -36,7 +36,8 @@ def answers_in(answers: Answers, with_id: bool) -> Iterator[dict[str, Any]]:
 
 
 def prediction_records(answers: Answers, with_id: bool) -> list[Message]:
-    prefix, messages = f"{answers.partition}/", []
+    prefix = f"{answers.partition}/"
+    messages: list[Message] = []
     answer: dict[str, Any] = {"id": None}  # one for all, since it is encoded at once
     for i in range(len(answers.records)):
         record = answers.records[i]

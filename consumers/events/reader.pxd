@@ -5,6 +5,7 @@ cdef class EventReader:
     cdef readonly object fields, warn
     cdef readonly bint plain
     cdef object _decode, _decode_label, _times, _label, _time_field, _id_field
+    cdef bint _has_flat_label
     cdef set _good_labels
 
     cpdef event(self, partition, tuple record)

@@ -49,6 +49,7 @@ class EventReader:
         self._decode_label = decode_label
         self._times = TimeColumn()
         self._label, self._time_field, self._id_field = fields.label, fields.time_field, fields.id_field
+        self._has_flat_label = "." not in fields.label
         self._good_labels: set[str] = set()
 
     def event(self, partition: Partition, record: Record) -> Opened | Change | Skip:
@@ -111,6 +112,8 @@ class EventReader:
         if type(label) is int or type(label) is bool or (type(label) is str and label in self._good_labels):
             del event[self._label]
             return label
+        if label is None and self._has_flat_label:
+            return event.pop(self._label, None)
         label = self.fields.take_label(event)
         if type(label) is str and len(self._good_labels) < _GOOD_LABELS and len(label) < _GOOD_LABELS:
             self._good_labels.add(label)

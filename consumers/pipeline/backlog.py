@@ -1,3 +1,4 @@
+# cython: boundscheck=True, wraparound=True
 """Records that were read and are still to be applied."""
 
 import collections

@@ -68,9 +68,11 @@ class Source:
         ends = self._ends_among(errors)
         if self.has_new_assignment():
             return []
+        for partition in ends:
+            records.setdefault(partition, [])
         return [
             Batch(partition, found, max(ends.get(partition, 0), found[-1][0] + 1 if found else 0))
-            for partition, found in ({partition: [] for partition in ends} | records).items()
+            for partition, found in records.items()
         ]
 
     def _ends_among(self, messages: list[Any]) -> Offsets:

@@ -20,13 +20,15 @@ from ..options import LabelOptions
 from ..step import LabelSource, Said, Step
 from .join import Join, Label
 from .lessons import Lessons
-from .positions import LATEST, Position, parts_of, position
+from .positions import LATEST, Position, parts_of
 from .replay_notes import Clamps, Ladder
 from .store import Name
-from .waiting import Waiting, packed, unpacked
+from .waiting import Waiting
 
 if not cython.compiled:
     from .join import name_of
+    from .positions import position
+    from .waiting import packed, unpacked
 
 
 class LateLabels(LabelSource):

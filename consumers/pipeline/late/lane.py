@@ -1,3 +1,4 @@
+# cython: boundscheck=True, wraparound=True
 """A partition's backlog, with a look at the timestamps ahead: they need not be in order."""
 
 import collections
@@ -18,7 +19,7 @@ class Lane(Backlog):
     """
 
     def __init__(self, partition: Partition, start: int, has_labels: bool) -> None:
-        super().__init__(partition, start)
+        Backlog.__init__(self, partition, start)
         self.has_labels = has_labels
         self.ahead: collections.deque[Record] = collections.deque()
         self.oldest = self.last_time = 0

@@ -1,3 +1,4 @@
+# cython: boundscheck=True, wraparound=True
 """A record's place in record time, as bytes that sort: timestamp, topic, partition number and offset."""
 
 import struct

@@ -1,3 +1,4 @@
+# cython: boundscheck=True, wraparound=True
 """What has to be noted so that the waiting records can be read again, and as they were read at first."""
 
 from ...events.reserved_fields import not_in_future
@@ -17,9 +18,10 @@ class Ladder:
 
     def note(self, partition: Partition, offset: int, timestamp: int) -> None:
         rungs = self._rungs.setdefault(partition, [])
-        if not rungs or timestamp // self._width > rungs[-1][1] // self._width:
+        newest = rungs[-1][1] if rungs else 0
+        if not rungs or timestamp // self._width > newest // self._width:
             rungs.append((offset, timestamp))
-        elif timestamp > rungs[-1][1]:
+        elif timestamp > newest:
             rungs[-1] = rungs[-1][0], timestamp
 
     def first_needed(self, oldest: dict[str, int]) -> Offsets:

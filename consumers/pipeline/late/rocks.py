@@ -1,3 +1,4 @@
+# cython: boundscheck=True, wraparound=True
 """The tables on RocksDB, which checks every block that it reads, and writes little for keys in random order."""
 
 import contextlib

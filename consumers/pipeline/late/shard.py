@@ -1,9 +1,7 @@
-"""One shard at work with late labels: events, labels and the ends of waits, in the order of their record time."""
+"""One shard at work with late labels: its rebuilding, its store's upkeep and its checkpoints."""
 
 import collections
-import heapq
 import logging
-import math
 from collections.abc import Iterator
 
 from streamnb._hosting import quote
@@ -11,23 +9,22 @@ from streamnb._hosting import quote
 from ...clock import Clock
 from ...monitoring.warnings import Warnings
 from ...outcome import Outcome
-from ...records import Offsets, Partition
+from ...records import Offsets
 from ...state.shard import Shard
 from ..backlog import HasTime
 from ..label_filter import LabelFilter
 from ..live_shard import LiveShard
 from ..options import LabelOptions
 from ..step import Step
-from .advice import review_join, warn_of_future
+from .advice import review_join
 from .join import Join
 from .labels import LateLabels
 from .lane import Lane
+from .merge import Merge
 from .positions import Position
 from .store import Store
 
 log = logging.getLogger("streamnb")
-
-_DAY_MS = 86_400_000  # more than a wrong time zone explains
 
 
 class JoiningShard(LiveShard):
@@ -50,8 +47,8 @@ class JoiningShard(LiveShard):
         shard.changed |= mark.adopt(rules, shard.offsets)
         self._rebuilding = mark.version is None
         starts = shard.offsets | dict(mark.reread) if self._rebuilding else shard.offsets
-        self._lanes = [Lane(p, offset, p.topic != topic) for p, offset in sorted(starts.items())]
-        super().__init__(shard, self._lanes)
+        lanes = [Lane(p, offset, p.topic != topic) for p, offset in sorted(starts.items())]
+        super().__init__(shard, lanes)
         if self._rebuilding:
             mark.rungs = []
         self._topics = topic, options.label_topic
@@ -59,16 +56,13 @@ class JoiningShard(LiveShard):
         self._filter = LabelFilter(rules, shard.renames)
         teacher = step.served.teacher(shard.model)
         self._labels = LateLabels(step, teacher, self._filter, self._join, mark, topic, options, clock)
-        self._step = step
+        self._merge = Merge(lanes, step, self._labels, mark.newest, warnings)
         self._store = store
         self._clock = clock
         self._warnings = warnings
         self._uncounted: Iterator[Position] | None = None
         self._counted = 0
         self._counts: collections.Counter[str] = collections.Counter()
-        self._quiet_until: dict[Partition, float] = dict.fromkeys(self.backlogs, 0)
-        self._newest = mark.newest
-        self._probe: tuple[float, Offsets] = 0, {}
         self._unfinished = True
         if (default := options.default_label) is not None and not self._filter.lists(self._filter.renamed(default)):
             warnings.post("default", f"--default-label {quote(default)} is learnt, although --classes lacks it")
@@ -96,7 +90,7 @@ class JoiningShard(LiveShard):
             if self._rebuilding:
                 self._rebuild(has_time)
             if not self._rebuilding:
-                self._merge(outcome, has_time)
+                self._unfinished = not self._merge.run(int(self._clock.time() * 1000), outcome, has_time)
         finally:
             self.dirty |= self._join.oldest_event != oldest
         self._store.flush()
@@ -130,55 +124,8 @@ class JoiningShard(LiveShard):
         self._labels.waiting_events = self._counted
         self._rebuilding, self.dirty = False, True
 
-    def _merge(self, outcome: Outcome, has_time: HasTime) -> None:
-        """A record waits for every partition that is known to have more, as that may have an older one."""
-        now, (_, ends) = int(self._clock.time() * 1000), self._probe
-        if not all(lane.fill(now) or lane.end >= ends.get(lane.partition, 0) for lane in self._lanes):
-            self._unfinished = False
-            return
-        heads = sorted(lane.rank() for lane in self._lanes if lane.ahead)
-        quiet = min([now, *(self._quiet_time(lane) for lane in self._lanes if not lane.ahead)])
-        labels, has_due = self._labels, self._join.has_due
-        while heads:
-            time, is_label, _, lane = heads[0]
-            partition, record = lane.partition, lane.ahead[0]
-            end = ends.get(partition, 0)
-            if has_due(time):
-                # A record that was there at the probe knows that the idle partitions had nothing older.
-                due = min(now if record[0] < end else int(quiet), *[head[3].oldest for head in heads])
-                if has_due(due) and not labels.end_waits(due, outcome, has_time):
-                    return
-            if is_label:
-                labels.take_label(partition, record, outcome)
-            else:
-                self._step.apply(outcome.answers_of(partition), record, labels, outcome)
-            lane.drop_first()
-            outcome.records[partition.topic] += 1
-            if record[3] > self._newest:
-                self._newest = min(record[3], now)
-                if record[3] > now + _DAY_MS:
-                    warn_of_future(partition, record[0], self._warnings)
-            if not lane.fill(now) and lane.end < end:
-                self._unfinished = False
-                return
-            if lane.ahead:
-                heapq.heapreplace(heads, lane.rank())
-            else:
-                heapq.heappop(heads)
-                quiet = min(quiet, self._quiet_time(lane))
-            if not has_time():
-                return
-        self._unfinished = not labels.end_waits(int(min(quiet, self._newest)), outcome, has_time)
-
-    def _quiet_time(self, lane: Lane) -> float:
-        """The time up to which an empty lane's partition, read to its probed end, has nothing more to give."""
-        self._quiet_until[lane.partition] = max(self._quiet_until[lane.partition], self._probe[0], lane.last_time)
-        return self._quiet_until[lane.partition]
-
     def note_ends(self, ends: Offsets, final: bool) -> None:
-        probe = math.inf if final else self._newest, ends
-        self._unfinished |= probe != self._probe
-        self._probe = probe
+        self._unfinished |= self._merge.note_ends(ends, final)
 
     def has_work(self) -> bool:
         return self._unfinished or self._store.has_garbage()
@@ -201,7 +148,7 @@ class JoiningShard(LiveShard):
         labels.closed = set(mark.closed)
         labels.clamps.keep_only(mark.clamps)
         mark.rungs, mark.waiting, mark.last_tombstone = labels.ladder.saved(), self.waiting(), labels.last_tombstone
-        mark.newest = self._newest
+        mark.newest = self._merge.newest
         mark.watermark, mark.version = None, self._store.version()
 
     def checkpoint_saved(self) -> None:

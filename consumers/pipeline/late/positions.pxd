@@ -1,0 +1,1 @@
+cpdef bytes position(timestamp, is_label, partition, offset)
