@@ -8,6 +8,7 @@ import numpy as np
 
 from streamnb._hosting import quote
 
+from .gathering import matches_by_code
 from .ranking import ratio
 from .rows import ROW, ClassCodes, Rows, joined
 from .tally import Tally
@@ -80,20 +81,16 @@ class Recent:
         if self._fresh:
             fresh, self._fresh = joined(self._fresh), []
             self._rows = joined([self._rows, fresh])[-RECENT_EVENTS:]
-            is_right = fresh["truth"] == fresh["predicted"]
-            self._extend(self._recalls, fresh["truth"], is_right)
-            self._extend(self._precisions, fresh["predicted"], is_right)
+            self._extend(self._recalls, fresh["truth"], fresh["predicted"])
+            self._extend(self._precisions, fresh["predicted"], fresh["truth"])
         return self._rows
 
-    def _extend(self, trails: dict[str, Trail], codes: Any, is_right: Any) -> None:
-        answers, counts = is_right[np.argsort(codes, kind="stable")].tobytes(), np.bincount(codes)
-        start, present = 0, np.flatnonzero(counts)
-        for code, count in zip(present.tolist(), counts[present].tolist(), strict=True):
+    def _extend(self, trails: dict[str, Trail], codes: Any, others: Any) -> None:
+        for code, matches in sorted(matches_by_code(codes, others).items()):
             name = self._codes.names[code]
             if name not in trails:
                 trails[name] = Trail(RECENT_OF_CLASS)
-            trails[name].extend(answers[start : start + count])
-            start += count
+            trails[name].extend(bytes(matches))
 
     def close_window(self) -> None:
         """Call after each `RECENT_EVENTS` events."""

@@ -1,6 +1,5 @@
 """Scored events as an array, which is all that the measures need of them."""
 
-import itertools
 from typing import Any
 
 import numpy as np
@@ -46,31 +45,23 @@ class ClassCodes:
 
 
 def rows_of(scored: Scored, codes: ClassCodes, positive: str | None) -> Rows:
-    """An event that came before any learning has no prediction, and gets no row."""
-    columns: list[list[Any]] = [scored.labels, scored.predictions, scored.probabilities, scored.acted]
-    if not all(scored.probabilities):
-        columns = [list(itertools.compress(column, scored.probabilities)) for column in columns]
-    labels, predictions, probabilities, acted = columns
-    rows = np.zeros(len(labels), ROW)
-    if not labels:
-        return rows
-    classes = set(probabilities[-1])
+    rows = np.zeros(len(scored.labels), ROW)
+    classes = set(next(filter(None, reversed(scored.probabilities)), {}))
+    if not classes:
+        return rows[:0]
 
     def identify(label: Any) -> tuple[str, int]:
         name = class_name(label, classes)
         classes.add(name)
         return name, codes.code_of(name)
 
-    filled = rows["truth"], rows["predicted"], rows["loss"], rows["confidence"]
-    gather(labels, predictions, probabilities, identify, filled)
+    rows = rows[: gather(scored, identify, rows)]
     if positive is None:
         rows["score"], rows["is_hit"] = rows["confidence"], rows["truth"] == rows["predicted"]
     else:
         name = positive_class(positive, classes)
-        rows["score"] = [said.get(name, 0.0) for said in probabilities]
+        rows["score"] = [said.get(name, 0.0) for said in scored.probabilities if said]
         rows["is_hit"] = rows["truth"] == codes.code_of(name)
-    if any(acted):
-        rows["acted"] = list(map(bool, acted))
     return rows
 
 
