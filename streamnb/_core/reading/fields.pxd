@@ -10,6 +10,7 @@ cdef class Field:
     cdef readonly object path
     cdef readonly int kind
     cdef readonly bint names_id, names_time
+    cdef double least_time
     cdef dict children
     cdef public Column numbers, tokens
 

@@ -31,7 +31,13 @@ KINDS = {
 }
 
 _TIME_WORDS = frozenset(["ts", "time", "timestamp", "date", "at", "created", "updated"])
-_TIME_UNITS = frozenset(["s", "sec", "secs", "seconds", "ms", "millis", "us", "micros", "ns", "nanos"])
+# What may follow a time's word, with the least number that is then a moment: `response_time_ns` is a duration.
+_TIME_UNITS = {
+    **dict.fromkeys(["s", "sec", "secs", "seconds", "utc", "unix", "epoch"], 1e9),
+    **dict.fromkeys(["ms", "msec", "milli", "millis", "milliseconds"], 1e11),
+    **dict.fromkeys(["us", "usec", "micro", "micros", "microseconds"], 1e14),
+    **dict.fromkeys(["ns", "nsec", "nano", "nanos", "nanoseconds"], 1e17),
+}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _SPARE_ROUTES = 20_000
 _RECENT_ENTRIES = 3 * 128  # key, parent and field
@@ -46,9 +52,12 @@ class Field:
         words = _WORD.findall(path) if isinstance(path, str) else []
         last_word = words.pop().lower() if words else ""
         self.names_id = last_word == "id"
-        if rules > 1 and last_word in _TIME_UNITS and words:
-            last_word = words.pop().lower()
-        self.names_time = last_word in _TIME_WORDS
+        units = []
+        while rules > 1 and last_word in _TIME_UNITS:
+            units.append(last_word)
+            last_word = words.pop().lower() if words else ""
+        self.names_time = last_word in _TIME_WORDS or "unix" in units or "epoch" in units
+        self.least_time = max([_TIME_UNITS[unit] for unit in units]) if units and last_word == "time" else 1e9
         self.children: dict[Any, Field] = {}
         self.numbers: Column | None = None
         self.tokens: Column | None = None

@@ -189,7 +189,7 @@ class EventReader(Reader):
         if number != number:
             return
         if field.kind == AUTOMATIC:
-            if field.names_time and number >= 1e9:
+            if field.names_time and number >= field.least_time:
                 self.sample.add(field, IGNORED, 0.0, "time")
                 return
             if field.names_id and number % 1 == 0:

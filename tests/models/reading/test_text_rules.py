@@ -100,6 +100,24 @@ def test_a_unit_after_a_time_word_still_names_a_time():
     ]
 
 
+@pytest.mark.parametrize(
+    ("key", "number", "is_time"),
+    [
+        ("time_unix_nano", 1.7e18, True),
+        ("created_utc", 1.7e9, True),
+        ("epochMillis", 1.7e12, True),
+        ("event_time_ns", 1.7e18, True),
+        ("response_time_ns", 2e9, False),
+        ("epoch", 12, False),
+    ],
+)
+def test_a_moment_is_told_from_a_duration(key, number, is_time):
+    new, old = NaiveBayes(), saved_by_rules_1()
+    for model in (new, old):
+        model.learn_one({key: number}, "a")
+    assert [key in _hosting.field_names(model) for model in (new, old)] == [not is_time, True]
+
+
 def changed_alpha(model):
     model.alpha = 2
     return model
