@@ -74,7 +74,8 @@ def _other_column(series: Any) -> _Column:
         return series[rows].to_list()  # type: ignore[no-any-return]
 
     if series.dtype.is_integer() or series.dtype.is_float():
-        return _Column(cells, lambda: [series.min(), series.max()], series.to_numpy)
+        numbers = None if series.dtype in (nw.Int128, nw.UInt128) else series.to_numpy  # NumPy has neither
+        return _Column(cells, lambda: [series.min(), series.max()], numbers)
     if series.dtype in (nw.String, nw.Boolean, nw.Categorical, nw.Enum):
         return _Column(cells, lambda: series.unique().to_list())
     return _Column(cells)

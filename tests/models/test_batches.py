@@ -224,3 +224,9 @@ def test_a_batch_with_no_known_column_is_warned_of():
 def test_a_bare_text_is_told_where_it_goes():
     with pytest.raises(InvalidSample, match="a text goes in a field"):
         NaiveBayes().learn_one("win cash", "spam")
+
+
+def test_integers_wider_than_numpy_has():
+    model = NaiveBayes()
+    model.learn_many(pl.DataFrame({"n": pl.Series([1, 2**70], dtype=pl.Int128), "kind": ["x", "x"]}), [0, 1])
+    assert model.predict_one({"n": 2**70}) == 1
