@@ -23,7 +23,7 @@ class StrayTimes:
     """
 
     def __init__(
-        self, time_field: str, now: float, has_learnt: bool, half_life: datetime.timedelta | float | None = None
+        self, time_field: str, now: float, has_learnt: bool, half_life: datetime.timedelta | float | None
     ) -> None:
         seconds = half_life.total_seconds() if isinstance(half_life, datetime.timedelta) else half_life
         self._harmful_gap = _HARMFUL_HALF_LIVES * (seconds or math.inf)

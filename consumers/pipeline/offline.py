@@ -3,6 +3,8 @@
 import dataclasses
 import time
 
+from streamnb._hosting import arguments_of
+
 from ..errors import UsageError
 from ..events.stray_times import StrayTimes
 from ..outcome import Outcome
@@ -28,7 +30,10 @@ class OfflineRun:
                 raise UsageError(f"{what} is a duration, so the rows need a time: name it with --time-field")
         self._strays = None
         if (time_field := step.reader.fields.time_field) and (step.is_timed() or in_time):
-            self._strays = StrayTimes(time_field, time.time(), has_learnt=bool(step.served.model.class_counts))
+            model = step.served.model
+            self._strays = StrayTimes(
+                time_field, time.time(), bool(model.class_counts), arguments_of(model)["half_life"]
+            )
         check_time = self._strays.check if self._strays else float
         parts = step, step.served.teacher(), LabelFilter(Rules(classes=options.class_texts), {}), check_time
         self._step = step

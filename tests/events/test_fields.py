@@ -105,6 +105,7 @@ def learn(cli, times, *options):
         (dict.fromkeys(range(0, 1200, 3), FUTURE), []),
         ({700: "2021-01-01"}, []),
         ({998: "2021-01-01"}, []),
+        ({700: "2012-12-10"}, ["--half-life=1d"]),
         ({700: FUTURE}, ["--label-delay=1d"]),
     ],
 )
@@ -112,7 +113,7 @@ def test_a_row_dated_far_ahead_is_rejected_and_costs_nothing(cli, strays, option
     times = list(HOURS)
     for row, time in strays.items():
         times.insert(row, time)
-    assert learn(cli, times, *options) == ({"bad_time": len(strays)}, learn(cli, HOURS)[1])
+    assert learn(cli, times, *options) == ({"bad_time": len(strays)}, learn(cli, HOURS, *options)[1])
 
 
 def test_a_loaded_model_is_safe_from_a_file_of_one_such_row(cli):
