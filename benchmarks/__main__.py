@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import warnings
 from pathlib import Path
 
 SECTIONS = ["speed", "growth", "files", "accuracy", "decisions", "serving", "daemon", "formats", "late_labels"]
@@ -18,5 +19,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"unknown section {unknown.pop()!r}")
+    warnings.filterwarnings("ignore", ".* spoils the field's variance")  # true of Shuttle, but not the subject
     for section in options.sections or SECTIONS:
         importlib.import_module(f"benchmarks.{section}").run(options)
