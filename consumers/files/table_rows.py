@@ -1,3 +1,4 @@
+# cython: boundscheck=True, wraparound=True
 """The loop from a table's lines to its events. Most cells are read where they lie, and never become a string."""
 
 import array
