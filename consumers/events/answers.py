@@ -2,6 +2,7 @@
 """A prediction as JSON: the same form on a topic, on standard output and over HTTP."""
 
 import itertools
+import json
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -14,7 +15,15 @@ from streamnb._hosting import Guess, label_text
 from ..outcome import Answers
 from ..records import Message
 
-encode = msgspec.json.Encoder(enc_hook=str).encode
+_encode = msgspec.json.Encoder(enc_hook=str).encode
+
+
+def encode(value: Any) -> bytes:
+    try:
+        return _encode(value)
+    except UnicodeEncodeError:  # a decoder passed on half an emoji, which UTF-8 cannot hold
+        text = json.dumps(msgspec.to_builtins(value, enc_hook=str, str_keys=True), ensure_ascii=False)
+        return _encode(json.loads(text.encode(errors="replace")))  # once more, since JSON has no NaN
 
 
 def answer_of(guess: Guess, event_id: Any, with_id: bool, extra: dict[str, Any] | None = None) -> dict[str, Any]:

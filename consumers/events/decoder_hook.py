@@ -1,6 +1,8 @@
 """A user's own decoder: finding it, calling it, and judging what it raises."""
 
+import enum
 import inspect
+import logging
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -10,7 +12,14 @@ from ..errors import DecoderUnavailable, Rejected, UsageError
 from ..plugins import import_named
 from ..records import Partition, Record
 
+log = logging.getLogger("streamnb")
+
 Decoder = Callable[..., Any]
+
+_STOPPED = (
+    "%s/%d: the decoder raised %s. An OSError is taken for an outage, so a restart reads this record again; "
+    "if the record is at fault, let the decoder raise ValueError instead"
+)
 
 
 class Context(NamedTuple):
@@ -45,18 +54,36 @@ def guarded(decoder: Decoder) -> Callable[[bytes, Partition, Record], Any]:
     def decode(value: bytes, partition: Partition, record: Record) -> Any:
         try:
             if takes_context:
-                return decoder(value, Context(*partition, record[0], record[1], record[4] or [], record[3]))
-            return decoder(value)
+                return _own(decoder(value, Context(*partition, record[0], record[1], record[4] or [], record[3])))
+            return _own(decoder(value))
         except Exception as error:
             # A registry that is down says nothing about the record, so it must not be rejected.
             for kind in (DecoderUnavailable, OSError):
                 if cause := next((link for link in causes_of(error) if isinstance(link, kind)), None):
+                    if kind is OSError:
+                        log.error(_STOPPED, partition, record[0], type(cause).__name__)
                     raise cause from cause.__cause__
             raise Rejected(
                 "decoder_failed", f"the decoder raised {type(error).__name__}: {quote(str(error))}"
             ) from None
 
     return decode
+
+
+def _own(value: Any) -> Any:
+    """The label is taken out of an event, and a decoder may cache or reuse what it returns."""
+    if not isinstance(value, dict):
+        return value
+    return {
+        key if type(key) is str else _plain_name(key): _own(member) if isinstance(member, dict) else member
+        for key, member in value.items()
+    }
+
+
+def _plain_name(key: Any) -> Any:
+    """A checkpoint can hold neither an enum nor a subclass of `str`."""
+    key = key.value if isinstance(key, enum.Enum) else key
+    return str.__str__(key) if isinstance(key, str) else key
 
 
 def causes_of(error: BaseException) -> Iterator[BaseException]:

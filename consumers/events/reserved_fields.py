@@ -1,6 +1,11 @@
 """The fields of an event that are not features: its label, time and id."""
 
 import dataclasses
+import datetime
+import decimal
+import enum
+import re
+import uuid
 from typing import Any
 
 from streamnb._hosting import is_missing, native, quote
@@ -13,6 +18,9 @@ from .hints import avro_hint
 MAX_ID_LENGTH = 1024
 # One timestamp from next year would fade all that a forgetting model knows.
 CLOCK_SKEW_SECONDS = 300
+_SAVED_TYPES = {bool, int, float, bytes, frozenset, decimal.Decimal, uuid.UUID}
+_SAVED_TYPES |= {datetime.date, datetime.datetime, datetime.timedelta}
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def take(event: Event, path: str) -> Any:
@@ -88,7 +96,7 @@ class ReservedFields(LabelField):
             if hint is None and isinstance(label, dict) and len(label) == 1:  # as DynamoDB and MongoDB tell a type
                 hint = f"use --label {quote(f'{self.label}.{next(iter(label))}')}"
             raise Rejected("bad_label", f"{problem}; {hint}" if hint else problem)
-        return None if is_missing(label) else native(label)
+        return None if is_missing(label) else _plain_label(label)
 
     def take_id(self, event: Event) -> Any:
         event_id = take(event, self.id_field) if self.id_field else None
@@ -97,6 +105,22 @@ class ReservedFields(LabelField):
         if isinstance(event_id, list | dict) or len(str(event_id)) > MAX_ID_LENGTH:
             raise Rejected("bad_id", f"the id must be a number or a short string, not {quote(event_id)}")
         return str(event_id)
+
+
+def _plain_label(label: Any) -> Any:
+    """A decoder may give any object, and one class that cannot be saved or sent would stop the daemon for good."""
+    label = native(label.value if isinstance(label, enum.Enum) else label)
+    if isinstance(label, str):
+        if not label.isascii() and _SURROGATE.search(label):
+            raise Rejected("bad_label", f"the label {quote(label)} is not valid Unicode")
+        return str.__str__(label)
+    if type(label) is tuple:
+        return tuple(map(_plain_label, label))
+    if label is None or type(label) in _SAVED_TYPES:
+        return label
+    if isinstance(label, int | float):
+        return int(label) if isinstance(label, int) else float(label)
+    raise Rejected("bad_label", f"the label must be a string, number or bool, not {quote(label)}")
 
 
 def not_in_future(seconds: float, now: float) -> float:

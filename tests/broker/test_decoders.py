@@ -2,6 +2,7 @@
 
 import collections
 import json
+import re
 
 import httpx
 import pytest
@@ -75,12 +76,13 @@ def hide_the_cause(value):
 
 @one_client
 @pytest.mark.parametrize("decoder", [call_a_registry_that_is_down, hide_the_cause])
-def test_an_os_error_anywhere_in_the_chain_rejects_nothing(job, decoder):
+def test_an_os_error_anywhere_in_the_chain_rejects_nothing(job, decoder, caplog):
     events = labelled(300)
     job.send(events)
     with pytest.raises(OSError):
         job.run_to_end(decoder=decoder, dead_letter_topic=job.dead, max_reject_share=1)
     assert job.read(job.dead) == []
+    assert re.search(rf"{job.topic}/\d/0: the decoder raised \w+Error", caplog.text)
     job.run_to_end()
     job.assert_learnt(events)
 
