@@ -14,6 +14,7 @@ from ..errors import Rejected
 Event = dict[Any, Any]
 
 MAX_RECORD_BYTES = 1 << 20
+SCHEMA_ID_HEADER = "__value_schema_id"
 _decode_json = msgspec.json.Decoder().decode
 
 

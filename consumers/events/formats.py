@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import ConsumerError, Rejected, UsageError
 from ..records import SKIP, Partition, Record
 from .decoder_hook import Decoder, guarded
-from .decoding import as_event, parse_json
+from .decoding import SCHEMA_ID_HEADER, as_event, parse_json
 from .options import FormatOptions
 from .unwrapping import Unwrapper
 
@@ -48,8 +48,16 @@ def _decoder(
         if custom is not None:
             if (event := custom(value, partition, record)) is SKIP:
                 return SKIP
+        elif registry is not None:
+            event = registry(value, record[4])
         else:
-            event = parse_json(value) if registry is None else registry(value, record[4])
+            try:
+                event = parse_json(value)
+            except Rejected:
+                if SCHEMA_ID_HEADER not in dict(record[4] or ()):
+                    raise
+                problem = f"not JSON, and it has the header {SCHEMA_ID_HEADER}: use --schema-registry URL"
+                raise Rejected("schema_registry", problem) from None
         if unwrap is not None:
             try:
                 return unwrap(event, record[1], record[4])
@@ -67,4 +75,5 @@ def _registry_decoder(options: FormatOptions, label: str, warn: Callable[[str], 
     except ImportError as error:
         raise UsageError(f"--schema-registry needs the extra streamnb[registry]; install it ({error})") from None
     registry = Registry(options.schema_registry or "", options.registry_settings or {})
+    label = f"after.{label}" if options.envelope == "debezium" else label
     return RegistryDecoder(registry, label, max(options.max_record_bytes, 1 << 20), warn)

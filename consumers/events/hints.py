@@ -37,6 +37,11 @@ def wrapping_hint(event: Any, label: str) -> str | None:
         hint = "the input looks like Kafka Connect's wrapper of schema and payload; use --envelope connect"
     elif is_cloud_event(event):
         hint = "the input looks like CloudEvents; use --envelope cloudevents"
+    elif "__op" in event or "__deleted" in event:
+        hint = (
+            "the input looks like Debezium's changes, flattened, so a row is learnt again with each change; "
+            "to follow the table, drop the connector's ExtractNewRecordState and use --envelope debezium"
+        )
     else:
         return avro_hint(event, label)
     if avro_hint(event, label):

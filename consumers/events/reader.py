@@ -68,7 +68,9 @@ class EventReader:
                 f"a label record needs the field {quote(fields.label)}",
                 wrapping_hint(body, fields.label),
             )
-            raise Rejected("bad_label", f"{problem}; {hint}" if hint else problem)
+            if hint:  # --envelope is for events that have it too, and Debezium's is not for labels at all
+                problem += f"; {hint}. If only the labels are like this, unwrap them with --label-decoder"
+            raise Rejected("bad_label", problem)
         return self._take_label(body), fields.take_id(body) if self._id_field else None
 
     def seconds(self, record: Record, raw_time: Any) -> float:

@@ -195,6 +195,9 @@ def test_a_password_and_tls_work_and_no_secret_is_told(job, registry, write, cap
             (gateway.url, {"basic.auth.userinfo": f"ann:{secret}"}, "basic.auth.userinfo"),
             (f"ann:{secret}@127.0.0.1", {}, "must be a URL"),
             (f"http://127.0.0.1:{registry.port}", {}, "is that the address"),
+            (registry.url.replace("http:", "https:"), {}, "does not speak TLS"),
+            (gateway.url, {"ssl.ca.location": str(job.folder / "absent")}, "ssl.ca.location names a file"),
+            (gateway.url, {"timeout": "-1"}, "timeout must be a positive number"),
         ]:
             with pytest.raises(ConsumerError, match=named) as error:
                 job.run_to_end(schema_registry=url, registry_settings=settings)
@@ -203,6 +206,7 @@ def test_a_password_and_tls_work_and_no_secret_is_told(job, registry, write, cap
         assert job.run_to_end(**in_url, state_dir=job.folder / "other")["learned"] == 45
         assert secret not in caplog.text
         settings = [f"basic.auth.user.info=ann:{secret}", f"ssl.ca.location={gateway.certificate}", "max.retries=1"]
+        settings += ["cache.capacity=10"]
         flags = [
             *job.flags(schema_registry=gateway.url, until_end=True),
             *(f"--registry-setting={s}" for s in settings),
@@ -260,3 +264,18 @@ def test_without_the_extra_the_message_says_what_to_install(tmp_path):
         [sys.executable, "-c", script, "consume", *flags], capture_output=True, text=True, cwd=tmp_path
     )
     assert (done.returncode, "streamnb[registry]" in done.stderr) == (2, True), done.stderr
+
+
+@one_client
+def test_a_protobuf_label_inside_debeziums_envelope_is_announced_and_read_alike_on_both_sides(job, registry, write):
+    text = """syntax = "proto3";
+        message Change { Row before = 1; Row after = 2; string op = 3; }
+        message Row { int32 id = 1; double amount = 2; Kind label = 3; }
+        enum Kind { KIND_UNSPECIFIED = 0; FRAUD = 1; }"""
+    number = write.client.register_schema(f"{job.topic}-value", Schema(text, "PROTOBUF"))
+    row, change = {"id": 1, "amount": 2.5}, payments.message_class(text, "Change")
+    changes = [change(after=row, op="c"), change(before=row, after=row | {"label": "FRAUD"}, op="u")]
+    job.send([(b"\0%b\0%b" % (number.to_bytes(4), c.SerializeToString()), {"partition": 0}) for c in changes])
+    (warning,) = job.run_to_end(schema_registry=registry.url, envelope="debezium")["warnings"]
+    assert "'Row.label' is 'KIND_UNSPECIFIED'" in warning
+    assert job.exported().class_counts == {"FRAUD": 1}

@@ -148,3 +148,17 @@ def test_an_envelope_needs_json_and_a_known_name(cli):
     Path("a.csv").write_text("amount,label\n1,ok\n")
     assert "--envelope is for JSON" in cli("learn", "a.csv", "--envelope=connect", status=2).stderr
     assert "connect, cloudevents or debezium" in cli("learn", "a.csv", "--envelope=avro", status=2).stderr
+
+
+@pytest.mark.parametrize("mark", [{"__op": "u"}, {"__deleted": "false"}])
+def test_flattened_changes_are_named(mark):
+    warnings = []
+    topic_reader(ReservedFields(), FormatOptions(), warnings.append).event(TOPIC, record(EVENT | mark))
+    assert "ExtractNewRecordState" in warnings[0]
+
+
+def test_a_schema_id_in_the_header_names_the_registry_option():
+    reader, headers = topic_reader(ReservedFields(), FormatOptions()), [("__value_schema_id", b"\1" * 17)]
+    with pytest.raises(Rejected, match="use --schema-registry"):
+        reader.event(TOPIC, (0, None, b"\x08\1", 0, headers))
+    assert reader.event(TOPIC, record(EVENT, headers))[1] == "ok"

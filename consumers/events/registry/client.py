@@ -1,6 +1,9 @@
 """Fetching a schema with its references, and telling a bad record from a bad set-up and from an outage."""
 
 import contextlib
+import math
+import os
+import re
 import ssl
 import urllib.parse
 import uuid
@@ -17,7 +20,7 @@ from ..decoder_hook import causes_of
 
 # The daemon does the retrying, so that it can still answer a signal. The client's own default is no timeout.
 _DEFAULTS = {"timeout": 5, "max.retries": 0}
-_NUMBERS = ("timeout", "max.retries", "retries.wait.ms", "retries.max.wait.ms")
+_NUMBER = re.compile(r"timeout|.*\.(retries|ms|sec|capacity)")
 _MAX_REFERENCES = 1000
 
 
@@ -31,7 +34,7 @@ class Registry:
     def __init__(self, urls: str, settings: Mapping[str, Any]) -> None:
         self._url, login = _without_login(urls)
         try:
-            given = {key: float(value) if key in _NUMBERS else value for key, value in settings.items()}
+            given = {key: _typed(key, value) for key, value in settings.items()}
             self._client = SchemaRegistryClient(_DEFAULTS | login | given | {"url": self._url})
         except (ValueError, TypeError, OSError) as error:
             raise UsageError(f"--registry-setting: {error}") from None
@@ -75,6 +78,8 @@ class Registry:
             problem += f" refused access (HTTP {status}); see --registry-setting basic.auth.user.info=USER:PASSWORD"
         elif any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes_of(error)):
             problem += " has a certificate that is not trusted; see --registry-setting ssl.ca.location=FILE"
+        elif any(getattr(cause, "reason", None) == "WRONG_VERSION_NUMBER" for cause in causes_of(error)):
+            problem += " does not speak TLS; should its address begin with http://?"
         elif status is not None and status < 500 and status not in (408, 429):
             problem += f" answered HTTP {status}; is that the address of its Confluent API?"
         else:
@@ -91,6 +96,18 @@ class Registry:
             # A registry that has no route for GUIDs, or no room for the id, gives no code.
             return error.error_code != -1 and isinstance(self._client.get_schema_types(), list)
         return False
+
+
+def _typed(key: str, value: Any) -> Any:
+    """The client's own errors do not name the setting, and some come only with the first request."""
+    if key.endswith(".location") and isinstance(value, str) and not os.path.exists(value):
+        raise ValueError(f"{key} names a file that does not exist")
+    if value is None or not _NUMBER.fullmatch(key):
+        return value
+    with contextlib.suppress(ValueError):
+        if 0 <= (number := float(value)) < math.inf and (number or key != "timeout"):
+            return number
+    raise ValueError(f"{key} must be a positive number")
 
 
 def _without_login(urls: str) -> tuple[str, dict[str, str]]:

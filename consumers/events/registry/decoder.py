@@ -13,7 +13,7 @@ from streamnb._hosting import quote
 
 from ...errors import DecoderUnavailable, Rejected
 from ...records import RecordHeaders
-from ..decoding import parse_json
+from ..decoding import SCHEMA_ID_HEADER, parse_json
 from .allowance import Allowance
 from .avro import avro_reader
 from .client import Registry, Schema
@@ -23,7 +23,6 @@ from .protobuf import ProtobufReader
 Reader = Callable[[bytes], Any]
 
 MAX_SCHEMAS = 1000
-_ID_HEADER = "__value_schema_id"
 _ID_LENGTHS = {b"\0": 5, b"\1": 17}  # with the first byte, which says whether a number or a GUID follows
 # An unknown id may be registered yet, so it is asked for again; but not for each record.
 _UNKNOWN_SECONDS = 1.0
@@ -44,7 +43,7 @@ class RegistryDecoder:
         )
 
     def __call__(self, value: bytes, headers: RecordHeaders) -> Any:
-        in_header = dict(headers).get(_ID_HEADER) if headers else None
+        in_header = dict(headers).get(SCHEMA_ID_HEADER) if headers else None
         framed = in_header or value
         length = _ID_LENGTHS.get(framed[:1])
         if length is None and not in_header:

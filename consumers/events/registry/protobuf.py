@@ -110,7 +110,9 @@ class ProtobufReader:
             if field.name == label and not field.is_repeated and not field.message_type:
                 convert_field = self._label_converter(field)
             else:
-                convert_field = self._field_converter(field, rest if field.name == head else "")
+                # A changed row must be unlearnt as it was read.
+                has_label = field.name == head or (field.name, head) == ("before", "after")
+                convert_field = self._field_converter(field, rest if has_label else "")
             if convert_field or field.has_presence:
                 special.append((field.name, field.has_presence, convert_field))
         return convert
