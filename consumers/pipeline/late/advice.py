@@ -1,8 +1,10 @@
 """What makes a join teach less, or otherwise, than the user expects."""
 
 from collections import Counter
+from typing import Any
 
-from streamnb._hosting import Model, arguments_of
+from streamnb import InvalidSample
+from streamnb._hosting import Model, arguments_of, label_text, quote
 
 from ...monitoring.warnings import Warnings
 from ...records import Partition
@@ -50,6 +52,16 @@ def review_join(counts: Counter[str], overdue_events: int, warnings: Warnings) -
             "most labels found no event within --label-wait (counted as unmatched); check their keys and "
             "timestamps, and with workers that each is in its event's partition",
         )
+
+
+def warn_of_nameless(id_field: str | None, warnings: Warnings) -> None:
+    lack = f"no id at {quote(id_field)}" if id_field else "no key (--id-field matches by a field instead)"
+    warnings.post("nameless", f"no label can find the events that have {lack}")
+
+
+def default_refused(label: Any, error: InvalidSample) -> InvalidSample:
+    remedy = "" if isinstance(label, str) else f"; if the labels are strings, write it as '\"{label_text(label)}\"'"
+    return InvalidSample(f"--default-label cannot be learnt: {error}{remedy}")
 
 
 def warn_of_future(partition: Partition, offset: int, warnings: Warnings) -> None:

@@ -14,7 +14,7 @@ cdef class LateLabels(LabelSource):
     cdef readonly Ladder ladder
     cdef public object clamps, last_tombstone
     cdef public set closed
-    cdef public long long waiting_events, overdue
+    cdef public long long waiting_events, overdue, nameless
     cdef Step _step
     cdef object _teacher, _labels, _topic, _options, _clock
     cdef Lessons _lessons

@@ -18,6 +18,7 @@ from ..backlog import HasTime
 from ..label_filter import LabelFilter
 from ..options import LabelOptions
 from ..step import LabelSource, Said, Step
+from .advice import default_refused
 from .join import Join, Label
 from .lessons import Lessons
 from .positions import LATEST, Position, parts_of
@@ -50,6 +51,7 @@ class LateLabels(LabelSource):
         self.closed = set(mark.closed)
         self.waiting_events = mark.waiting[0] if mark.waiting else 0
         self.overdue = 0  # events that came after the end of their wait
+        self.nameless = 0  # events that no label can find
         self.last_tombstone = mark.last_tombstone
         self._step = step
         self._teacher = teacher
@@ -91,7 +93,9 @@ class LateLabels(LabelSource):
             if label != (own := self._renamed(waiting.label)):
                 outcome.late_labels[_change(own, label)] += 1
         outcome.skipped_labels += waiting.label_skipped
-        self.waiting_events += label is None
+        if label is None:
+            self.waiting_events += 1
+            self.nameless += (opened[2] is None or opened[2] == "") if self._by_id else record[1] is None
         if record[3] < join.oldest_event:
             self.overdue += label is None
             self._end_wait(at, names, content, outcome)
@@ -185,7 +189,7 @@ class LateLabels(LabelSource):
                 return None
             label = read[0] if labels.passes_all else None if labels.skips(record[3]) else labels.admitted(read[0])
             if id_field:
-                name = None if read[1] is None else name_of(label_text(read[1]))
+                name = None if read[1] is None or read[1] == "" else name_of(label_text(read[1]))
         if name is None:
             needed = f"the field {quote(id_field)}" if id_field and record[2] else "its event's key"
             raise Rejected("bad_id", f"a label record needs {needed}")
@@ -280,7 +284,8 @@ class LateLabels(LabelSource):
             try:
                 self._lessons.teach(waiting, label, scored, outcome)
             except InvalidSample as error:
-                outcome.reject(self._place_of(at)[0], waiting.record, error)
+                problem = default_refused(label, error) if filled_in == "defaulted" else error
+                outcome.reject(self._place_of(at)[0], waiting.record, problem)
                 return
         if filled_in:
             outcome.late_labels[filled_in] += 1
@@ -299,8 +304,9 @@ class LateLabels(LabelSource):
 
 
 def _names(record: Record, event_id: Any) -> list[Name]:
+    """A blank id is none: Protobuf gives it to every record that has no id."""
     names = [] if record[1] is None else [name_of(record[1])]
-    return names if event_id is None else [name_of(label_text(event_id)), *names]
+    return names if event_id is None or event_id == "" else [name_of(label_text(event_id)), *names]
 
 
 def _change(old: Any, new: Any) -> str:

@@ -16,7 +16,7 @@ from ..label_filter import LabelFilter
 from ..live_shard import LiveShard
 from ..options import LabelOptions
 from ..step import Step
-from .advice import review_join
+from .advice import review_join, warn_of_nameless
 from .join import Join
 from .labels import LateLabels
 from .lane import Lane
@@ -57,6 +57,7 @@ class JoiningShard(LiveShard):
         teacher = step.served.teacher(shard.model)
         self._labels = LateLabels(step, teacher, self._filter, self._join, mark, topic, options, clock)
         self._merge = Merge(lanes, step, self._labels, mark.newest, warnings)
+        self._id_field = step.reader.fields.id_field
         self._store = store
         self._clock = clock
         self._warnings = warnings
@@ -96,6 +97,8 @@ class JoiningShard(LiveShard):
         self._store.flush()
         self._counts.update(outcome.late_labels)
         review_join(self._counts, self._labels.overdue, self._warnings)
+        if self._labels.nameless:
+            warn_of_nameless(self._id_field, self._warnings)
 
     def _rebuild(self, has_time: HasTime) -> None:
         eras = [(dict(era.until), LabelFilter(era.rules, era.rules.renames)) for era in self.shard.join.eras]
