@@ -12,6 +12,8 @@ from ..errors import UsageError
 from ..events.options import FormatOptions
 from ..kafka import ports
 from ..kafka.ports import Topics
+from ..options import iso_time
+from ..pipeline.options import LabelOptions
 from ..records import Offsets, Partition
 from .backup import Backup, read_model_or_backup
 from .options import StateOptions
@@ -22,14 +24,15 @@ log = logging.getLogger("streamnb")
 
 
 def _offsets_at(start: float, client: ports.Client, partitions: list[Partition]) -> Offsets:
+    if start > time.time():
+        log.warning("--start-at is in the future (it is UTC unless it names a zone), so it acts as latest")
+        return client.offsets(partitions, earliest=False)
     offsets = client.offsets_at(partitions, max(round(start * 1000), 0))
     firsts = client.offsets(partitions, earliest=True)
     if cut := [str(p) for p in partitions if 0 < firsts[p] == offsets[p]]:
         log.warning(
             "%s kept nothing from before --start-at, so retention may have removed later records too", cut[0]
         )
-    if start > time.time():
-        log.warning("--start-at is in the future (it is UTC unless it names a zone), so it acts as latest")
     return offsets
 
 
@@ -41,6 +44,7 @@ class Start:
         self._identity = identity
         self._for_workers = options.state_topic is not None
         self._follows_table = isinstance(options, FormatOptions) and options.envelope == "debezium"
+        self._skips = options.rules().skip if isinstance(options, LabelOptions) else []
         self._renames = Renames(options.rename_class)
         self._is_first = True
         loaded, self._backup = read_model_or_backup(Path(options.load)) if options.load else (model, None)
@@ -74,6 +78,9 @@ class Start:
             shards |= self._new_shards(new, sibling(), client, topics)
         elif shards and self._is_first:
             self._say_what_is_unused(shards[min(shards)].origin or Origin())
+        if shards and self._is_first:
+            has_read = [shard for number, shard in shards.items() if number not in new or self._backup]
+            self._warn_of_late_skips({p: at for shard in has_read for p, at in shard.offsets.items()}, client)
         if shards:
             self._is_first = False
             self._renames.warn_of_unknown_classes()
@@ -86,6 +93,19 @@ class Start:
             log.info(
                 "going on from the saved state; --load, --start-at and a Consumer's model only begin a new one"
             )
+
+    def _warn_of_late_skips(self, applied: Offsets, client: ports.Client) -> None:
+        """--skip unlearns nothing, so a roll-back from too late a checkpoint would look as if it had worked."""
+        labels = self._identity["label_topic"] or self._identity["topic"]
+        partitions = [partition for partition in applied if partition.topic == labels]
+        for span in self._skips if partitions else []:
+            firsts, ends = (client.offsets_at(partitions, moment) for moment in span)
+            if any(firsts[p] < min(applied[p], ends[p]) for p in partitions):
+                log.warning(
+                    "this state had already read labels within --skip %s, and keeps any that it learnt then; "
+                    "to undo those, --load a checkpoint from before them into a new state",
+                    "/".join(iso_time(moment / 1000) for moment in span),
+                )
 
     def stand_ins(self) -> dict[int, Model]:
         """What to predict with in place of the shards that no worker has saved yet."""
@@ -145,7 +165,16 @@ class Start:
         partitions = [partition for topic in topics.values() for partition in topic.partitions]
         if (start := self._options.start_time()) is not None:
             return _offsets_at(start, client, partitions)
-        return client.offsets(partitions, earliest=False) if self._options.start_at == "latest" else {}
+        if self._options.start_at == "latest":
+            return client.offsets(partitions, earliest=False)
+        is_doubtful = self._options.load and self._seed.classes_ and self._options.start_at is None
+        if is_doubtful and client.offsets(partitions, earliest=True) != client.offsets(partitions, earliest=False):
+            log.warning(
+                "%s has no offsets, so the topic is read from its start, and what the model knows of it is learnt "
+                "twice; --start-at says where to begin, and export --checkpoint makes a backup with offsets",
+                self._options.load,
+            )
+        return {}
 
     def _loaded(self, topics: Topics) -> dict[int, Shard]:
         """The shards of a new state that do not begin empty."""

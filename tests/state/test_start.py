@@ -7,12 +7,14 @@ import pytest
 import streamnb
 from streamnb.consumers import Consumer, ConsumerError
 from streamnb.consumers.daemon.options import Options
+from streamnb.consumers.options import iso_time
 from streamnb.consumers.records import Partition
 from streamnb.consumers.state import backup
 from streamnb.consumers.state.start import Start
 from tests.simulation.client import Client
 from tests.simulation.cluster import Cluster, ManualClock
 from tests.simulation.deployment import Deployment, payments
+from tests.simulation.traffic import START
 from tests.streams import taught
 
 WORKERS = {"bootstrap_servers": "memory", "topic": "events", "group": "group", "state_topic": "state"}
@@ -53,6 +55,34 @@ def test_a_time_outside_the_topic_is_warned_of(cluster, caplog, start_at, offset
     cluster.log(("events", 0)).remove_before(1)
     assert begun(cluster, 0, start_at=start_at).offsets == {Partition("events", 0): offset}
     assert warning in caplog.text if warning else not caplog.text
+
+
+def test_a_time_in_the_future_is_latest_whatever_the_timestamps(cluster):
+    cluster.append("events", 0, None, b"{}", seconds=1e12)
+    assert begun(cluster, 0, start_at="2999-01-01").offsets == {Partition("events", 0): 3}
+
+
+@pytest.mark.parametrize("start_at", [None, "earliest", "latest"])
+def test_a_loaded_model_that_may_learn_its_topic_again_is_warned_of(cluster, tmp_path, caplog, start_at):
+    knowing("a").save(tmp_path / "model")
+    begun(cluster, 0, load=tmp_path / "model", start_at=start_at)
+    assert ("learnt twice; --start-at" in caplog.text) == (start_at is None)
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "is_late"), [(10, 15, True), (15, 30, True), (20, 30, False), (-9, 0, False)]
+)
+@pytest.mark.parametrize("from_backup", [False, True])
+def test_skipping_what_was_already_learnt_is_warned_of(tmp_path, caplog, first, last, is_late, from_backup):
+    deployment = Deployment(tmp_path / "state")
+    deployment.send_labelled(payments(20))
+    deployment.run()
+    (tmp_path / "backup").write_bytes(deployment.saved().to_bytes())
+    deployment.send_labelled(payments(20, 20))
+    restore = {"state_dir": tmp_path / "mended", "load": tmp_path / "backup"} if from_backup else {}
+    (tmp_path / "mended").mkdir()
+    deployment.run(skip=f"{iso_time(START + first)}/{iso_time(START + last)}", **restore)
+    assert ("had already read labels within --skip" in caplog.text) == is_late
 
 
 def test_the_first_model_is_not_lost_in_silence(cluster):
