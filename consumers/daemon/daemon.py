@@ -69,6 +69,9 @@ class Daemon:
             stack.callback(self.close)
             while not self.turn():
                 pass
+            # A short topic gets the advice that a file would, if this run saw all of it.
+            if options.until_end and 0 < self.monitor.events == self.monitor.report()["lifetime"]["events"]:
+                self.monitor.review()
         return self.monitor.report()
 
     def stop(self) -> None:

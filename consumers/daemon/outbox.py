@@ -45,14 +45,14 @@ class Outbox:
         self._output = self._targets.get(options.output_topic or "")
         self._dead_letters = self._targets.get(options.dead_letter_topic or "")
         self._with_id = options.id_field is not None
+        self._logged: set[tuple[str, str]] = set()
         self._client = client
         self._clock = clock
         self._while_waiting = while_waiting
 
     def post(self, outcome: Outcome) -> None:
-        if not self._dead_letters:
-            for reject in outcome.rejects:
-                log.warning("rejected %s: %s", reject.position, reject.detail, extra={"cause": reject.cause})
+        for reject in outcome.rejects:
+            self._log(reject)
         if (sink := self._sink) is None:
             return
         with self._blaming_lost_topics():
@@ -63,6 +63,15 @@ class Outbox:
                     message, headers = _dead_letter(reject, target)
                     sink.send(target.name, reject.partition.number % target.size, [message], headers)
         self._wait(0.005, lambda: sink.unacknowledged() <= MAX_UNACKNOWLEDGED)
+
+    def _log(self, reject: Reject) -> None:
+        """With a dead-letter topic, only the first of each kind."""
+        kind = reject.partition.topic, reject.cause
+        if self._dead_letters and kind in self._logged:
+            return
+        self._logged.add(kind)
+        rest = f" (this and others like it go to {self._dead_letters.name})" if self._dead_letters else ""
+        log.warning("rejected %s: %s%s", reject.position, reject.detail, rest, extra={"cause": reject.cause})
 
     def flush(self) -> None:
         if (sink := self._sink) is not None:

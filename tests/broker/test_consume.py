@@ -224,3 +224,30 @@ def test_load_only_starts_a_new_state_and_options_come_from_file_and_variables(j
         cli("consume", "--config", "job.toml")
     cli("export", "--config", "job.toml", "--save", "out.snb")
     assert_equal_models(streamnb.load("out.snb"), offline(events, alpha=0.5))
+
+
+def test_timestamps_at_the_ends_of_their_range_read_alike_on_both_clients(job):
+    job.create(job.labels)
+    job.create(topic := f"{job.topic}-far", config={"message.timestamp.after.max.ms": str(2**63 - 1)})
+    producer = confluent.Producer(job.settings | {"linger.ms": 1000})
+    for timestamp in (2**62, 2**63 - 1, -(2**63), -2):  # one batch, so its differences wrap round
+        producer.produce(topic, b'{"label": "ok"}', b"key", 0, timestamp=timestamp)
+    producer.flush()
+    report = job.run_to_end(topic=topic, label_topic=job.labels, label_wait="1h")
+    assert (report["learned"], report["rejected_by_cause"]) == (2, {"bad_time": 2})
+
+
+@one_client
+def test_the_first_dead_letter_of_each_cause_is_logged(job, caplog):
+    job.send([b"{", b"[]"] * 10)
+    job.run_to_end(dead_letter_topic=job.dead)
+    assert sorted(record.cause for record in caplog.records if hasattr(record, "cause")) == [
+        "not_an_object",
+        "not_json",
+    ]
+
+
+@one_client
+def test_a_short_topic_gets_the_advice_that_a_file_would(job):
+    job.send([{"cents": str(1000 + 37 * i), "label": i % 2} for i in range(250)])
+    assert "'cents' has numbers as text" in " ".join(job.run_to_end()["warnings"])

@@ -40,7 +40,7 @@ def _typed(name: str, value: Any) -> Any:
         return int(value) if isinstance(defaults[0], int | float) or name.endswith("_bytes") else value
     except (KeyError, ValueError):
         raise UsageError(
-            f"-X {name} must be {'true or false' if isinstance(defaults[0], bool) else 'a number'}"
+            f"-X {name} must be {'true or false' if isinstance(defaults[0], bool) else 'a whole number'}"
         ) from None
 
 

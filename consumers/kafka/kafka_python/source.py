@@ -110,7 +110,7 @@ class Source(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
             batches = [
                 Batch(
                     Partition(*p),
-                    [(r.offset, r.key, r.value, r.timestamp, r.headers) for r in records],
+                    [(r.offset, r.key, r.value, _wrapped(r.timestamp), r.headers) for r in records],
                     records[-1].offset + 1,
                 )
                 for p, records in polled.items()
@@ -141,3 +141,10 @@ class Source(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
             except (errors.CommitFailedError, errors.RebalanceInProgressError):
                 return False
         return True
+
+
+def _wrapped(timestamp: int | None) -> int:
+    """A batch holds differences that are meant to wrap round at 64 bits, and kafka-python adds them without."""
+    if timestamp is None:  # Kafka's first record format has none
+        return -1
+    return timestamp if timestamp.bit_length() < 64 else (timestamp + 2**63) % 2**64 - 2**63
