@@ -65,10 +65,10 @@ def export(
         whole = backup.of_workers(shards) if checkpoint else backup.summed(shards)
     if checkpoint:
         write_atomically(checkpoint, whole.to_bytes())
-        display.say_saved(whole.model, checkpoint)
     if save:
         whole.model.save(save)
-        display.say_saved(whole.model, save)
+    for path in filter(None, (checkpoint, save)):  # only now, since printing ends the command if nobody reads
+        display.say_saved(whole.model, path)
     if at is not None and whole.saved_at:
         print(f"from the checkpoint of {iso_time(whole.saved_at)}")
 

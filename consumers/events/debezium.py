@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from streamnb._hosting import quote
 
 from ..errors import ConsumerError, Rejected
-from ..records import SKIP, Skip
+from ..records import SKIP, Offsets, Partition, Skip
 from .decoding import Event, as_event, parse_json_text
 from .envelopes import is_connect
 from .logical_types import moment, scaled_decimal
@@ -57,8 +57,19 @@ class Changes:
         self._blank_rows: set[int] = set()
         self._seen_whole = False
         self._rows = 0
+        self._first_changes: Offsets = {}
         self._always_filled: set[str] = set()
         self._encoded: dict[str, set[str] | None] = {}
+
+    def watch_for_snapshots(self, change: dict[str, Any], partition: Partition, offset: int) -> None:
+        """By the offset, since a partition may be read again."""
+        if change["op"] in ("c", "u", "d"):
+            self._first_changes.setdefault(partition, offset)
+        elif change["op"] == "r" and offset > self._first_changes.get(partition, offset):
+            self._warn(
+                "a snapshot follows the table's changes, so rows that were learnt before now count twice; "
+                "to follow the table exactly, start a new state at that snapshot"
+            )
 
     def read(self, change: dict[str, Any], key: bytes | None, has_schema: bool) -> Event | RowChange | Skip:
         """A new row is an event like any other."""

@@ -60,7 +60,7 @@ def _decoder(
                 raise Rejected("schema_registry", problem) from None
         if unwrap is not None:
             try:
-                return unwrap(event, record[1], record[4])
+                return unwrap(event, record[1], record[4], (partition, record[0]))
             except ConsumerError as error:
                 raise type(error)(f"{partition}/{record[0]}: {error}") from None
         return event if type(event) is dict else as_event(event)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..errors import Rejected
-from ..records import SKIP, RecordHeaders, Skip
+from ..records import SKIP, Partition, RecordHeaders, Skip
 from .debezium import Changes, RowChange, is_change
 from .decoding import Event, as_event, parse_json
 from .envelopes import cloud_event_data, connect_payload, in_binary_mode, is_cloud_event, is_connect
@@ -35,7 +35,11 @@ class Unwrapper:
         self._changes = Changes(decode, accept_gap, warn)
 
     def __call__(
-        self, value: Any, key: bytes | None = None, headers: RecordHeaders = None
+        self,
+        value: Any,
+        key: bytes | None = None,
+        headers: RecordHeaders = None,
+        place: tuple[Partition, int] | None = None,
     ) -> Event | RowChange | Skip:
         if self._envelope == "debezium":
             has_schema = is_connect(value) and value["schema"] is not None
@@ -43,6 +47,8 @@ class Unwrapper:
             if change is None:  # a tombstone, which follows each delete
                 return SKIP
             if is_change(change):
+                if place is not None:
+                    self._changes.watch_for_snapshots(change, *place)
                 return self._changes.read(change, key, has_schema)
         elif self._envelope == "connect":
             if is_connect(value):

@@ -97,10 +97,10 @@ def test_bad_rows_are_reported_and_keep_their_place(cli):
 
 
 def test_inspect_tells_what_is_ignored_and_keeps_text_as_text(cli):
-    write("data", [{"at": "2024-01-01", "note": f"[red]\x1b{y}", "label": y} for y in "abab"])
+    write("data", [{"at": "2024-01-01", "note": f"[red]{y}", "label": f"[b]\x1b{y}"} for y in "abab"])
     cli("learn", "data", "--save", "m")
     shown = cli("inspect", "m").stdout
-    assert "a point in time" in shown and "[red]\\x1ba" in shown and "\x1b" not in shown
+    assert "a point in time" in shown and "[red]a" in shown and "[b]\\x1ba" in shown and "\x1b" not in shown
 
 
 @pytest.mark.parametrize(
@@ -194,3 +194,11 @@ def test_classes_may_be_spelt_as_the_table_has_them(cli, cells, classes):
     Path("data.csv").write_text("v,label\n" + "".join(f"1,{cell}\n" for cell in [*cells.split() * 5, 2]))
     report = json.loads(cli("learn", "data.csv", "--classes", classes, "--json").stdout)
     assert (report["learned"], report["rejected_by_cause"]) == (10, {"bad_label": 1})
+
+
+def test_a_model_saved_to_standard_output_has_no_report_in_it(tmp_path):
+    (tmp_path / "data").write_text('{"a": 1, "label": "x"}')
+    command = [sys.executable, "-m", "streamnb.consumers", "learn", tmp_path / "data", "--save", "/dev/stdout"]
+    done = subprocess.run(command, capture_output=True, check=True)
+    assert streamnb.from_bytes(done.stdout).class_counts == {"x": 1}
+    assert b"1 learnt" in done.stderr

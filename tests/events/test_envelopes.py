@@ -162,3 +162,15 @@ def test_a_schema_id_in_the_header_names_the_registry_option():
     with pytest.raises(Rejected, match="use --schema-registry"):
         reader.event(TOPIC, (0, None, b"\x08\1", 0, headers))
     assert reader.event(TOPIC, record(EVENT, headers))[1] == "ok"
+
+
+def test_a_second_snapshot_is_warned_of_but_not_the_first_when_it_is_read_again():
+    warnings = []
+    reader = topic_reader(ReservedFields(), FormatOptions(envelope="debezium"), warnings.append)
+
+    def read(op, offset, partition=TOPIC):
+        reader.event(partition, (offset, *record(change(op, after=EVENT))[1:]))
+        return len(warnings)
+
+    assert [read("r", 0), read("c", 1), read("r", 0), read("r", 5, Partition("events", 1))] == [0] * 4
+    assert read("r", 2) == 1 and "count twice" in warnings[0]

@@ -116,7 +116,7 @@ def test_seeded_operations(workers, late, seeds, folder):
 @pytest.mark.parametrize("late", [False, True], ids=["inline", "late"])
 @pytest.mark.parametrize("workers", [False, True], ids=["alone", "workers"])
 @pytest.mark.parametrize(
-    "seeds", [range(5), pytest.param(range(5, 100), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(8), pytest.param(range(8, 100), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_seeded_operations_with_a_calibrated_model_and_a_rule(workers, late, seeds, folder):
     struck = run_schedules(DecidingWorld, seeds, folder, workers=workers, late=late)
