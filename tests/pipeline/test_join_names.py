@@ -38,3 +38,9 @@ def test_labels_alone_in_an_envelope_are_sent_to_the_label_decoder():
     change = {"before": None, "after": {"label": "ok"}, "op": "c"}
     (reject,) = Driver([(0, "a", {"x": 1})], [(1, "a", change)]).finish().rejects
     assert "Debezium" in reject.detail and "--label-decoder" in reject.detail
+
+
+@pytest.mark.parametrize(("given", "joins"), [(7, True), (7.0, True), ("7", True), (7.5, False), ("07", False)])
+def test_a_whole_number_is_one_id_however_it_is_typed(given, joins):
+    driver = Driver([(0, None, {"id": 7, "a": 1})], [(1, None, {"id": given, "label": "p"})], id_field="id")
+    assert driver.finish().model.classes_ == ["p"] * joins

@@ -189,7 +189,7 @@ class LateLabels(LabelSource):
                 return None
             label = read[0] if labels.passes_all else None if labels.skips(record[3]) else labels.admitted(read[0])
             if id_field:
-                name = None if read[1] is None or read[1] == "" else name_of(label_text(read[1]))
+                name = _name_of_id(read[1])
         if name is None:
             needed = f"the field {quote(id_field)}" if id_field and record[2] else "its event's key"
             raise Rejected("bad_id", f"a label record needs {needed}")
@@ -304,9 +304,17 @@ class LateLabels(LabelSource):
 
 
 def _names(record: Record, event_id: Any) -> list[Name]:
-    """A blank id is none: Protobuf gives it to every record that has no id."""
     names = [] if record[1] is None else [name_of(record[1])]
-    return names if event_id is None or event_id == "" else [name_of(label_text(event_id)), *names]
+    by_id = _name_of_id(event_id)
+    return names if by_id is None else [by_id, *names]
+
+
+def _name_of_id(event_id: Any) -> Name | None:
+    """A blank id is none: Protobuf gives it to every record that has no id. A frame with gaps writes 7 as 7.0."""
+    if event_id is None or event_id == "":
+        return None
+    is_whole = isinstance(event_id, float) and event_id.is_integer()
+    return name_of(label_text(int(event_id) if is_whole else event_id))
 
 
 def _change(old: Any, new: Any) -> str:
