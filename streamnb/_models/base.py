@@ -19,6 +19,7 @@ from .._errors import SnapshotError, quote
 from .._reports.explanation import Explanation, explain
 from .._storage import snapshot as _snapshot
 from .._storage.envelope import write_atomically
+from .fixed import fixed
 
 
 class Model(PerSample, base.MiniBatchClassifier):
@@ -37,9 +38,7 @@ class Model(PerSample, base.MiniBatchClassifier):
 
     def _start(self, given: dict[str, Any]) -> None:
         """Takes the constructor's `locals()`."""
-        arguments = {name: given[name] for name in _argument_names(self._kinds[self._kind])}
-        if isinstance(arguments.get("features"), Mapping):
-            arguments["features"] = dict(arguments["features"])
+        arguments = {name: fixed(given[name]) for name in _argument_names(self._kinds[self._kind])}
         self.__dict__.update(
             arguments, _rules=self._rules, _core=self._new_core(arguments | {"rules": self._rules})
         )
@@ -127,7 +126,7 @@ class Model(PerSample, base.MiniBatchClassifier):
             target = other._blank(self) if takes_rules else self
             with target._core.changing():
                 target._core.merge(state)
-            self.__dict__.update(target.__dict__)
+            self._become(target)
         self._core.warn()
 
     def to_bytes(self) -> bytes:
@@ -192,7 +191,13 @@ class Model(PerSample, base.MiniBatchClassifier):
                 changed = self._with_settings_of(changed) if self._core.classes.size else changed
             except ValueError as error:
                 raise ValueError(f"cannot change {name} once the model has learnt") from error
-            self.__dict__.update(changed.__dict__)
+            if name == "models":
+                self.__dict__.update(changed.__dict__)
+            else:
+                self._become(changed)
+
+    def _become(self, copy: "Model") -> None:
+        self.__dict__.update(copy.__dict__)
 
     def __getstate__(self) -> tuple[bytes, list[Any], dict[str, Any]]:
         foreign: list[Any] = []

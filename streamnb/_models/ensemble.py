@@ -83,6 +83,12 @@ class BayesEnsemble(Model, kind="ensemble"):
         pairs = zip(self.models or [], other._arguments()["models"] or [], strict=True)
         return other._empty(rules=self._rules, models=[ours._blank(theirs) for ours, theirs in pairs] or None)
 
+    def _become(self, copy: Model) -> None:
+        """The user's own objects stay the members."""
+        for ours, theirs in zip(self.models or [], copy._arguments()["models"] or [], strict=True):
+            ours._become(theirs)
+        self.__dict__.update(copy.__dict__, models=self.models)
+
     def _empty_members(self) -> dict[str, Any]:
         return {"models": None if self.models is None else [model._empty() for model in self.models]}
 
@@ -110,6 +116,7 @@ class BayesEnsemble(Model, kind="ensemble"):
 def _default_blend(arguments: dict[str, Any], rate: float) -> Blend:
     settings = Settings(**arguments, alpha=ALPHA)
     engine = CalibratedEngine(settings)
+    engine.warns_of_extremes = False  # the other members make up for a spoilt variance
     forgetful = dataclasses.replace(settings, alpha=1.0, half_life=_SHORT_MEMORY)
     recent = Engine(forgetful, EchoReader(Fields(forgetful), engine.reader.sample), PooledCounts)
     members = [
@@ -138,11 +145,18 @@ def _blend_of(models: Sequence[Model], rate: float, max_classes: int, untimed: M
         else EngineMember(model._core.main_engine(), [Voice(_name(model), share)], model is not untimed)
         for model in models
     ]
+    # Ensembles that share a member share its lock, which also knows what each of them left undone.
+    locks = {model._core.lock for model in models if model._core.is_member}
+    if len(locks) > 1:
+        raise ValueError("the members belong to different ensembles already; give copies of them (copy.deepcopy)")
     blend = Blend(members, Pace(rate, rate, 1.0), None, max_classes)
+    lock = locks.pop() if locks else blend.lock
+    for core in [blend, *blend.parts, *(model._core for model in models)]:
+        core.lock = lock
     for model in models:
         if isinstance(model, CalibratedNB):
             # Its counts now change behind its back.
-            model._core.lock, model._core.is_member, model._core.reuses_terms = blend.lock, True, False
+            model._core.is_member, model._core.reuses_terms = True, False
     return blend
 
 

@@ -97,6 +97,38 @@ def test_a_member_refuses_a_change_of_its_settings():
     assert [sum(member.class_counts.values()) for member in members] == [40, 40]
 
 
+def test_the_members_go_on_learning_after_a_setting_of_the_ensemble_changes():
+    members = [NaiveBayes(), streamnb.CalibratedNB()]
+    model = taught(BayesEnsemble(members), stream(NaiveBayes, 20))
+    model.learning_rate = 0.1
+    taught(model, stream(NaiveBayes, 20))
+    assert model.models == members
+    assert [sum(member.class_counts.values()) for member in members] == [40, 40]
+
+
+@pytest.mark.parametrize("kind", [NaiveBayes, streamnb.CalibratedNB, streamnb.TAN])
+def test_ensembles_that_share_a_member_save_what_they_answer_with(kind):
+    member, samples = kind(), stream(NaiveBayes, 150)
+    first, second = BayesEnsemble([member, NaiveBayes()]), BayesEnsemble([NaiveBayes(), member])
+    taught(first, samples)
+    for model in (first, second, member):
+        loaded = streamnb.from_bytes(model.to_bytes())
+        assert loaded.predict_proba_one(samples[0][0]) == pytest.approx(model.predict_proba_one(samples[0][0]))
+    with pytest.raises(ValueError, match="different ensembles"):
+        BayesEnsemble([member, *BayesEnsemble([NaiveBayes()]).models])
+
+
+def test_arguments_cannot_be_edited_behind_the_models_back():
+    members, features = [NaiveBayes(features={"amount": "gaussian"})], {"amount": "ignore"}
+    model = taught(BayesEnsemble(members), stream(NaiveBayes, 20))
+    saved = model.to_bytes()
+    members.append(NaiveBayes())
+    for edit in (model.models.pop, members[0].features.clear, lambda: members[0].features.update(features)):
+        with pytest.raises(TypeError, match="in place"):
+            edit()
+    assert model.to_bytes() == saved
+
+
 def test_an_ensemble_of_the_first_release_keeps_its_members():
     model = streamnb.load(Path(__file__).parents[1] / "saved" / "v1-BayesEnsemble.snb")
     model.learning_rate = 0.01
