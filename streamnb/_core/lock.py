@@ -89,11 +89,11 @@ class Lock:
         if self.busy:
             self.depth -= 1
             raise RuntimeError(REENTERED)
-        self.busy = True
+        self.busy, self.is_read = True, False  # work that a fork cut off never ended
         return 0
 
     def end(self) -> int:
-        self.busy = self.is_read = False
+        self.busy = False
         return self.release()
 
     def __enter__(self) -> None:

@@ -17,7 +17,7 @@ import pytest
 
 import streamnb
 from streamnb import _hosting
-from tests.streams import INPUTS, NETWORKS, events, taught
+from tests.streams import INPUTS, events, taught
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::DeprecationWarning")
 
@@ -140,16 +140,10 @@ def check_failures(kind, fail, density):
             if misses == 3:  # some failed allocations go unnoticed
                 break
             left = answers(model, xs)
-            # Once a network has counted its samples, an interrupted review waits for the next one.
-            awaits_review = kind in NETWORKS and left[0] == allowed[1][0] and is_due(model)
-            assert awaits_review or any(agree(left, whole) for whole in allowed), (name, point)
+            assert any(agree(left, whole) for whole in allowed), (name, point)
             model.learn_one(xs[0], "c1", t=71)
             assert agree(answers(streamnb.from_bytes(model.to_bytes()), xs), answers(model, xs)), (name, point)
         assert failures, name
-
-
-def is_due(network):
-    return network._core.seen >= network._core.next_review
 
 
 @every_kind
@@ -313,3 +307,25 @@ def test_a_child_forked_while_another_thread_learns_goes_on(kind, point):
     thread.join()
     assert exit_status(child) == 0
     assert sum(model.class_counts.values()) == 17
+
+
+def test_a_child_forked_while_an_answered_event_is_learnt_reads_its_own_samples():
+    model = taught(streamnb.NaiveBayes(half_life=10), [({"old": 1.0}, "p", 1, 1)])
+    served, event = _hosting.ServedModel(model), {"theirs": 1.0}
+    inside, resume = threading.Event(), threading.Event()
+
+    def learn():
+        served.answer(event)
+        served.teacher().learn_answered(event, "p", Meddling(lambda: (inside.set(), resume.wait(20))))
+
+    def go_on():
+        model.unlearn_one({"old": 1.0}, "p", t=1)
+        assert not model.classes_
+
+    thread = threading.Thread(target=learn)
+    thread.start()
+    assert inside.wait(20)
+    child = forked(go_on)
+    resume.set()
+    thread.join()
+    assert exit_status(child) == 0

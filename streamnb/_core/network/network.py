@@ -185,7 +185,7 @@ class Network(Engine):
     def reserve_unlearn(self) -> None:
         least = 1.01 * self.stored_weight + self.clock.floor
         self.may_empty = bool(self.stored_weight) and any(
-            [self.graph.pairs[self.slot, p, p] < least for p in self.places()]
+            [np.asarray(self.graph.pairs)[self.slot, p, p] < least for p in self.places()]
         )
         if self.may_empty:
             self.protect()
@@ -219,6 +219,8 @@ class Network(Engine):
         self.keeps_rows |= state.keeps_rows or any([node.is_numeric for node in self.graph.nodes])
         self.seen, self.next_review = state.seen, state.next_review
         self.tidy()
+        if self.seen >= self.next_review:
+            self.review()  # the state is from just before it
 
     def check_merge(self, state: Any) -> None:
         if self.keeps_rows or state.keeps_rows:
