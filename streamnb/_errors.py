@@ -1,6 +1,9 @@
 """The errors that users catch, and their text made safe for a message."""
 
+import inspect
+import os
 import reprlib
+import warnings
 
 
 class InvalidSample(ValueError):
@@ -13,6 +16,14 @@ class SnapshotError(ValueError):
     """A saved model that cannot be read, or a model that cannot be saved."""
 
     __module__ = "streamnb"
+
+
+def warn_caller(message: str) -> None:
+    """A warning that points at the user's line, however deep in the library it arose."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_code.co_filename.startswith(os.path.dirname(__file__) + os.sep):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, RuntimeWarning, stacklevel=level)
 
 
 _quoter = reprlib.Repr()

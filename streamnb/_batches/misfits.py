@@ -1,10 +1,8 @@
 """Warnings of batches that are valid, but not what the model takes them for."""
 
-import warnings
-
 from .._core.learner import Learner
 from .._core.reading.reader import CountReader
-from .._errors import quote
+from .._errors import quote, warn_caller
 from .tables import Table
 
 _COLUMNS_OF_A_VOCABULARY = 200
@@ -33,9 +31,7 @@ def warn_of_unknown_columns(core: Learner, table: Table) -> None:
         return
     nested = tuple(f"{name}." for name in table.names)
     if not any(str(path).startswith(nested) for path in known):
-        warnings.warn(
+        warn_caller(
             f"the model knows none of the columns {quote(table.names)}, so every prediction is the prior; "
-            f"it has learnt {quote(list(known))}",
-            RuntimeWarning,
-            stacklevel=5,
+            f"it has learnt {quote(list(known))}"
         )

@@ -1,11 +1,10 @@
 """What all models share: the locked entry points, and the way from scores to answers."""
 
-import warnings
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from typing import Any
 
-from .._errors import InvalidSample, quote
+from .._errors import InvalidSample, quote, warn_caller
 from .arrays import Array, Floats
 from .classes import Classes
 from .lock import Lock, Work
@@ -137,19 +136,16 @@ class Learner:
         raise NotImplementedError
 
     def notice(self, key: Any, message: str) -> None:
-        """Queue a warning, unless one with this key was given before."""
-        if key not in self.noticed and len(self.noticed) < MAX_NOTICES:
+        """Queue a warning, unless one with this key was given before. Those about one field each are limited."""
+        if key not in self.noticed and (type(key) is str or len(self.noticed) < MAX_NOTICES):
             self.notices.append(message)
             self.noticed.add(key)
 
     def warn(self) -> None:
         """Called after learning, so that a warning turned into an error finds the model whole."""
         while self.notices:
-            message, tell = self.notices.pop(0), listener.get()
-            if tell is None:
-                warnings.warn(message, RuntimeWarning, stacklevel=1)
-            else:
-                tell(message)
+            tell = listener.get() or warn_caller
+            tell(self.notices.pop(0))
 
     def snapshot(self) -> Any:
         """`state`, but whole even in the middle of a change."""

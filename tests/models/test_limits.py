@@ -114,6 +114,16 @@ def test_an_ignored_field_gives_its_room_back(kind):
     assert field_names(streamnb.from_bytes(model.to_bytes())) == ["a", "b"]
 
 
+@event_models
+def test_the_object_that_fills_max_fields_is_named_however_many_warnings_came_before(kind):
+    lists = [({f"list{i}": [1] * 50}, "p") for i in range(25)]
+    with pytest.warns(RuntimeWarning) as warned:
+        model = taught(kind(max_fields=20), [*lists, ({"a": 1, "m": {"ids": dict.fromkeys(range(50), 1)}}, "p")])
+    assert "'m.ids' holds 19 of them" in str(warned[-1].message)
+    model.features = {"m.ids": "ignore"}
+    assert field_names(model) == ["a"]
+
+
 @pytest.mark.parametrize(
     "make",
     [NaiveBayes, streamnb.CalibratedNB, lambda **limit: streamnb.BayesEnsemble([NaiveBayes(**limit)], **limit)],

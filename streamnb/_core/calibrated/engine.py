@@ -17,7 +17,6 @@ class CalibratedEngine(Engine):
 
     def __init__(self, settings: Settings) -> None:
         Engine.__init__(self, settings, ProseReader(Fields(settings)), Texts)
-        self.warns_of_extremes = False
 
     def new_numbers(self, field: Field, saved: Any) -> Column:
         if not field.kind or (field.kind == KINDS["ignore"] and isinstance(saved, NumbersState)):

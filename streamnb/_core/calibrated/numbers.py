@@ -18,7 +18,8 @@ from .hashed import HashedCounts, Likelihood
 if not cython.compiled:
     from math import copysign, ldexp, log1p
 
-    from ..columns.gaussian import WEIGHT
+    from ..columns.column import EXTREME
+    from ..columns.gaussian import MEAN, VARIANCE, WEIGHT
 
     ilogb: Any = lambda number: math.frexp(number)[1] - 1  # noqa: E731 (Cython would take a `def` for C's)
 
@@ -26,6 +27,7 @@ LEAST_OCTAVE: Final = -64
 BAND: Final = 4  # octaves
 ROOT_TWO: Final = 1.4142135623730951
 STRAY_SHARE: Final = 0.005
+NARROW: Final = 25.0  # mean² over variance, below which small strays cannot have doubled the variance
 SMOOTHING: Final = 3.0  # times alpha, which suits the far sparser words
 
 
@@ -65,6 +67,7 @@ class Numbers(Column):
     """Each band that has values has a level. The lowest level that lacks only strays speaks for the field.
 
     So a sentinel such as 2147483647 spoils no variance, and yet all is a sum over the samples in any order.
+    Strays from the levels below, such as a 0 among latitudes, are taken out again when the field is scored.
     """
 
     def __init__(self, classes: Classes, settings: Settings) -> None:
@@ -75,6 +78,8 @@ class Numbers(Column):
         self.levels: list[Level] = []
         self.buckets = HashedCounts(classes)
         self.emptied = False
+        self.extreme = 0.0
+        self.spare: Gaussian | None = None
 
     def reserve_level(self, band: int) -> None:
         place = 0
@@ -97,11 +102,22 @@ class Numbers(Column):
     def learn(self, number: float, place: int, slot: int, weight: float) -> int:
         band, logged = band_of(bucket_of(number)), logarithm(number)
         self.buckets.add(place, slot, weight)
+        found, below = 0, None
         for level in self.levels:
             if level.band >= band:
-                level.plain.learn(number, 0, slot, weight)
-                level.logs.learn(logged, 0, slot, weight)
-        return 0
+                plain, logs = level.plain.learn(number, 0, slot, weight), level.logs.learn(logged, 0, slot, weight)
+                if plain == EXTREME and logs == EXTREME and self.is_spoilt(level, below):
+                    found, self.extreme = EXTREME, level.plain.extreme
+            below = level
+        return found
+
+    def is_spoilt(self, level: Level, below: Level | None) -> bool:
+        """No level parts an extreme value from others of its own size, such as -999 from pressures near 1,000.
+
+        Sentinels are not below 1. There, a jump is more often a scaled field that has begun to move.
+        """
+        is_own = level.band > 0 and band_of(bucket_of(level.plain.extreme)) == level.band
+        return is_own and (below is None or 2 * below.weight() < level.weight())
 
     def bulk(self) -> Level:
         level = self.levels[len(self.levels) - 1]
@@ -114,10 +130,47 @@ class Numbers(Column):
         return level
 
     def score_gaussian(self, number: float) -> int:
-        return self.bulk().plain.score(number, None) if self.levels else 0
+        return self.score_bulk(number, False)
 
     def score_lognormal(self, number: float) -> int:
-        return self.bulk().logs.score(logarithm(number), None) if self.levels else 0
+        return self.score_bulk(number, True)
+
+    def score_bulk(self, number: float, is_logged: bool) -> int:
+        if not self.levels:
+            return 0
+        level = self.bulk()
+        whole = level.logs if is_logged else level.plain
+        if not whole.pool():
+            return 0
+        if whole.pooled_mean * whole.pooled_mean > NARROW * whole.pooled_variance:
+            strays = self.small_strays(level, band_of(bucket_of(number)))
+            if strays is not None:
+                whole = self.without(whole, strays.logs if is_logged else strays.plain)
+        return whole.score_pooled(logarithm(number) if is_logged else number)
+
+    def small_strays(self, bulk: Level, band: int) -> Level | None:
+        """The highest level below this band that holds only strays."""
+        strays = None
+        for level in self.levels:
+            if level.band >= band or level.weight() > STRAY_SHARE * bulk.weight():
+                break
+            strays = level
+        return strays
+
+    def without(self, whole: Gaussian, strays: Gaussian) -> Gaussian:
+        """`whole` itself, unless the strays have doubled its variance. Either is pooled."""
+        if self.spare is None or len(self.spare.moments) < self.classes.size:
+            self.spare = Level(self.classes, self.settings, 0).plain
+        rest = self.spare
+        for c in range(self.classes.size):
+            for moment in range(4):
+                rest.moments[c, moment] = whole.moments[c, moment]
+            weight = strays.moments[c, WEIGHT]
+            if weight > 0:
+                left = whole.moments[c, WEIGHT] - weight
+                left = left if left > 1e-9 * weight else 0.0  # only rounding, where a class is all strays
+                rest.remove(c, weight, strays.moments[c, MEAN], strays.moments[c, VARIANCE], left)
+        return rest if rest.pool() and 2 * rest.pooled_variance < whole.pooled_variance else whole
 
     def score_bucket(self, number: float) -> int:
         self.likelihood.start(self.buckets.totals, SMOOTHING * self.alpha * self.clock.unit * self.buckets.known)

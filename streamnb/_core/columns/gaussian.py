@@ -26,7 +26,7 @@ TINY: Final = 1e-300
 TWO_PI: Final = 6.283185307179586
 # A value is extreme if it lies this many standard deviations from this many samples, and doubles their variance.
 EXTREME_DEVIATIONS: Final = 100.0
-ENOUGH_SAMPLES: Final = 30.0
+ENOUGH_SAMPLES: Final = 30
 
 
 def joined_mean(mean: float, other: float, keep: float, share: float) -> float:
@@ -61,6 +61,10 @@ class Gaussian(Column):
         self.moments: Floats = np.zeros((classes.capacity, 4))
         self.pooled_weight = self.pooled_mean = self.pooled_variance = 0.0
         self.centre = self.spread = 0.0
+        # The first values have too few before them to be judged by, so they are kept and judged together.
+        self.first = [0.0] * 30
+        self.awaited = ENOUGH_SAMPLES
+        self.extreme = 0.0  # the value that `learn` last reported
 
     def join(self, slot: int, weight: float, mean: float, variance: float) -> None:
         """Add a group of samples. One sample has no variance; a negative weight removes it."""
@@ -80,9 +84,32 @@ class Gaussian(Column):
         squares = self.moments[slot, VARIANCE] * self.moments[slot, WEIGHT]
         if delta * delta * weight > squares and self.is_extreme(number, weight):
             self.join(slot, weight, number, 0.0)
+            self.extreme = number
             return EXTREME
         self.join(slot, weight, number, 0.0)
+        if self.awaited:
+            self.awaited -= 1
+            self.first[self.awaited] = number
+            if not self.awaited and self.began_with_extreme():
+                return EXTREME
         return 0
+
+    def began_with_extreme(self) -> bool:
+        """Judges the farthest of the first values by the rest. A sentinel may have come several times."""
+        mean = variance = count = 0.0
+        for i in range(ENOUGH_SAMPLES):
+            mean += self.first[i] / ENOUGH_SAMPLES
+        self.extreme = mean
+        for i in range(ENOUGH_SAMPLES):
+            if abs(self.first[i] - mean) > abs(self.extreme - mean):
+                self.extreme = self.first[i]
+        for i in range(ENOUGH_SAMPLES):
+            if self.first[i] != self.extreme:
+                count += 1
+                variance = joined_variance(variance, 0.0, self.first[i] - mean, 1 - 1 / count, 1 / count)
+                mean = joined_mean(mean, self.first[i], 1 - 1 / count, 1 / count)
+        distance = (self.extreme - mean) / EXTREME_DEVIATIONS
+        return 3 * count >= 2 * ENOUGH_SAMPLES and TINY < variance < distance * distance
 
     def is_extreme(self, number: float, weight: float) -> bool:
         if not self.pool() or self.pooled_weight < 3 * self.clock.unit:
@@ -92,12 +119,12 @@ class Gaussian(Column):
             return squared > 1e12  # few samples say little of the spread, so only a million deviations will do
         return squared > EXTREME_DEVIATIONS * EXTREME_DEVIATIONS and squared * weight > self.pooled_weight
 
-    def first_extreme(self, numbers: Floats, slots: Ints, weights: Floats) -> int:
-        """Learn numbers up to the first extreme one, and return its index, or -1."""
+    def meets_extreme(self, numbers: Floats, slots: Ints, weights: Floats) -> bool:
+        """Learn numbers until one is found to be extreme, and say whether one was."""
         for i in range(len(slots)):
             if numbers[i] == numbers[i] and self.learn(numbers[i], 0, slots[i], weights[i]) == EXTREME:
-                return i
-        return -1
+                return True
+        return False
 
     def pool(self) -> bool:
         """Find the mean and variance over all classes. False if the field does not vary."""
@@ -137,9 +164,9 @@ class Gaussian(Column):
 
     def unsmoothed(self, slot: int) -> tuple[float, float, float]:
         """One class's own mean, variance and weight."""
-        weight = self.moments[slot, WEIGHT]
-        variance = self.moments[slot, VARIANCE] * (weight / self.degrees(slot)) if self.degrees(slot) else 0.0
-        return self.moments[slot, MEAN], variance, weight / self.clock.unit
+        weight, mean, spread, _ = np.asarray(self.moments)[slot].tolist()
+        variance = spread * (weight / self.degrees(slot)) if self.degrees(slot) else 0.0
+        return mean, variance, weight / self.clock.unit
 
     def shape(self, slot: int) -> None:
         """Set `centre` and `spread` to one class's mean and smoothed variance. Call `pool` first."""
@@ -156,8 +183,9 @@ class Gaussian(Column):
         self.spread = variance
 
     def score(self, number: float, item: Any) -> int:
-        if not self.pool():
-            return 0
+        return self.score_pooled(number) if self.pool() else 0
+
+    def score_pooled(self, number: float) -> int:
         for c in range(self.classes.size):
             self.shape(c)
             # The log peak is left to `Classes.settle`, which takes one logarithm for all fields.
@@ -174,8 +202,11 @@ class Gaussian(Column):
         return self.clock.covers(self.moments[slot, WEIGHT], weight * len(observations))
 
     def unlearn(self, number: float, place: int, slot: int, weight: float) -> None:
+        self.remove(slot, weight, number, 0.0, self.clock.subtract(self.moments[slot, WEIGHT], weight))
+
+    def remove(self, slot: int, weight: float, number: float, variance: float, left: float) -> None:
+        """Take out a group of samples with this mean and variance, which leaves the weight `left`."""
         held = self.moments[slot, WEIGHT]
-        left = self.clock.subtract(held, weight)
         if left == 0:
             for moment in range(4):
                 self.moments[slot, moment] = 0.0
@@ -183,7 +214,7 @@ class Gaussian(Column):
         mean = self.moments[slot, MEAN]
         cancelled = self.moments[slot, VARIANCE] + abs(mean * (number - mean)) * (weight / left)
         self.moments[slot, BLUR] = min(self.moments[slot, BLUR] + 2e-15 * cancelled * held, MAX_STORED)
-        self.join(slot, -weight, number, 0.0)
+        self.join(slot, -weight, number, variance)
         self.moments[slot, MEAN] = max(-1e100, min(self.moments[slot, MEAN], 1e100))
         if self.moments[slot, VARIANCE] <= self.moments[slot, BLUR] / left:
             self.moments[slot, VARIANCE] = 0.0
@@ -220,6 +251,7 @@ class Gaussian(Column):
         for slot, (weight, mean, variance, blur) in zip(slots.tolist(), rows, strict=True):
             require(min(weight, variance, blur) >= 0 and mean <= 2e100, "a moment is out of range")
             if weight * factor > self.clock.dust:
+                self.awaited = 0
                 self.join(slot, weight * factor, mean, variance)
                 np.asarray(self.moments)[slot, BLUR] += blur * factor
 

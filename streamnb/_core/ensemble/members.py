@@ -86,7 +86,7 @@ class Member:
     def explain(self, prior: Array, evidence: dict[Any, Array]) -> None:
         """Add its terms on the sheet to these sums."""
         for term, part in self.weighted_terms():
-            if self.sheet.places[term] == WHOLE:
+            if np.asarray(self.sheet.places)[term] == WHOLE:
                 prior += part
             else:
                 evidence[self.sheet.paths[term]] = evidence.get(self.sheet.paths[term], 0.0) + part

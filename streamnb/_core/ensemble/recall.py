@@ -75,14 +75,15 @@ class Recall(Member):
         rows = self.rows
         total = self.total()
         changes: dict[Any, Array] = {}
+        query, is_category, centres = map(np.asarray, (rows.query, rows.is_category, rows.centres))
         for axis in np.asarray(rows.active)[: rows.active_count].tolist():
-            value = rows.query[axis]
+            value = query[axis]
             if value == value:
-                rows.query[axis] = np.nan if rows.is_category[axis] else rows.centres[axis]
+                query[axis] = np.nan if is_category[axis] else centres[axis]
                 self.sheet.start()
                 self.tell()
                 changes[rows.axes[axis]] = changes.get(rows.axes[axis], 0.0) + total - self.total()
-                rows.query[axis] = value
+                query[axis] = value
         sizes = {path: np.ptp(change) + 1e-9 for path, change in changes.items()}
         left = (total - sum(changes.values())) / (sum(sizes.values()) or 1)
         for path, change in changes.items():

@@ -20,6 +20,7 @@ from .engine import Engine
 _BLOCK_VALUES = 1 << 15
 _MAX_DENSE_COUNTS = 1 << 25
 _ITEMS_A_VALUE = 8
+_FIRST_ROWS = 100  # enough for a new field's first values, though some are missing
 _WEIGHT, _VARIANCE = 0, 2  # among a Gaussian's moments
 
 
@@ -64,22 +65,18 @@ def _learn_numbers(
     peaks = np.zeros(len(fields))
     for rows in _blocks(matrix):
         kernel(np.ascontiguousarray(matrix[rows], float), len(fields), slots[rows], weights[rows], moments, peaks)
-    # A column is gone through again only where one value may make up much of the variance.
+    # A column is gone through again only where it is new, or one value may make up much of the variance.
     spread = (moments[:, _WEIGHT] * moments[:, _VARIANCE]).sum(axis=0)
-    for j in np.flatnonzero(4 * peaks * weights.max() > spread).tolist():
-        _find_extreme(engine, fields[j], np.ascontiguousarray(matrix[:, j], float), slots, weights)
+    suspects = (4 * peaks * weights.max() > spread).tolist()
     for j, field in enumerate(fields):
+        column = _gaussian(field.numbers)
+        if suspects[j] or column.awaited:
+            rows = slice(None if suspects[j] else _FIRST_ROWS)
+            if column.meets_extreme(np.array(matrix[rows, j], float), slots[rows], weights[rows]):
+                notices.extreme_value(engine, field, column.extreme)
         columns[j][:] = moments[:, :, j]
         engine.drop_empty_columns(field)
     return True
-
-
-def _find_extreme(engine: Engine, field: Field, numbers: Array, slots: Array, weights: Array) -> None:
-    """Call it before the field's own column has learnt the numbers."""
-    trial = Gaussian(engine.classes, 0, 0, 0)
-    np.asarray(trial.moments)[:] = _gaussian(field.numbers).moments
-    if (row := trial.first_extreme(numbers, slots, weights)) >= 0:
-        notices.extreme_value(engine, field, numbers[row])
 
 
 def score(engine: Learner, names: list[Any], matrix: Any, scores: Array) -> bool:

@@ -9,6 +9,5 @@ cdef tokens_of(Reader reader, name, field, list values, Py_ssize_t room)
 @cython.locals(added=Py_ssize_t, i=Py_ssize_t, row_tokens=list)
 cdef Py_ssize_t count_tokens(Column column, const int[::1] codes, list tokens, const int[::1] slots,
                              const double[::1] weights) except -1
-@cython.locals(extreme=Py_ssize_t, i=Py_ssize_t)
-cdef Py_ssize_t learn_numbers(Column column, const double[:] numbers, const int[::1] slots,
-                              const double[::1] weights) except -2
+@cython.locals(i=Py_ssize_t)
+cdef learn_numbers(Column column, const double[:] numbers, const int[::1] slots, const double[::1] weights)

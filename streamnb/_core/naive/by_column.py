@@ -37,8 +37,8 @@ def learn(
         for _, _, field, values, tokens in plans:
             if tokens is not None:
                 engine.token_count += count_tokens(engine.token_column(field), values, tokens, slots, weights)
-            elif (row := learn_numbers(engine.number_column(field), values, slots, weights)) >= 0:
-                notices.extreme_value(engine, field, values[row])
+            elif (extreme := learn_numbers(engine.number_column(field), values, slots, weights)) is not None:
+                notices.extreme_value(engine, field, extreme)
     return True
 
 
@@ -99,14 +99,14 @@ def count_tokens(column: Column, codes: Ints, tokens: list[list[Any]], slots: In
     return added
 
 
-def learn_numbers(column: Column, numbers: Floats, slots: Ints, weights: Floats) -> int:
-    """Returns the row of the first extreme value, or -1."""
-    extreme = -1
+def learn_numbers(column: Column, numbers: Floats, slots: Ints, weights: Floats) -> float | None:
+    """Returns the first extreme value, if any."""
+    extreme = None
     for i in range(min(len(numbers), len(slots))):
         if (
             numbers[i] == numbers[i]
             and column.learn(numbers[i], 0, slots[i], weights[i]) == EXTREME
-            and extreme < 0
+            and extreme is None
         ):
-            extreme = i
+            extreme = notices.extreme_of(column)
     return extreme

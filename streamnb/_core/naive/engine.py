@@ -114,7 +114,8 @@ class Engine(Statistics):
         if self.has_strays:
             self.note_strays(1)
         if self.extreme >= 0 and self.warns_of_extremes:
-            notices.extreme_value(self, self.sample.field(self.extreme), self.sample.numbers[self.extreme])
+            field = self.sample.field(self.extreme)
+            notices.extreme_value(self, field, notices.extreme_of(field.numbers))
         if self.token_count > self.max_tokens:
             self.protect()
             self.tidy()

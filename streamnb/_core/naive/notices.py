@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from ..._errors import quote
+from ..columns.gaussian import Gaussian
 from ..reading.fields import KINDS, Field
 from .statistics import Statistics
 
@@ -11,14 +12,19 @@ from .statistics import Statistics
 _MANY_FIELDS = 100
 
 
+def extreme_of(column: Any) -> float:
+    """The value for which a column's `learn` last returned `EXTREME`."""
+    return float(column.extreme)
+
+
 def extreme_value(model: Statistics, field: Field, number: float) -> None:
     if field.kind == KINDS["lognormal"]:
         number = math.copysign(math.expm1(abs(number)), number)
+    advice = ", or use CalibratedNB (--model calibrated), which most do not harm"
     model.notice(
         ("extreme", field.path),
         f"field {quote(field.path)}: the value {number:.15g} lies so far from the others that it spoils the "
-        "field's variance for good; clean such values, or use CalibratedNB (--model calibrated), which they do not "
-        "harm",
+        f"field's variance for good; clean such values{advice * isinstance(field.numbers, Gaussian)}",
     )
 
 

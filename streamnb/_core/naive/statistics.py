@@ -17,6 +17,7 @@ from ..columns.gaussian import Gaussian
 from ..columns.histogram import Histogram
 from ..learner import Learner
 from ..reading.fields import Field, Fields
+from ..reading.values import crowding
 from ..settings import Settings
 from ..state import EngineState, FieldState, HistogramState, Keys, pack, require, require_distinct, unpack
 
@@ -104,8 +105,8 @@ class Statistics(Learner):
 
     def notice_dropped(self) -> None:
         if self.dropped_values and "max_fields" not in self.noticed:
-            limit = self.settings.max_fields
-            self.notice("max_fields", f"the model has max_fields={limit} fields, so new ones are ignored")
+            message = f"the model has max_fields={self.settings.max_fields} fields, so new ones are ignored"
+            self.notice("max_fields", message + crowding(self.fields.stored))
 
     def advance(self, moment: float, kind: int) -> None:
         factor = self.clock.advance(moment, kind)

@@ -6,7 +6,8 @@ import enum
 import json
 import math
 import numbers
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -135,3 +136,14 @@ def checked_label_text(label: Any) -> str:
     if len(text) > MAX_TEXT:
         raise InvalidSample(f"the label {quote(label)} is longer than {MAX_TEXT} characters")
     return text
+
+
+def crowding(paths: Collection[Any]) -> str:
+    """Names the innermost object that holds most of the fields, as a map keyed by ids does."""
+    splits = [path.split(".") for path in paths if isinstance(path, str)]
+    parents = Counter([".".join(parts[:depth]) for parts in splits for depth in range(1, len(parts))])
+    crowded = [(len(name), name, count) for name, count in parents.items() if 2 * count > len(paths)]
+    if not crowded:
+        return ""
+    _, name, count = max(crowded)
+    return f"; {quote(name)} holds {count} of them, and setting it to ignore in features (--feature) frees them"

@@ -103,6 +103,18 @@ def test_one_extreme_value_does_no_lasting_harm(kind, extreme, position, mean, d
     assert dirty > clean - 0.01
 
 
+@pytest.mark.parametrize(("mean", "deviation", "sentinel"), [(51.5, 0.01, 0), (1e6, 1, -1), (-2000, 0.5, 99)])
+@pytest.mark.parametrize("position", [3, 1500])
+def test_a_small_sentinel_among_large_values_does_no_lasting_harm(mean, deviation, sentinel, position):
+    rng = random.Random(0)
+    samples = [({"v": mean + deviation * rng.gauss(4 * (i % 2), 1)}, i % 2) for i in range(4000)]
+    rng.shuffle(samples)
+    spoiled = [*samples[:position], ({"v": sentinel}, 0), *samples[position:]]
+    clean, dirty = (prequential(CalibratedNB(), run)[0][-2500:].mean() for run in (samples, spoiled))
+    assert clean > 0.96
+    assert dirty > clean - 0.01
+
+
 def test_unlearning_an_extreme_value_leaves_no_rounding_error():
     samples = stream(NaiveBayes, 100)
     model = taught(CalibratedNB(), [*samples, ({"amount": 1e100}, "p")])

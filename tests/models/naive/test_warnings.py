@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from river import datasets, feature_extraction
 
-from streamnb import GaussianNB, MultinomialNB, NaiveBayes
+from streamnb import CalibratedNB, GaussianNB, MultinomialNB, NaiveBayes
 from streamnb._core.learner import listener
 from tests.streams import KINDS, stream, taught
 
@@ -26,7 +26,7 @@ def as_array(model, samples):
 
 @pytest.mark.parametrize("kind", [NaiveBayes, GaussianNB])
 @pytest.mark.parametrize("teach", [taught, as_array])
-@pytest.mark.parametrize("position", [5, 500])
+@pytest.mark.parametrize("position", [0, 2, 5, 500])
 def test_an_extreme_value_is_named_once(kind, teach, position):
     samples = amounts(1000)
     samples.insert(position, ({"amount": 2147483647}, 0))
@@ -35,6 +35,34 @@ def test_an_extreme_value_is_named_once(kind, teach, position):
         teach(model, samples)
         teach(model, [({"amount": 1e15}, 0)])
     assert (len(warned), sum(model.class_counts.values())) == (1, 1002)
+
+
+def as_mixed_frame(model, samples):
+    as_array(model, [(x | {"colour": "red"}, y) for x, y in samples])
+
+
+@pytest.mark.parametrize("teach", [taught, as_array, as_mixed_frame])
+def test_a_sentinel_that_comes_early_and_often_is_named_at_the_callers_line(teach):
+    samples = [({"amount": -9999} if i % 10 == 4 else x, y) for i, (x, y) in enumerate(amounts(200))]
+    with pytest.warns(RuntimeWarning, match="'amount'.* -9999 ") as warned:
+        teach(NaiveBayes(), samples)
+    assert [warning.filename for warning in warned] == [teach.__code__.co_filename if teach is taught else __file__]
+
+
+@pytest.mark.parametrize("position", [1, 500])
+def test_the_calibrated_model_names_an_extreme_value_that_it_cannot_set_aside(position):
+    samples = [({"pressure": x["amount"] + 960}, y) for x, y in amounts(600)]
+    samples.insert(position, ({"pressure": -999}, 0))
+    with pytest.warns(RuntimeWarning, match="'pressure'.* -999 .*clean such values$"):
+        taught(CalibratedNB(), samples)
+
+
+@pytest.mark.parametrize("position", [1, 50, 500])
+@pytest.mark.parametrize("sentinel", [0, -1, 2147483647])
+def test_the_calibrated_model_is_quiet_about_those_that_it_sets_aside(position, sentinel):
+    samples = [({"pressure": x["amount"] + 960}, y) for x, y in amounts(600)]
+    samples.insert(position, ({"pressure": sentinel}, 0))
+    assert taught(CalibratedNB(), samples).classes_ == [0, 1]
 
 
 def test_a_listener_is_told_instead():
