@@ -38,26 +38,35 @@ for pxd in sorted([*Path("streamnb").rglob("*.pxd"), *Path("consumers").rglob("*
         shutil.copy2(pxd, DECLARATIONS / installed)
 modules.append(Extension(CYTHON_RUNTIME, ["streamnb/_core/_runtime.c"], **BUILD))
 
+extensions = cythonize(
+    modules,
+    include_path=[".", str(DECLARATIONS)],
+    shared_utility_qualified_name=CYTHON_RUNTIME,
+    compiler_directives={
+        "language_level": 3,
+        "annotation_typing": False,
+        "infer_types": True,
+        "auto_pickle": False,
+        "boundscheck": False,
+        "wraparound": False,
+        "initializedcheck": False,
+        "cdivision": True,  # as in C: a double over zero does not raise, and 1 / 2 is 0
+        **CHECKS,
+    },
+)
+
+# Cython 3.3 frees an item twice when a list comprehension runs out of memory: here, and again in its caller.
+APPEND = "int result = PyList_Append(list, x);\n    "
+for source in (Path(extension.sources[0]) for extension in extensions):
+    code = source.read_text("utf-8")
+    if f"{APPEND}Py_DECREF(x);" in code:
+        source.write_text(code.replace(f"{APPEND}Py_DECREF(x);", f"{APPEND}if (!result) Py_DECREF(x);"), "utf-8")
+
 setup(
     packages=[
         *find_packages(include=["streamnb*"]),
         *(f"streamnb.{name}" for name in find_packages(include=["consumers*"])),
     ],
-    ext_modules=cythonize(
-        modules,
-        include_path=[".", str(DECLARATIONS)],
-        shared_utility_qualified_name=CYTHON_RUNTIME,
-        compiler_directives={
-            "language_level": 3,
-            "annotation_typing": False,
-            "infer_types": True,
-            "auto_pickle": False,
-            "boundscheck": False,
-            "wraparound": False,
-            "initializedcheck": False,
-            "cdivision": True,  # as in C: a double over zero does not raise, and 1 / 2 is 0
-            **CHECKS,
-        },
-    ),
+    ext_modules=extensions,
     options={"build_ext": {"parallel": os.cpu_count()}},
 )
