@@ -19,7 +19,7 @@ from .._errors import SnapshotError, quote
 from .._reports.explanation import Explanation, explain
 from .._storage import snapshot as _snapshot
 from .._storage.envelope import write_atomically
-from .fixed import fixed
+from .watched import as_given, watched
 
 
 class Model(PerSample, base.MiniBatchClassifier):
@@ -38,7 +38,7 @@ class Model(PerSample, base.MiniBatchClassifier):
 
     def _start(self, given: dict[str, Any]) -> None:
         """Takes the constructor's `locals()`."""
-        arguments = {name: fixed(given[name]) for name in _argument_names(self._kinds[self._kind])}
+        arguments = {name: watched(given[name]) for name in _argument_names(self._kinds[self._kind])}
         self.__dict__.update(
             arguments, _rules=self._rules, _core=self._new_core(arguments | {"rules": self._rules})
         )
@@ -55,7 +55,7 @@ class Model(PerSample, base.MiniBatchClassifier):
         raise NotImplementedError
 
     def _arguments(self) -> dict[str, Any]:
-        return {name: self.__dict__[name] for name in _argument_names(self._kinds[self._kind])}
+        return {name: as_given(self.__dict__[name]) for name in _argument_names(self._kinds[self._kind])}
 
     def unlearn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0, t: Any = None) -> None:
         """Undo `learn_one` with the same arguments."""

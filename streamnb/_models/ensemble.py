@@ -16,7 +16,7 @@ from .._core.ensemble.recall import Recall
 from .._core.naive.engine import Engine
 from .._core.reading.fields import Fields
 from .._core.settings import Settings, differences, require_number
-from .._errors import quote
+from .._errors import quote, warn_caller
 from .._storage import snapshot as _snapshot
 from .base import Model
 from .calibrated import ALPHA, CalibratedNB, mean_weights
@@ -73,24 +73,28 @@ class BayesEnsemble(Model, kind="ensemble"):
         return _default_blend(shared, rate) if settings.rules > 1 else _first_default_blend(shared, rate)
 
     def _recipe(self) -> _snapshot.Recipe:
-        members = None if self.models is None else [model._recipe() for model in self.models]
+        members = None if self.models is None else [model._recipe() for model in self._members()]
         return _snapshot.Recipe.of(self._kind, self._arguments(), members, self._rules)
 
     def _empty(self, **changes: Any) -> Model:
         return super()._empty(**self._empty_members() | changes)
 
     def _blank(self, other: Model) -> Model:
-        pairs = zip(self.models or [], other._arguments()["models"] or [], strict=True)
+        pairs = zip(self._members(), other._arguments()["models"] or [], strict=True)
         return other._empty(rules=self._rules, models=[ours._blank(theirs) for ours, theirs in pairs] or None)
 
     def _become(self, copy: Model) -> None:
         """The user's own objects stay the members."""
-        for ours, theirs in zip(self.models or [], copy._arguments()["models"] or [], strict=True):
+        for ours, theirs in zip(self._members(), copy._arguments()["models"] or [], strict=True):
             ours._become(theirs)
         self.__dict__.update(copy.__dict__, models=self.models)
 
+    def _members(self) -> Sequence[Model]:
+        """The user's own, if any."""
+        return self._arguments()["models"] or []
+
     def _empty_members(self) -> dict[str, Any]:
-        return {"models": None if self.models is None else [model._empty() for model in self.models]}
+        return {"models": None if self.models is None else [model._empty() for model in self._members()]}
 
     def clone(self, new_params: dict[str, Any] | None = None, include_attributes: bool = False) -> Self:
         # river would copy the members with all that they have learnt.
@@ -146,11 +150,14 @@ def _blend_of(models: Sequence[Model], rate: float, max_classes: int, untimed: M
         for model in models
     ]
     # Ensembles that share a member share its lock, which also knows what each of them left undone.
-    locks = {model._core.lock for model in models if model._core.is_member}
+    locks = list({model._core.lock: None for model in models if model._core.is_member})
     if len(locks) > 1:
-        raise ValueError("the members belong to different ensembles already; give copies of them (copy.deepcopy)")
+        warn_caller(
+            "the members belong to different ensembles already, which may now save a stale state or clash with "
+            "other threads; give copies of the members (copy.deepcopy)"
+        )
     blend = Blend(members, Pace(rate, rate, 1.0), None, max_classes)
-    lock = locks.pop() if locks else blend.lock
+    lock = locks[0] if locks else blend.lock
     for core in [blend, *blend.parts, *(model._core for model in models)]:
         core.lock = lock
     for model in models:

@@ -1,29 +1,57 @@
-"""A model's arguments that are containers. Editing one in place would alter what is saved, but not the model."""
+"""A model's arguments that are containers. An edit in place reaches neither the model nor what it saves."""
 
-from collections.abc import Mapping
-from typing import Any, NoReturn
+from collections.abc import Callable, Mapping
+from typing import Any
 
-
-def _refuse(self: object, *arguments: Any, **keywords: Any) -> NoReturn:
-    raise TypeError("a model's argument cannot be changed in place; assign a new value, or build a new model")
+from .._errors import warn_caller
 
 
-class FixedDict(dict[Any, Any]):
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+class WatchedDict(dict[Any, Any]):
+    given: dict[Any, Any]
 
     def __reduce__(self) -> Any:
         return dict, (dict(self),)
 
 
-class FixedList(list[Any]):
-    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
-    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+class WatchedList(list[Any]):
+    given: list[Any]
 
     def __reduce__(self) -> Any:
         return list, (list(self),)
 
 
-def fixed(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return FixedDict(value)
-    return FixedList(value) if isinstance(value, list) else value
+def _warning(edit: Callable[..., Any]) -> Callable[..., Any]:
+    def warn_and_edit(*arguments: Any, **keywords: Any) -> Any:
+        warn_caller("editing a model's argument in place has no effect until it is assigned to the model again")
+        return edit(*arguments, **keywords)
+
+    return warn_and_edit
+
+
+for _name in ("__setitem__", "__delitem__", "clear", "pop", "popitem", "setdefault", "update"):
+    setattr(WatchedDict, _name, _warning(getattr(dict, _name)))
+for _name in (
+    "__setitem__",
+    "__delitem__",
+    "clear",
+    "pop",
+    "append",
+    "extend",
+    "insert",
+    "remove",
+    "reverse",
+    "sort",
+):
+    setattr(WatchedList, _name, _warning(getattr(list, _name)))
+
+
+def watched(value: Any) -> Any:
+    if not isinstance(value, Mapping | list):
+        return value
+    copy: Any = WatchedDict(value) if isinstance(value, Mapping) else WatchedList(value)
+    copy.given = copy.copy()
+    return copy
+
+
+def as_given(value: Any) -> Any:
+    return value.given if isinstance(value, WatchedDict | WatchedList) else value

@@ -114,19 +114,30 @@ def test_ensembles_that_share_a_member_save_what_they_answer_with(kind):
     for model in (first, second, member):
         loaded = streamnb.from_bytes(model.to_bytes())
         assert loaded.predict_proba_one(samples[0][0]) == pytest.approx(model.predict_proba_one(samples[0][0]))
-    with pytest.raises(ValueError, match="different ensembles"):
+    with pytest.warns(RuntimeWarning, match="different ensembles"):
         BayesEnsemble([member, *BayesEnsemble([NaiveBayes()]).models])
 
 
-def test_arguments_cannot_be_edited_behind_the_models_back():
+def test_an_edit_in_place_is_warned_of_and_changes_nothing():
     members, features = [NaiveBayes(features={"amount": "gaussian"})], {"amount": "ignore"}
     model = taught(BayesEnsemble(members), stream(NaiveBayes, 20))
     saved = model.to_bytes()
     members.append(NaiveBayes())
     for edit in (model.models.pop, members[0].features.clear, lambda: members[0].features.update(features)):
-        with pytest.raises(TypeError, match="in place"):
+        with pytest.warns(RuntimeWarning, match="in place"):
             edit()
     assert model.to_bytes() == saved
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_edited_argument_counts_once_it_is_assigned():
+    model = NaiveBayes(features={"a": "ignore"})
+    model.features |= {"b": "ignore"}
+    with pytest.warns(RuntimeWarning, match="in place"):
+        model.features["c"] = "ignore"
+    model.features = model.features
+    model.learn_one(dict.fromkeys("abcd", "x"), "p")
+    assert list(streamnb.from_bytes(model.to_bytes()).explain_one(dict.fromkeys("abcd", "x")).evidence) == ["d"]
 
 
 def test_an_ensemble_of_the_first_release_keeps_its_members():
