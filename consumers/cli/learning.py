@@ -9,7 +9,7 @@ import typer
 
 from streamnb._hosting import ServedModel, notices_to
 
-from ..daemon.signals import stopped_by_signals
+from ..daemon.signals import stopped_by_signals, wait_for
 from ..decisions.options import RuleOptions
 from ..errors import UsageError
 from ..events.options import FormatOptions
@@ -58,11 +58,11 @@ def demo(
         if kind.model is None:
             log.info(
                 "that was the default model, naive; "
-                "--model calibrated is more accurate, and extreme values do not harm it"
+                "--model calibrated is more accurate, and most extreme values do not harm it"
             )
         if http.http and not stopping.is_set():
             log.info("the data has ended; the page stays up until Ctrl-C")
-            stopping.wait()
+            wait_for(stopping)
 
 
 def learn(

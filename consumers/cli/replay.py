@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 
+from ..daemon.signals import wait_for
 from ..errors import UsageError
 from ..events.answers import encode
 from ..records import Batch, Partition
@@ -29,4 +30,4 @@ def replay(name: str, rate: float | None, stopping: threading.Event) -> Iterator
         due = end if rate is None else min(int((time.monotonic() - started) * rate), dataset.n_samples)
         yield Batch(Partition(name, 0), list(chunk), end), max(due - end, 0)
         if rate is not None:
-            stopping.wait(started + end / rate - time.monotonic())
+            wait_for(stopping, started + end / rate - time.monotonic())

@@ -12,7 +12,7 @@ import typer
 from streamnb import NaiveBayes
 from streamnb._hosting import ServedModel
 
-from ..daemon.signals import stopped_by_signals
+from ..daemon.signals import stopped_by_signals, wait_for
 from ..decisions.decider import Decider
 from ..decisions.options import DecisionOptions
 from ..errors import UsageError
@@ -64,7 +64,7 @@ def serve(
         if model_file:
             decisions.require_positive_in(served.model)
         worked = 0.0
-        while not stopping.wait(max(_LOOK_SECONDS, _REST_FOR_WORK * worked)):
+        while not wait_for(stopping, max(_LOOK_SECONDS, _REST_FOR_WORK * worked)):
             started = time.thread_time()
             replica.refresh()
             worked = time.thread_time() - started

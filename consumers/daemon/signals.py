@@ -1,9 +1,13 @@
 """Stopping cleanly on SIGTERM and Ctrl-C."""
 
 import contextlib
+import math
 import signal
 import threading
+import time
 from collections.abc import Iterator
+
+_WAKE_SECONDS = 0.25
 
 
 @contextlib.contextmanager
@@ -29,3 +33,12 @@ def stopped_by_signals(stopping: threading.Event) -> Iterator[None]:
         yield
     finally:
         restore()
+
+
+def wait_for(stopping: threading.Event, seconds: float = math.inf) -> bool:
+    """Like `stopping.wait`. A signal that lands on another thread is not handled until the main one wakes."""
+    deadline = time.monotonic() + seconds
+    while not stopping.wait(min(deadline - time.monotonic(), _WAKE_SECONDS)):
+        if time.monotonic() >= deadline:
+            return False
+    return True

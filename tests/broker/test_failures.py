@@ -148,7 +148,7 @@ def test_which_settings_may_change_on_a_restart(job):
         ({"max_tokens": 400}, {}, "max_tokens is 500 in one and 400"),
         ({"half_life": 10}, {}, "half_life"),
         ({"features": {"amount": "lognormal"}}, {}, "features"),
-        ({}, {"label": "other"}, "--label is 'label'"),
+        ({}, {"label": "other"}, "--label was 'label' and is now 'other'"),
     ]:
         with pytest.raises(ConsumerError, match=named):
             job.run_to_end(streamnb.NaiveBayes(**settings), **options)
