@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import json
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -138,8 +137,8 @@ def throughput_rows(servers, client, samples):
             start(topics := stack.enter_context(Topics(servers)))
             topics.events_per_second(*(records[:2000] for records in work))  # connections and caches
             turns.append((topics, work))
-        rounds = [[topics.events_per_second(*work) for topics, work in turns] for _ in range(3)]
-    rates = [statistics.median(column) for column in zip(*rounds, strict=True)]
+        rounds = [[topics.events_per_second(*work) for topics, work in turns] for _ in range(5)]
+    rates = [max(column) for column in zip(*rounds, strict=True)]
     for name, rate in zip(contestants, rates, strict=True):
         yield name, f"{rate:,.0f}", f"{rate / rates[0]:.0%}", f"{rate / rates[1]:.1f}×"
 
