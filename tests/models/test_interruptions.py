@@ -274,6 +274,17 @@ def forked(check):
         os._exit(1)
 
 
+def status_of_a_fork_within(learn, go_on, inside, resume):
+    """Forks while another thread has set `inside` and waits for `resume`."""
+    thread = threading.Thread(target=learn)
+    thread.start()
+    assert inside.wait(20)
+    child = forked(go_on)
+    resume.set()
+    thread.join()
+    return exit_status(child)
+
+
 def exit_status(child, seconds=20):
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
@@ -299,13 +310,7 @@ def test_a_child_forked_while_another_thread_learns_goes_on(kind, point):
         model.learn_one(sample[0], model.predict_one(sample[0]))
         assert sum(streamnb.from_bytes(model.to_bytes()).class_counts.values()) in (17, 18)
 
-    thread = threading.Thread(target=learn)
-    thread.start()
-    assert inside.wait(20)
-    child = forked(go_on)
-    resume.set()
-    thread.join()
-    assert exit_status(child) == 0
+    assert status_of_a_fork_within(learn, go_on, inside, resume) == 0
     assert sum(model.class_counts.values()) == 17
 
 
@@ -322,10 +327,4 @@ def test_a_child_forked_while_an_answered_event_is_learnt_reads_its_own_samples(
         model.unlearn_one({"old": 1.0}, "p", t=1)
         assert not model.classes_
 
-    thread = threading.Thread(target=learn)
-    thread.start()
-    assert inside.wait(20)
-    child = forked(go_on)
-    resume.set()
-    thread.join()
-    assert exit_status(child) == 0
+    assert status_of_a_fork_within(learn, go_on, inside, resume) == 0

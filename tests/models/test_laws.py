@@ -34,19 +34,24 @@ def histories(kind, times=NO_TIMES, outliers=(1, 1, 1, 1, 1e4)):
     return st.lists(samples, max_size=40)
 
 
-@each_naive_model
-@pytest.mark.parametrize("span", [None, 20, 400, 5000], ids="{} half-lives".format)
-@given(data=st.data())
-def test_any_split_merged_in_any_order_is_the_whole(kind, span, data):
+def merged_and_whole(make, kind, span, data):
+    """A history of this kind, learnt in parts that merge in any order, and by one model."""
     half_life = span and 3.0
     samples = data.draw(histories(kind, st.floats(1.7e9, 1.7e9 + 3 * span) if span else st.none()))
-    parts = [kind(half_life=half_life) for _ in range(4)]
+    parts = [make(half_life=half_life) for _ in range(4)]
     for sample in samples:
         data.draw(st.sampled_from(parts)).learn_one(*sample)
     while len(parts) > 1:
         parts = data.draw(st.permutations(parts))
         parts[0].merge(parts.pop())
-    assert_same(parts[0], taught(kind(half_life=half_life), samples), probes(kind))
+    return parts[0], taught(make(half_life=half_life), samples)
+
+
+@each_naive_model
+@pytest.mark.parametrize("span", [None, 20, 400, 5000], ids="{} half-lives".format)
+@given(data=st.data())
+def test_any_split_merged_in_any_order_is_the_whole(kind, span, data):
+    assert_same(*merged_and_whole(kind, kind, span, data), probes(kind))
 
 
 @each_naive_model

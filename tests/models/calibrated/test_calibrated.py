@@ -89,30 +89,28 @@ def test_probabilities_mean_what_they_say(kind, data):
     assert weighed < naive / 2.5
 
 
+def assert_unharmed(kind, value, position, mean, deviation, size, judged):
+    rng = random.Random(0)
+    samples = [({"v": mean + deviation * rng.gauss(4 * (i % 2), 1)}, i % 2) for i in range(size)]
+    rng.shuffle(samples)
+    spoiled = [*samples[:position], ({"v": value}, 0), *samples[position:]]
+    clean, dirty = (prequential(kind(), run)[0][-judged:].mean() for run in (samples, spoiled))
+    assert clean > 0.96
+    assert dirty > clean - 0.01
+
+
 @each_weighing_model
 @pytest.mark.parametrize("extreme", [2147483647, -1e100])
 @pytest.mark.parametrize("position", [3, 3000])
 @pytest.mark.parametrize(("mean", "deviation"), [(0, 1), (1000, 5)])
 def test_one_extreme_value_does_no_lasting_harm(kind, extreme, position, mean, deviation):
-    rng = random.Random(0)
-    samples = [({"v": mean + deviation * rng.gauss(4 * (i % 2), 1)}, i % 2) for i in range(6000)]
-    rng.shuffle(samples)
-    spoiled = [*samples[:position], ({"v": extreme}, 0), *samples[position:]]
-    clean, dirty = (prequential(kind(), run)[0][-3000:].mean() for run in (samples, spoiled))
-    assert clean > 0.96
-    assert dirty > clean - 0.01
+    assert_unharmed(kind, extreme, position, mean, deviation, size=6000, judged=3000)
 
 
 @pytest.mark.parametrize(("mean", "deviation", "sentinel"), [(51.5, 0.01, 0), (1e6, 1, -1), (-2000, 0.5, 99)])
 @pytest.mark.parametrize("position", [3, 1500])
 def test_a_small_sentinel_among_large_values_does_no_lasting_harm(mean, deviation, sentinel, position):
-    rng = random.Random(0)
-    samples = [({"v": mean + deviation * rng.gauss(4 * (i % 2), 1)}, i % 2) for i in range(4000)]
-    rng.shuffle(samples)
-    spoiled = [*samples[:position], ({"v": sentinel}, 0), *samples[position:]]
-    clean, dirty = (prequential(CalibratedNB(), run)[0][-2500:].mean() for run in (samples, spoiled))
-    assert clean > 0.96
-    assert dirty > clean - 0.01
+    assert_unharmed(CalibratedNB, sentinel, position, mean, deviation, size=4000, judged=2500)
 
 
 def test_unlearning_an_extreme_value_leaves_no_rounding_error():

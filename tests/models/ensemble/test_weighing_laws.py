@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import streamnb
 from streamnb import BayesEnsemble, CalibratedNB, InvalidSample, NaiveBayes
-from tests.models.test_laws import histories
+from tests.models.test_laws import histories, merged_and_whole
 from tests.models.weighing import unweighted
 from tests.streams import assert_same, probes, stream, taught
 
@@ -35,15 +35,7 @@ def assert_same_counts(one, other, tolerance=1e-9):
 @few
 @given(data=st.data())
 def test_any_split_merged_in_any_order_has_the_counts_of_the_whole(make, span, data):
-    half_life = span and 3.0
-    samples = data.draw(histories(NaiveBayes, st.floats(1.7e9, 1.7e9 + 3 * span) if span else st.none()))
-    parts = [make(half_life=half_life) for _ in range(4)]
-    for sample in samples:
-        data.draw(st.sampled_from(parts)).learn_one(*sample)
-    while len(parts) > 1:
-        parts = data.draw(st.permutations(parts))
-        parts[0].merge(parts.pop())
-    assert_same_counts(parts[0], taught(make(half_life=half_life), samples))
+    assert_same_counts(*merged_and_whole(make, NaiveBayes, span, data))
 
 
 @each_exact
