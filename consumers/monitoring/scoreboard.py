@@ -60,7 +60,12 @@ class Scoreboard:
             repeats_right=repeats.count(1),
         )
         if self._has_rule:
-            acts = bytes(bool(e and e["act"]) for answers in outcome.answers.values() for e in answers.extras)
+            acts = bytes(
+                bool(extra and extra["act"])
+                for answers in outcome.answers.values()
+                for guess, extra in zip(answers.guesses, answers.extras, strict=True)
+                if guess[1]  # else there was no model yet, and so nothing to decide
+            )
             account.since.count(decisions=len(acts), acts=acts.count(1))
             self._recent.acts.extend(acts)
         if len(rows):

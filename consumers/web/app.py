@@ -1,9 +1,7 @@
 """The routes."""
 
 import asyncio
-import base64
 import contextlib
-import secrets
 from collections.abc import Awaitable, Callable
 from importlib import resources
 from typing import Any
@@ -19,6 +17,7 @@ from starlette.routing import Route
 from ..events.answers import encode
 from ..events.decoding import MAX_RECORD_BYTES
 from ..monitoring.monitor import Monitor
+from .access import Access
 from .metrics import registry_for
 from .model_view import ModelView
 from .predictor import Predictor
@@ -44,17 +43,6 @@ def _json(content: Any, status: int = 200, headers: Any = None) -> Response:
     return Response(encode(content), status, _HEADERS | dict(headers or {}), "application/json")
 
 
-def _offered_token(request: Request) -> bytes:
-    """A bearer token, or the password of basic authentication, which is what a browser can send."""
-    scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
-    try:
-        if scheme.lower() == "basic":
-            return base64.b64decode(credentials).partition(b":")[2]
-    except ValueError:
-        return b""
-    return credentials.encode("latin-1") if scheme.lower() == "bearer" else b""
-
-
 async def _body(request: Request) -> bytes:
     too_large = HTTPException(413, f"the body is too large: the limit is {MAX_RECORD_BYTES} bytes")
     if int(request.headers.get("content-length", 0)) > MAX_RECORD_BYTES:
@@ -70,7 +58,7 @@ async def _body(request: Request) -> bytes:
     return bytes(body)
 
 
-def build_app(monitor: Monitor, predictor: Predictor, token: str | None) -> Starlette:
+def build_app(monitor: Monitor, predictor: Predictor, access: Access) -> Starlette:
     registry, view, health = registry_for(monitor), ModelView(predictor.served), monitor.health
     explaining = asyncio.Semaphore(_EXPLAINED_AT_ONCE)
 
@@ -113,8 +101,7 @@ def build_app(monitor: Monitor, predictor: Predictor, token: str | None) -> Star
 
     def guarded(handler: Handler) -> Handler:
         async def handle(request: Request) -> Response:
-            if token and not secrets.compare_digest(_offered_token(request), token.encode()):
-                raise HTTPException(401, "a token is needed", {"WWW-Authenticate": 'Basic realm="streamnb"'})
+            access.check(request.headers)
             return await handler(request)
 
         return handle

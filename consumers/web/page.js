@@ -40,11 +40,10 @@ function countsOf(status) {
 }
 
 function showRejects(rejects) {
-  const rows = rejects.map((r) => [clock(r.time), r.position, [element("b", r.cause), ` ${r.detail}`], element("code", r.record)]);
-  const columns = saved ? [1, 3] : [0, 4];
-  const head = ["time", "position", "cause", "record"].slice(...columns);
+  const row = (r) => (saved ? [r.position, r.cause] : [clock(r.time), r.position, [element("b", r.cause), ` ${r.detail}`], element("code", r.record)]);
+  const head = saved ? ["position", "cause"] : ["time", "position", "cause", "record"];
   const keyOf = (i) => `${rejects[i].position} ${rejects[i].time}`;
-  show("rejects", rows.length ? table(head, rows.map((row) => row.slice(...columns)), Infinity, keyOf) : note("None."));
+  show("rejects", rejects.length ? table(head, rejects.map(row), Infinity, keyOf) : note("None."));
 }
 
 function showClassChoice(status) {

@@ -6,7 +6,7 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from streamnb import InvalidSample
-from streamnb._hosting import ServedModel, size_of, steady, values_by_path
+from streamnb._hosting import ServedModel, size_of, steady, unknown_fields, values_by_path
 
 from ..decisions.decider import Decider
 from ..errors import Rejected
@@ -49,6 +49,8 @@ class Predictor:
         with steady(self.served.model) as model:
             guess = ServedModel(model).answer(event)
             extra = self.decider.preview(model, event, guess)
+            if unknown := unknown_fields(model, event):
+                extra["unknown_fields"] = unknown
             if explain:
                 extra["explanation"] = explanation_of(model.explain_one(event))
         return answer_of(guess, event_id, self.fields.id_field is not None, extra)

@@ -27,12 +27,11 @@ def _digest(text: str) -> str:
 
 def write_report(path: Path, files: list[str], statuses: list[dict[str, Any]]) -> None:
     figures = {
-        "files": [printable(os.path.basename(file)) for file in files],
+        "files": list(map(_name, files)),
         "written": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "comparison": compared(statuses) if len(statuses) > 1 else [],
-        # Whoever is handed the page need not see the rows themselves.
         "statuses": [
-            status | {"recent_rejects": _without_records(status["recent_rejects"])} for status in statuses
+            status | {"recent_rejects": list(map(_place, status["recent_rejects"]))} for status in statuses
         ],
     }
     data = encode(figures).decode().replace("<", "\\u003c")  # so that no text can end the script
@@ -44,5 +43,11 @@ def write_report(path: Path, files: list[str], statuses: list[dict[str, Any]]) -
     write_atomically(path, page.replace('<link rel="stylesheet" href="page.css">', head, 1).encode())
 
 
-def _without_records(rejects: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [reject | {"record": ""} for reject in rejects]
+def _place(reject: dict[str, Any]) -> dict[str, Any]:
+    """The page is handed around, so it gets neither the rejected row nor the message, which may quote that."""
+    path, _, line = reject["position"].rsplit("/", 2)
+    return {"position": f"{_name(path)}, line {line}", "cause": reject["cause"]}
+
+
+def _name(path: str) -> str:
+    return "standard input" if path == "-" else printable(os.path.basename(path))

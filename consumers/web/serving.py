@@ -1,7 +1,6 @@
 """Where the server listens, and its thread."""
 
 import contextlib
-import ipaddress
 import logging
 import os
 import socket
@@ -14,20 +13,12 @@ from streamnb._hosting import ServedModel, quote
 from ..errors import ConsumerError, UsageError
 from ..events.reserved_fields import ReservedFields
 from ..monitoring.monitor import Monitor
+from .access import TOKEN_VARIABLE, Access, is_loopback
 
 if TYPE_CHECKING:
     from .predictor import Predictor
 
 log = logging.getLogger("streamnb")
-
-TOKEN_VARIABLE = "STREAMNB_HTTP_TOKEN"
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _listen(address: str, protected: bool) -> socket.socket:
@@ -35,7 +26,7 @@ def _listen(address: str, protected: bool) -> socket.socket:
     host = host.strip("[]") or "127.0.0.1"
     if not port.isdecimal() or int(port) > 65535:
         raise UsageError(f"--http must be PORT or HOST:PORT, not {quote(address)}")
-    if not protected and not _is_loopback(host):
+    if not protected and not is_loopback(host):
         raise UsageError(
             f"--http {address} is open to other machines: set {TOKEN_VARIABLE}, or pass --http-no-token"
         )
@@ -59,7 +50,7 @@ def serving(
     token = os.environ.get(TOKEN_VARIABLE) or None
     with _listen(address, protected=bool(token or without_token)) as listener:
         config = uvicorn.Config(
-            build_app(monitor, predictor, token),
+            build_app(monitor, predictor, Access(token, without_token)),
             http=limited_protocol(monitor.warnings),
             loop="asyncio",
             backlog=ACCEPTED_AT_ONCE,

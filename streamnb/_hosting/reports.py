@@ -2,13 +2,14 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import Any
 
 from .._models.base import Model
 from .._reports.portraits import example_event, portrait
 from .._reports.reasons import reasons_for
-from .._reports.unused import values_by_path
+from .._reports.unused import unknown_paths, values_by_path
 
-__all__ = ["example_event", "portrait", "reasons_for", "steady", "values_by_path"]
+__all__ = ["example_event", "portrait", "reasons_for", "steady", "unknown_fields", "values_by_path"]
 
 
 @contextlib.contextmanager
@@ -18,3 +19,9 @@ def steady(model: Model) -> Iterator[Model]:
     view.__dict__.update(model.__dict__)
     with view._core.lock:
         yield view
+
+
+def unknown_fields(model: Model, x: Any) -> list[str]:
+    """The event's fields that the model has never met, as after a typing error."""
+    with model._core.lock:
+        return unknown_paths(model._core, x)

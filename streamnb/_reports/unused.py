@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._core.learner import Learner
+from .._core.reading.fields import KINDS
 from .._core.reading.reader import CountReader
-from .._core.reading.values import MAX_DEPTH, MAX_TEXT, is_missing
+from .._core.reading.values import MAX_DEPTH, MAX_TEXT, is_missing, label_text
 from .._errors import quote
 
 _MOST_LISTED = 50
@@ -48,7 +49,7 @@ def unused_fields(core: Learner, x: Any, evidence: Mapping[Any, Any]) -> dict[An
 
     def why(path: Any, value: Any) -> str:
         field = stored.get(path)
-        if is_missing(value) or (isinstance(value, list | dict) and not value):
+        if _is_empty(value):
             return "it has no value"
         if path in ignored:
             return _WHY_IGNORED.get(ignored[path], "it is ignored")
@@ -67,6 +68,29 @@ def unused_fields(core: Learner, x: Any, evidence: Mapping[Any, Any]) -> dict[An
 
     unused = (path for path in values if not _is_within(path, evidence))
     return {path: why(path, values[path]) for path in itertools.islice(unused, _MOST_LISTED)}
+
+
+def unknown_paths(core: Learner, x: Any) -> list[str]:
+    """The first 50 fields with a value that the model has never met. The caller holds the core's lock."""
+    engine = core.main_engine()
+    paths = (path for path, value in values_by_path(x).items() if not _is_empty(value))
+    if isinstance(engine.reader, CountReader):  # the event's keys are its tokens
+        counts = engine.reader.bag.tokens
+        unknown = (path for path in paths if counts is None or counts.vocabulary.find(path) < 0)
+    else:
+        ignored = dict(engine.ignored.keys())
+        unknown = (
+            path
+            for path in paths
+            if not _is_within(path, engine.fields.stored)
+            and not _is_within(path, ignored)
+            and engine.fields.kind_of(path) != KINDS["ignore"]
+        )
+    return [label_text(path)[:MAX_TEXT] for path in itertools.islice(unknown, _MOST_LISTED)]
+
+
+def _is_empty(value: Any) -> bool:
+    return is_missing(value) or (isinstance(value, list | dict) and not value)
 
 
 def _is_within(path: Any, evidence: Mapping[Any, Any]) -> bool:

@@ -93,7 +93,7 @@ def test_the_report_counts_what_was_acted_on(run, positive):
         hits.append(label == scored)
         model.learn_one(event, label)
     right = sum(act and hit for act, hit in zip(acts, hits, strict=True))
-    expected = {"share": sum(acts) / len(acts), "precision": right / sum(acts)}
+    expected = {"share": sum(acts) / len(acts[1:]), "precision": right / sum(acts)}  # the first had no model
     expected |= {"recall": right / sum(hits)} if positive else {}
     assert json.loads(run("learn", "data", "--threshold", 0.8, *positive, "--json").stdout)[
         "acted"

@@ -40,10 +40,10 @@ class Site:
         return self
 
     @contextlib.contextmanager
-    def served(self):
+    def served(self, without_token=False):
         port = free_port()
         with (
-            serving(self.monitor, self._served, FIELDS, str(port), False),
+            serving(self.monitor, self._served, FIELDS, str(port), without_token),
             httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, verify=False, timeout=30) as http,
         ):
             yield http

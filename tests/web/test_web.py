@@ -81,6 +81,39 @@ def test_with_a_token_only_the_probes_are_open(site, monkeypatch):
             assert [http.request(method, path, json={}, **a).status_code for a in attempts] == [401, 401, 200, 200]
 
 
+@pytest.mark.parametrize("without_token", [False, True])
+def test_with_no_token_another_site_is_refused(site, without_token):
+    with site.served(without_token) as http:
+        port = http.base_url.port
+        own = [{"Host": f"{name}:{port}"} for name in ("LOCALHOST", "[::1]", "127.0.0.1")] + [{"Host": "[::1]"}]
+        own += [{"Origin": f"http://127.0.0.1:{port}"}, {"Host": "localhost", "Origin": "https://localhost"}]
+        hosts = [{"Host": name} for name in ("a.example", f"localhost.a.example:{port}", "127.0.0.1.a.example")]
+        hosts += [{"Host": f"a.example:{port}", "Origin": f"http://a.example:{port}"}]
+        origins = [{"Origin": origin} for origin in ("http://a.example", "null", "", "http://127.0.0.1:1")]
+        for cases, status in [(own, 200), (hosts, 200 if without_token else 403), (origins, 403)]:
+            for headers in cases:
+                for method, path in [("POST", "/predict"), *(("GET", p) for p in ("/", "/status", "/metrics"))]:
+                    assert http.request(method, path, json={}, headers=headers).status_code == status, headers
+                assert [http.get(p, headers=headers).status_code for p in ("/healthz", "/readyz")] == [200, 503]
+
+
+@pytest.mark.parametrize("kind", ["naive", "calibrated", "ensemble", "tan"])
+def test_predict_lists_the_fields_that_the_model_never_met(kind):
+    def event(i):
+        return {"amount": i % 7, "user": {"plan": "AB"[i % 2]}, "tags": ["x"], "at": "2025-01-02T03:04:05Z"}
+
+    site = Site(kinds()[kind](features={"secret": "ignore"})).feed(event(i) | {"label": i % 2} for i in range(50))
+    known = event(1) | {"user": {"plan": "new"}, "secret": 1, "id": 7, "label": 1, "note": None}
+    with site.served() as http:
+        answers = http.post("/predict", json=[known, {"Amount": 3, "user": {"plan": "A", "plam": "B"}}]).json()
+    assert [answer.get("unknown_fields") for answer in answers] == [None, ["Amount", "user.plam"]]
+
+
+def test_a_count_models_unknown_fields_are_the_keys_that_it_never_met():
+    with Site(kinds()["multinomial"]()).feed([{"cat": 2, "label": "a"}]).served() as http:
+        assert http.post("/predict", json={"cat": 1, "Cat": 1}).json()["unknown_fields"] == ["Cat"]
+
+
 def test_predict_decides_without_moving_the_rule():
     site = Site(positive="high", budget=0.1, top=1, reasons=1)
     site.feed({"v": i * 37 % 100, "label": "high" if i * 37 % 100 > 70 else "low"} for i in range(1000))
@@ -138,7 +171,7 @@ def test_idle_connections_are_capped_and_timed_out(site, monkeypatch):
 
     with site.served() as http, contextlib.ExitStack() as stack:
         idle = [stack.enter_context(socket.create_connection(("127.0.0.1", http.base_url.port))) for _ in range(60)]
-        idle[-1].sendall(b"POST /predict HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n{")
+        idle[-1].sendall(b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{")
         idle[-2].sendall(b"GET /hea")
         assert "idle ones are closed" in "".join(http.get("/status").json()["warnings"])
         assert 0 < sum(map(is_open, idle)) < 10
