@@ -7,7 +7,7 @@ DECLARATIONS := $(shell find streamnb consumers -name '*.pxd')
 .NOTPARALLEL:
 
 demo: build
-	$(BIN)/streamnb demo --model calibrated
+	$(BIN)/streamnb demo
 
 test: $(VENV)/.dev build
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)

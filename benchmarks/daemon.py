@@ -49,7 +49,7 @@ class Topics(contextlib.ExitStack):
         """One process with a state directory, or a group of workers. Returns once they are all reading."""
         state = ["--group", self.state, "--state-topic", self.state] if workers else ["--state-dir", "state"]
         arguments = ["consume", "--bootstrap-servers", self.servers, "--topic", self.input, "--client", client]
-        arguments += ["--output-topic", self.output, *state, *options]
+        arguments += ["--output-topic", self.output, "--model=naive", *state, *options]  # the last one counts
         for _ in range(workers or 1):
             self.processes.append(self.enter_context(Process(self._folder, *arguments, http=True, echo=False)))
         for process in self.processes:

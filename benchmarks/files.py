@@ -35,8 +35,13 @@ def rows(folder):
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "adult.csv")
         path.write_bytes(header + b"\n" + body * 10)
-        times = [(command_seconds("learn", path), cpu_seconds(lambda: pd.read_csv(path))) for _ in range(3)]
-    yield row("`streamnb learn` on Adult × 10", "`pandas.read_csv` alone", *map(min, zip(*times, strict=True)))
+        learn = "learn", path, "--model=naive"
+        times = [(command_seconds(*learn), cpu_seconds(lambda: pd.read_csv(path))) for _ in range(3)]
+    yield row(
+        "`streamnb learn --model naive` on Adult × 10",
+        "`pandas.read_csv` alone",
+        *map(min, zip(*times, strict=True)),
+    )
 
     frame = pd.read_csv(folder / "adult.csv.gz")
     labels = frame.pop("label")

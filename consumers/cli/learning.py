@@ -55,11 +55,6 @@ def demo(
                 monitor.note_broker(lag, None)
         monitor.note_ended()
         display.finish(monitor.report(), as_json)
-        if kind.model is None:
-            log.info(
-                "that was the default model, naive; "
-                "--model calibrated is more accurate, and most extreme values do not harm it"
-            )
         if http.http and not stopping.is_set():
             log.info("the data has ended; the page stays up until Ctrl-C")
             wait_for(stopping)

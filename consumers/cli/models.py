@@ -18,7 +18,7 @@ from ..state.options import LoadOption
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class KindOption(OptionGroup):
-    model: str | None = option(None, f"One of {', '.join(kinds())}; naive by default.", "KIND", MODEL)
+    model: str | None = option(None, f"One of {', '.join(kinds())}; calibrated by default.", "KIND", MODEL)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -56,7 +56,7 @@ def build_model(options: ModelOptions) -> Model:
     """With `load`, the file's own settings are the defaults."""
     load, half_life = options.load, options.half_life
     loaded = load_model(Path(load)) if load else None
-    kind = options.model or (kind_of(loaded) if loaded else "naive")
+    kind = options.model or (kind_of(loaded) if loaded else "calibrated")
     if kind not in kinds():
         raise UsageError(f"--model must be one of {', '.join(kinds())}, not {quote(kind)}")
     base = loaded if loaded and kind_of(loaded) == kind else kinds()[kind]()

@@ -179,7 +179,8 @@ class Job:
         return in_a_thread(self.consumer(model, **options))
 
     def flags(self, **options):
-        chosen = {name: value for name, value in (self.options | options).items() if value is not None}
+        options = {"model": "naive"} | self.options | options  # whose counts `assert_learnt` can compare
+        chosen = {name: value for name, value in options.items() if value is not None}
         flags = [f"--{name.replace('_', '-')}" + ("" if v is True else f"={v}") for name, v in chosen.items()]
         return ["consume", *flags, *(f"-X{name}={value}" for name, value in self.client_settings.items())]
 

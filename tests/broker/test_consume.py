@@ -216,7 +216,8 @@ def test_load_only_starts_a_new_state_and_options_come_from_file_and_variables(j
     offline(events[:20], alpha=0.5).save(tmp_path / "seed.snb")
     (tmp_path / "job.toml").write_text(
         f'bootstrap-servers = "{job.servers}"\ntopic = "wrong"\nstate_dir = "state"\nuntil-end = true\n'
-        f'load = "seed.snb"\nclient = "{job.client}"\n[X]\n{job.spelt("client.id")} = "mine"\n'
+        f'load = "seed.snb"\nstart-at = "earliest"\nclient = "{job.client}"\n'
+        f'[X]\n{job.spelt("client.id")} = "mine"\n'
     )
     monkeypatch.setenv("STREAMNB_TOPIC", job.topic)
     for part in (events[20:40], events[40:]):

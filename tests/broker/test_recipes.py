@@ -81,7 +81,7 @@ def test_bootstrap_from_a_history_file(operator, job, cli, store):
     events, cut = labelled(200), now_ms() - HOUR_MS
     (job.folder / "history.jsonl").write_text("\n".join(map(json.dumps, events[:120])))
     job.send(stamped(events[60:120], cut - 1) + stamped(events[120:160], cut))
-    cli("learn", "history.jsonl", "--save", "history.snb")
+    cli("learn", "history.jsonl", "--model=naive", "--save", "history.snb")
     live, flags = operator.store(store), ["--load", "history.snb", "--start-at", iso(cut)]
     assert operator.consume(live, *flags)["learned"] == 40
     job.send(events[160:])

@@ -29,7 +29,7 @@ def write_samples(name="data.jsonl", samples=SAMPLES):
 
 def test_the_report_agrees_with_scikit_learn(cli):
     report = json.loads(cli("learn", write_samples(), "--json", "--save", "m").stdout)
-    model, guesses = streamnb.NaiveBayes(), []
+    model, guesses = streamnb.CalibratedNB(), []
     for x, y in SAMPLES:
         guesses.append((model.predict_one(x), model.predict_proba_one(x).get(y, 0)))
         model.learn_one(x, y)
@@ -60,15 +60,16 @@ def test_every_model_learns_predicts_explains_and_is_inspected(cli, kind):
 
 def test_load_merge_and_several_files_agree(cli):
     first, second = write_samples("1", SAMPLES[:100]), write_samples("2", SAMPLES[100:])
-    cli("learn", first, "--save", "a", "--param", "alpha=0.5", "--feature", "vector=ignore")
-    cli("learn", second, "--save", "b", "--param", "alpha=0.5", "--feature", "vector=ignore")
+    settings = "--model", "naive", "--param", "alpha=0.5", "--feature", "vector=ignore"
+    cli("learn", first, "--save", "a", *settings)
+    cli("learn", second, "--save", "b", *settings)
     cli("merge", "a", "b", "--save", "merged")
     cli("learn", second, "--load", "a", "--save", "resumed")
-    cli("learn", first, second, "--save", "both", "--param", "alpha=0.5", "--feature", "vector=ignore")
+    cli("learn", first, second, "--save", "both", *settings)
     expected = taught(streamnb.NaiveBayes(alpha=0.5, features={"vector": "ignore"}), SAMPLES)
     for name in ("merged", "resumed", "both"):
         assert_same(streamnb.load(name), expected, probes(streamnb.NaiveBayes))
-    cli("learn", first, "--save", "other")
+    cli("learn", first, "--model", "naive", "--save", "other")
     assert "alpha" in cli("merge", "a", "other", "--save", "x", status=2).stderr
 
 
@@ -181,7 +182,7 @@ def test_standard_input_and_progress_on_a_terminal():
 def test_what_the_model_warns_of_is_in_the_report_and_the_log(cli, tmp_path):
     rows = [f"{i % 7},{i % 2}" for i in range(2000)]
     (tmp_path / "rows.csv").write_text("\n".join(["amount,label", *rows, "2147483647,1"]))
-    done = cli("learn", "rows.csv", "--json")
+    done = cli("learn", "rows.csv", "--model=naive", "--json")
     (warning,) = [text for text in json.loads(done.stdout)["warnings"] if "2147483647" in text]
     assert "amount" in warning and f"warning: {warning}" in done.stderr.splitlines()
 

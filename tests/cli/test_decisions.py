@@ -95,7 +95,7 @@ def test_the_report_counts_what_was_acted_on(run, positive):
     right = sum(act and hit for act, hit in zip(acts, hits, strict=True))
     expected = {"share": sum(acts) / len(acts[1:]), "precision": right / sum(acts)}  # the first had no model
     expected |= {"recall": right / sum(hits)} if positive else {}
-    assert json.loads(run("learn", "data", "--threshold", 0.8, *positive, "--json").stdout)[
+    assert json.loads(run("learn", "data", "--model=naive", "--threshold", 0.8, *positive, "--json").stdout)[
         "acted"
     ] == pytest.approx(expected)
     assert "acted" not in json.loads(run("learn", "data", *positive, "--json").stdout)

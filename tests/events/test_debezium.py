@@ -18,9 +18,8 @@ ROW = {"id": 1, "amount": 12.5, "country": "FR", "label": "ok"}
 def learn(cli):
     def run(changes, *options, status=0):
         Path("changes.jsonl").write_text("".join(json.dumps(each) + "\n" for each in changes))
-        return cli(
-            "learn", "changes.jsonl", "--envelope=debezium", "--save=m.snb", "--json", *options, status=status
-        )
+        usual = "--model=naive", "--envelope=debezium", "--save=m.snb", "--json"
+        return cli("learn", "changes.jsonl", *usual, *options, status=status)
 
     return run
 

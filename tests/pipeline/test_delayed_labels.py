@@ -17,7 +17,8 @@ def write(path, rows):
 def test_each_row_is_predicted_before_the_labels_in_its_span(cli, tmp_path, delay):
     samples = [({"c": f"v{i * i % 5}"}, "ab"[i // 9 % 2]) for i in range(300)]
     rows = [x | {"label": y} | ({"at": 10 * i} if len(delay) > 1 else {}) for i, (x, y) in enumerate(samples)]
-    done = cli("learn", write(tmp_path / "rows.jsonl", rows), "--json", "--save", "m", "--label-delay", *delay)
+    path = write(tmp_path / "rows.jsonl", rows)
+    done = cli("learn", path, "--model=naive", "--json", "--save", "m", "--label-delay", *delay)
     model, right = streamnb.NaiveBayes(), []
     for i, (x, y) in enumerate(samples[8:], 8):
         model.learn_one(*samples[i - 8])

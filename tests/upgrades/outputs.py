@@ -27,7 +27,7 @@ def file_outputs(folder):
     rows.write_text("\n".join(map(json.dumps, EVENTS)))
     row.write_text(json.dumps(EVENTS[0]))
     printed = {
-        "learn": _printed("learn", rows, "--json", "--save", model),
+        "learn": _printed("learn", rows, "--model=naive", "--json", "--save", model),
         "predict": _printed("predict", model, row, "--explain", "--id-field", "n"),
         "inspect": _printed("inspect", model, "--json"),
         "compare": _printed("compare", rows, "--json", "--positive", "p", "--threshold", 0.1),
