@@ -4,8 +4,8 @@ import dataclasses
 import datetime
 import json
 import re
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Self
 
 from streamnb._hosting import quote
 
@@ -52,8 +52,19 @@ def option(
 class OptionGroup:
     """Groups combine by inheritance, so each `__post_init__` calls the next."""
 
+    def __new__(cls, **given: Any) -> Self:
+        group = super().__new__(cls)
+        vars(group)["_named"] = {name: value for name, value in given.items() if value is not None}
+        return group
+
     def __post_init__(self) -> None:
         pass
+
+    def filled(self, remembered: Mapping[str, Any]) -> Self:
+        """A copy in which each option that was not named has its value from a state or a model file, if any."""
+        names = {field.name for field in dataclasses.fields(self)}
+        defaults = {name: value for name, value in remembered.items() if name in names and value is not None}
+        return type(self)(**defaults | vars(self)["_named"])
 
 
 def refuse(*problems: tuple[Any, str]) -> None:

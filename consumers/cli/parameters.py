@@ -25,16 +25,18 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     }
     fields = {field.name: field for group in groups.values() for field in dataclasses.fields(group)}
 
-    def run(**given: Any) -> None:
-        values = {}
+    def run(context: typer.Context, **given: Any) -> None:
+        named = {}
         for name, field in fields.items():
             value, parse = given.pop(name), field.metadata["flag"].parse
-            values[name] = parse(value) if parse and value is not None else value
+            if (source := context.get_parameter_source(name)) and source.name != "DEFAULT":
+                named[name] = parse(value) if parse and value is not None else value
         for name, group in groups.items():
-            given[name] = group(**{field.name: values[field.name] for field in dataclasses.fields(group)})
+            given[name] = group(**{f.name: named[f.name] for f in dataclasses.fields(group) if f.name in named})
         function(**given)
 
     plain = [p.replace(kind=p.KEYWORD_ONLY) for name, p in parameters.items() if name not in groups]
+    plain.append(inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context))
     run.__signature__ = inspect.Signature([*plain, *map(_parameter, fields.values())])  # type: ignore[attr-defined]
     run.__annotations__ = {}
     return run
