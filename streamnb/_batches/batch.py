@@ -12,7 +12,7 @@ from .._core.arrays import Array
 from .._core.learner import Learner, weight_of
 from .._core.naive import blocks, by_column
 from .._core.reading.reader import CountReader, PresenceReader
-from .._core.reading.values import MAX_MAGNITUDE
+from .._core.values import MAX_MAGNITUDE
 from .._errors import InvalidSample
 from . import misfits
 from .tables import Dense, Dicts, Sparse, Table

@@ -11,8 +11,8 @@ import narwhals as nw
 import numpy as np
 
 from .._core.arrays import Array
-from .._core.reading.values import is_missing, label_text
 from .._core.rows import dicts_of
+from .._core.values import is_missing, label_text
 from .._errors import InvalidSample, quote
 from .tables import Sparse, Table
 

@@ -9,7 +9,7 @@ import numpy as np
 from .._errors import InvalidSample, quote
 from .arrays import Array, Floats, Ints, close_gap, floats, ints, resized
 from .clock import Clock
-from .reading.values import checked_label_text, label_rank, label_text, native
+from .values import checked_label_text, label_rank, label_text, native
 
 if not cython.compiled:
     from math import exp, log

@@ -5,8 +5,8 @@ from typing import Any, Final
 import cython
 
 from .._errors import InvalidSample
-from .reading.values import as_seconds
 from .state import ClockState
+from .values import as_seconds
 
 if not cython.compiled:
     from math import exp2

@@ -8,7 +8,7 @@ from .._errors import InvalidSample, quote, warn_caller
 from .arrays import Array, Floats
 from .classes import Classes
 from .lock import Lock, Work
-from .reading.values import as_number
+from .values import as_number
 
 # prior[slot], evidence[field][slot] and tokens[field][token][slot]
 Terms = tuple[Array, dict[Any, Array], dict[Any, dict[Any, Array]]]

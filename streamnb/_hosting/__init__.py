@@ -1,9 +1,9 @@
 """The one door through which `streamnb.consumers` reaches past the public interface."""
 
-from .._core.reading.values import as_seconds as as_seconds
-from .._core.reading.values import is_missing as is_missing
-from .._core.reading.values import label_text as label_text
-from .._core.reading.values import native as native
+from .._core.values import as_seconds as as_seconds
+from .._core.values import is_missing as is_missing
+from .._core.values import label_text as label_text
+from .._core.values import native as native
 from .._errors import printable as printable
 from .._errors import quote as quote
 from .._models.base import Model as Model

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .. import _public  # noqa: F401  # registers every kind
-from .._core.reading.values import label_text
+from .._core.values import label_text
 from .._models.base import Model
 
 __all__ = [

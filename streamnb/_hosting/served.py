@@ -4,8 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from .._core.ensemble.blend import Blend
 from .._core.learner import Learner
+from .._core.weighing.blend import Blend
 from .._models.base import Model
 from .._storage.snapshot import encode_in_slices
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from .._core.calibrated.engine import CalibratedEngine
 from .._core.calibrated.member import CalibratedMember
-from .._core.ensemble.blend import Blend, Pace
 from .._core.settings import Settings
+from .._core.weighing.blend import Blend, Pace
 from .base import Model
 from .classic import HalfLife
 
@@ -60,6 +60,6 @@ class CalibratedNB(Model, kind="calibrated"):
 
 def mean_weights(blend: Blend) -> list[dict[str, Any]]:
     """Each kind of term that has been weighed, for the summary."""
-    names = [voice.name for member in blend.members for voice in member.voices]
-    means = [(name, blend.weights.mean(voice)) for voice, name in enumerate(names, 1)]
+    names = [kind.name for member in blend.members for kind in member.kinds]
+    means = [(name, blend.weights.mean(kind)) for kind, name in enumerate(names, 1)]
     return [{"name": name, "weight": mean} for name, mean in means if mean is not None]

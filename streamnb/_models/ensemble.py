@@ -8,14 +8,14 @@ from typing import Any, Self
 from .._core.calibrated.engine import CalibratedEngine
 from .._core.calibrated.member import CalibratedMember
 from .._core.columns.counts import PooledCounts
-from .._core.ensemble.blend import Blend, Pace
 from .._core.ensemble.corrections import Corrections
 from .._core.ensemble.echo import EchoReader
-from .._core.ensemble.members import EngineMember, Member, Voice
 from .._core.ensemble.recall import Recall
 from .._core.naive.engine import Engine
 from .._core.reading.fields import Fields
 from .._core.settings import Settings, differences, require_number
+from .._core.weighing.blend import Blend, Pace
+from .._core.weighing.members import EngineMember, Member, TermKind
 from .._errors import quote, warn_caller
 from .._storage import snapshot as _snapshot
 from .base import Model
@@ -125,7 +125,7 @@ def _default_blend(arguments: dict[str, Any], rate: float) -> Blend:
     recent = Engine(forgetful, EchoReader(Fields(forgetful), engine.reader.sample), PooledCounts)
     members = [
         CalibratedMember(engine, _FIRST_CALIBRATED_SHARE),
-        EngineMember(recent, [Voice("short memory", 0.05)], False),
+        EngineMember(recent, [TermKind("short memory", 0.05)], False),
         Corrections(engine),
         Recall(engine),
     ]
@@ -146,7 +146,7 @@ def _blend_of(models: Sequence[Model], rate: float, max_classes: int, untimed: M
     members: list[Member] = [
         CalibratedMember(model._core.lead, share)
         if isinstance(model, CalibratedNB)
-        else EngineMember(model._core.main_engine(), [Voice(_name(model), share)], model is not untimed)
+        else EngineMember(model._core.main_engine(), [TermKind(_name(model), share)], model is not untimed)
         for model in models
     ]
     # Ensembles that share a member share its lock, which also knows what each of them left undone.

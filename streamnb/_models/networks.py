@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 from .._core.network.layout import Search
 from .._core.network.network import Network
-from .._core.reading.values import label_text
 from .._core.settings import Settings
+from .._core.values import label_text
 from .base import Model
 from .classic import HalfLife
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._core.arrays import Array
 from .._core.learner import Learner
-from .._core.reading.values import label_text
+from .._core.values import label_text
 from .._errors import printable
 from .unused import unused_fields
 

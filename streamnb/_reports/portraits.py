@@ -10,7 +10,7 @@ from .._core.columns.counts import Counts
 from .._core.naive.engine import Engine
 from .._core.reading.fields import KINDS, Field
 from .._core.reading.reader import CountReader
-from .._core.reading.values import label_text
+from .._core.values import label_text
 from .._errors import InvalidSample
 from .._models.base import Model
 from .summary import describe, token_cells

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .._core.reading.values import MAX_TEXT, label_text
+from .._core.values import MAX_TEXT, label_text
 from .._models.base import Model
 from .unused import values_by_path
 

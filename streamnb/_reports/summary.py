@@ -15,7 +15,7 @@ from .._core.columns.histogram import Histogram
 from .._core.information import by_chance
 from .._core.naive.engine import Engine
 from .._core.reading.fields import KINDS, Field
-from .._core.reading.values import label_text
+from .._core.values import label_text
 from .._models.base import Model
 
 _TELLING_TOKENS = 10

@@ -8,7 +8,7 @@ from typing import Any
 from .._core.learner import Learner
 from .._core.reading.fields import KINDS
 from .._core.reading.reader import CountReader
-from .._core.reading.values import MAX_DEPTH, MAX_TEXT, is_missing, label_text
+from .._core.values import MAX_DEPTH, MAX_TEXT, is_missing, label_text
 from .._errors import quote
 
 _MOST_LISTED = 50

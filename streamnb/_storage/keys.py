@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
-from .._core.reading.values import native
+from .._core.values import native
 from .._errors import SnapshotError, quote
 
 # Each becomes {name: text}.

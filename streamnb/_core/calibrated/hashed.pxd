@@ -2,7 +2,7 @@ cimport cython
 from libc.math cimport log
 from libc.stdint cimport int64_t
 
-from streamnb._core.calibrated.rows cimport Rows
+from streamnb._core.columns.rows cimport Rows
 from streamnb._core.classes cimport Classes
 from streamnb._core.clock cimport Clock
 

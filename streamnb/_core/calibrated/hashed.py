@@ -7,8 +7,8 @@ import numpy as np
 
 from ..arrays import Array, Floats, Ints, floats, resized
 from ..classes import Classes
+from ..columns.rows import Rows
 from ..state import HashedState, pack, require, unpack
-from .rows import Rows
 
 if not cython.compiled:
     from math import log

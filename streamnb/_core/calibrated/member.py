@@ -6,10 +6,10 @@ import cython
 import numpy as np
 
 from ..arrays import Array
-from ..ensemble.members import EngineMember, Voice
 from ..naive.engine import Engine
+from ..reading.prose import Prose
+from ..weighing.members import EngineMember, TermKind
 from .numbers import Numbers
-from .prose import Prose
 from .texts import Texts
 
 if not cython.compiled:
@@ -17,17 +17,17 @@ if not cython.compiled:
 
     from ..reading.sample import NUMBER
 
-VOICES = [
-    Voice("prior", 1.0),
-    Voice("gaussian", 0.2),
-    Voice("lognormal", 0.2),
-    Voice("buckets", 0.3),
-    Voice("declared numbers", 0.7),
-    Voice("categories", 0.7),
-    Voice("short texts", 0.3),
-    Voice("words", 0.7),
-    Voice("word pairs", 0.7),
-    Voice("4-grams", 0.7),
+TERM_KINDS = [
+    TermKind("prior", 1.0),
+    TermKind("gaussian", 0.2),
+    TermKind("lognormal", 0.2),
+    TermKind("buckets", 0.3),
+    TermKind("declared numbers", 0.7),
+    TermKind("categories", 0.7),
+    TermKind("short texts", 0.3),
+    TermKind("words", 0.7),
+    TermKind("word pairs", 0.7),
+    TermKind("4-grams", 0.7),
 ]
 GAUSSIAN: Final = 1
 LOGNORMAL: Final = 2
@@ -45,7 +45,7 @@ class CalibratedMember(EngineMember):
     """A term is divided by the root of its known tokens, since they largely repeat each other."""
 
     def __init__(self, engine: Engine, share: float) -> None:
-        EngineMember.__init__(self, engine, [Voice(name, share * weight) for name, weight in VOICES], True)
+        EngineMember.__init__(self, engine, [TermKind(name, share * weight) for name, weight in TERM_KINDS], True)
 
     def collect(self) -> None:
         self.begin()
@@ -54,75 +54,75 @@ class CalibratedMember(EngineMember):
         for i in range(sample.size):
             has_numbers |= sample.roles[i] == NUMBER
             has_tokens |= sample.roles[i] != NUMBER
-        for voice in range(GAUSSIAN if has_numbers else CATEGORY, GRAMS + 1 if has_tokens else CATEGORY):
+        for kind in range(GAUSSIAN if has_numbers else CATEGORY, GRAMS + 1 if has_tokens else CATEGORY):
             known = 0
             for i in range(sample.size):
                 if sample.roles[i] == NUMBER:
-                    known += self.score_number(voice, i) if voice < CATEGORY else 0
-                elif voice >= CATEGORY:
-                    known += self.score_item(voice, i, sample.items[i])
+                    known += self.score_number(kind, i) if kind < CATEGORY else 0
+                elif kind >= CATEGORY:
+                    known += self.score_item(kind, i, sample.items[i])
                 if known and (i + 1 == sample.size or sample.fields[i + 1] is not sample.fields[i]):
-                    self.take_term(voice, i, 1 / sqrt(known))
+                    self.take_term(kind, i, 1 / sqrt(known))
                     known = 0
 
-    def score_number(self, voice: int, i: int) -> int:
+    def score_number(self, kind: int, i: int) -> int:
         column, number = self.engine.column_of(i), self.engine.sample.numbers[i]
         if not isinstance(column, Numbers):
-            return self.engine.score_observation(i) if voice == DECLARED else 0
+            return self.engine.score_observation(i) if kind == DECLARED else 0
         numbers = column
-        if voice == GAUSSIAN:
+        if kind == GAUSSIAN:
             return numbers.score_gaussian(number)
-        if voice == LOGNORMAL:
+        if kind == LOGNORMAL:
             return numbers.score_lognormal(number)
-        return numbers.score_bucket(number) if voice == BUCKET else 0
+        return numbers.score_bucket(number) if kind == BUCKET else 0
 
-    def score_item(self, voice: int, i: int, item: Any) -> int:
+    def score_item(self, kind: int, i: int, item: Any) -> int:
         """Returns how many known tokens it had."""
         column = self.engine.column_of(i)
         if not isinstance(item, Prose):
-            if voice == CATEGORY:
+            if kind == CATEGORY:
                 return self.engine.score_observation(i)
             # One word, in a field of prose, may still be spelt like a known one.
-            if voice != GRAMS or type(item) is not str:
+            if kind != GRAMS or type(item) is not str:
                 return 0
-        if voice == CATEGORY or not isinstance(column, Texts):
+        if kind == CATEGORY or not isinstance(column, Texts):
             return 0
         texts = column
-        if texts.grams is None and voice != WORDS:
+        if texts.grams is None and kind != WORDS:
             return 0
         prose = item if isinstance(item, Prose) else Prose([item], None)
-        if voice == WHOLE_TEXT:
+        if kind == WHOLE_TEXT:
             return texts.score_whole(prose)
-        if voice == WORDS:
+        if kind == WORDS:
             return texts.score_words(prose)
-        return texts.score_pairs(prose) if voice == PAIRS else texts.score_grams(prose)
+        return texts.score_pairs(prose) if kind == PAIRS else texts.score_grams(prose)
 
     def token_terms(self, x: Any) -> dict[Any, dict[Any, Array]]:
         """What each category and word adds before clipping. A word has its 4-grams' part; pairs are left out."""
         sample, classes = self.engine.sample, self.engine.classes
         found: dict[Any, dict[Any, Array]] = {}
-        for voice in (CATEGORY, WHOLE_TEXT, WORDS, GRAMS):
+        for kind in (CATEGORY, WHOLE_TEXT, WORDS, GRAMS):
             terms: dict[Any, list[tuple[Any, Array]]] = {}
             counts: dict[Any, int] = {}
             for i in range(sample.size):
                 path, item, column = sample.field(i).path, sample.items[i], self.engine.column_of(i)
                 classes.clear_scores()
-                known = self.score_item(voice, i, item) if sample.roles[i] != NUMBER else 0
+                known = self.score_item(kind, i, item) if sample.roles[i] != NUMBER else 0
                 if not known or column is None:
                     continue
                 counts[path], term = counts.get(path, 0) + known, classes.take_scores()
                 parts = terms.setdefault(path, [])
                 if not isinstance(item, Prose):
                     parts += column.token_terms(sample.numbers[i], item, term).items()
-                elif voice == WHOLE_TEXT:
+                elif kind == WHOLE_TEXT:
                     parts.append((item.whole, term))
                 else:
-                    for word in item.words[: item.spelled if voice == GRAMS else EXPLAINED_WORDS]:
-                        if self.score_item(voice, i, Prose([word], None)):
+                    for word in item.words[: item.spelled if kind == GRAMS else EXPLAINED_WORDS]:
+                        if self.score_item(kind, i, Prose([word], None)):
                             parts.append((word, classes.take_scores()))
             for path, parts in terms.items():
-                weights = self.sheet.weights
-                weight = weights.weight(self.first_voice + voice, weights.find(self.first_voice + voice, path))
+                weights = self.matrix.weights
+                weight = weights.weight(self.first_kind + kind, weights.find(self.first_kind + kind, path))
                 sums = found.setdefault(path, {})
                 for token, term in parts:
                     ours = np.nan_to_num(self.by_our_classes(term), neginf=-1e3)

@@ -1,6 +1,6 @@
 cimport cython
 
-from streamnb._core.calibrated.prose cimport Prose
+from streamnb._core.reading.prose cimport Prose
 from streamnb._core.reading.fields cimport BERNOULLI, Field
 from streamnb._core.reading.reader cimport EventReader
 from streamnb._core.reading.sample cimport TOKEN

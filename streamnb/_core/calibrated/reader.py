@@ -5,8 +5,8 @@ from typing import Final
 import cython
 
 from ..reading.fields import Field, Fields
+from ..reading.prose import Prose
 from ..reading.reader import EventReader
-from .prose import Prose
 
 if not cython.compiled:
     from ..reading.fields import BERNOULLI

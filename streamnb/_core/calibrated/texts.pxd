@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from streamnb._core.calibrated.hashed cimport HashedCounts, Likelihood
-from streamnb._core.calibrated.prose cimport Prose
+from streamnb._core.reading.prose cimport Prose
 from streamnb._core.columns.counts cimport PooledCounts
 from streamnb._core.columns.vocabulary cimport hint
 

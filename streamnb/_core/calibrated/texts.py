@@ -9,9 +9,9 @@ import numpy as np
 from ..arrays import Array, floats, ints, resized
 from ..classes import Classes
 from ..columns.counts import PooledCounts
+from ..reading.prose import Prose
 from ..state import TextsState
 from .hashed import HashedCounts, Likelihood
-from .prose import Prose
 
 if not cython.compiled:
     from ..columns.vocabulary import hint

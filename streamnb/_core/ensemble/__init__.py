@@ -1,1 +1,1 @@
-"""Terms that are weighted by their log loss."""
+"""The members that only the ensemble has."""

@@ -1,11 +1,11 @@
 cimport cython
 from libc.math cimport ilogb, ldexp, sqrt
 
-from streamnb._core.calibrated.rows cimport as_int
-from streamnb._core.calibrated.prose cimport Prose, chained
-from streamnb._core.calibrated.rows cimport Rows
-from streamnb._core.ensemble.members cimport Member
-from streamnb._core.ensemble.memory cimport category_at, key_of
+from streamnb._core.columns.rows cimport as_int
+from streamnb._core.reading.prose cimport Prose, chained, key_of
+from streamnb._core.columns.rows cimport Rows
+from streamnb._core.weighing.members cimport Member
+from streamnb._core.ensemble.memory cimport category_at
 from streamnb._core.reading.sample cimport NUMBER, Sample
 
 cdef Py_ssize_t ENERGY, MAX_CORRECTED

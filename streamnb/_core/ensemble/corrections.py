@@ -6,19 +6,19 @@ import cython
 import numpy as np
 
 from ..arrays import floats, ints, resized
-from ..calibrated.prose import Prose
-from ..calibrated.rows import Rows
+from ..columns.rows import Rows
+from ..reading.prose import Prose
 from ..reading.sample import Sample
 from ..state import RowsState, require
-from .members import Member, Voice
+from ..weighing.members import Member, TermKind
 
 if not cython.compiled:
     from math import ldexp, sqrt
 
     from ..calibrated.numbers import ilogb
-    from ..calibrated.prose import chained
+    from ..reading.prose import chained, key_of
     from ..reading.sample import NUMBER
-    from .memory import category_at, key_of
+    from .memory import category_at
 
     as_int = int
 
@@ -33,7 +33,7 @@ TEXT_RATE: Final = 0.6
 TEXT_DAMPING: Final = 0.1
 FINE: Final = 256.0  # bins to an octave
 NUMBER_SIZE: Final = 1.5
-VOICES = [Voice("corrections", 1.0)]
+TERM_KINDS = [TermKind("corrections", 1.0)]
 
 
 def bin_of(number: float) -> int:
@@ -46,7 +46,7 @@ class Corrections(Member):
     """A sample's tokens are its categories, its texts' keys, and each number's narrow bin."""
 
     def __init__(self, engine: Any) -> None:
-        Member.__init__(self, VOICES)
+        Member.__init__(self, TERM_KINDS)
         self.sample: Sample = engine.reader.sample
         self.limit: int = engine.settings.max_tokens // 4 + 1  # a token here has several weights
         self.rows = Rows()
@@ -104,10 +104,10 @@ class Corrections(Member):
                 known = False
 
     def take_errors(self) -> None:
-        """Keep the largest of the sheet's errors."""
+        """Keep the largest of the matrix's errors."""
         self.corrected = 0
-        for c in range(self.sheet.width):
-            error = self.sheet.errors[c]
+        for c in range(self.matrix.width):
+            error = self.matrix.errors[c]
             at = min(self.corrected, MAX_CORRECTED - 1)
             if abs(error) > (SMALL_ERROR if self.corrected < MAX_CORRECTED else abs(self.errors[at])):
                 self.corrected = at + 1

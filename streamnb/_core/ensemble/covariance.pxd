@@ -1,7 +1,7 @@
 cimport cython
 from libc.math cimport log, sqrt
 
-from streamnb._core.calibrated.rows cimport as_int
+from streamnb._core.columns.rows cimport as_int
 from streamnb._core.ensemble.memory cimport Memory
 
 cdef Py_ssize_t MAX_WIDTH, MAX_CELLS

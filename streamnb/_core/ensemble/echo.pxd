@@ -1,6 +1,6 @@
 cimport cython
 
-from streamnb._core.calibrated.prose cimport Prose
+from streamnb._core.reading.prose cimport Prose
 from streamnb._core.reading.reader cimport Reader
 from streamnb._core.reading.sample cimport IGNORED, Sample
 

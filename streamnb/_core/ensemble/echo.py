@@ -4,8 +4,8 @@ from typing import Any
 
 import cython
 
-from ..calibrated.prose import Prose
 from ..reading.fields import Fields
+from ..reading.prose import Prose
 from ..reading.reader import Reader
 from ..reading.sample import Sample
 

@@ -1,13 +1,12 @@
 cimport cython
 from libc.math cimport NAN, exp2
 
-from streamnb._core.calibrated.prose cimport Prose, text_key
+from streamnb._core.reading.prose cimport Prose, key_of
 from streamnb._core.clock cimport Clock
 from streamnb._core.reading.sample cimport NUMBER, TOKEN, Sample
 
 cdef Py_ssize_t ROWS, MAX_AXES
 
-cdef unsigned long long key_of(value) except? 0
 cdef category_at(Sample sample, Py_ssize_t i)
 
 @cython.final

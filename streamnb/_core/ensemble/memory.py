@@ -6,27 +6,22 @@ import cython
 import numpy as np
 
 from ..arrays import Array, Floats, floats, ints, resized, size_of
-from ..calibrated.prose import Prose
 from ..clock import Clock
+from ..reading.prose import Prose
 from ..reading.sample import Sample
-from ..reading.values import label_text
 from ..state import Keys, MemoryState, pack, require, require_distinct, unpack
+from ..values import label_text
 
 if not cython.compiled:
     from math import exp2
     from math import nan as NAN
 
-    from ..calibrated.prose import text_key
+    from ..reading.prose import key_of
     from ..reading.sample import NUMBER, TOKEN
 
 ROWS: Final = 8192
 MAX_AXES: Final = 256
 _REVIEWED_ROWS = 512
-
-
-def key_of(value: Any) -> int:
-    """A hash of a path or category that is the same in every process."""
-    return text_key(value if type(value) is str else "".join(label_text(value)))
 
 
 def category_at(sample: Sample, i: int) -> Any:

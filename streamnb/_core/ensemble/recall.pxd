@@ -1,10 +1,10 @@
 cimport cython
 
 from streamnb._core.ensemble.covariance cimport Covariance
-from streamnb._core.ensemble.members cimport Member
+from streamnb._core.weighing.members cimport Member
 from streamnb._core.ensemble.memory cimport Memory
 from streamnb._core.ensemble.neighbours cimport Neighbours
-from streamnb._core.ensemble.sheet cimport WHOLE
+from streamnb._core.weighing.matrix cimport WHOLE
 from streamnb._core.ensemble.trees cimport Trees
 from streamnb._core.naive.engine cimport Engine
 

@@ -8,22 +8,22 @@ import numpy as np
 from ..arrays import Array
 from ..naive.engine import Engine
 from ..state import RecallState, require
+from ..weighing.members import Member, TermKind
 from .covariance import Covariance
-from .members import Member, Voice
 from .memory import Memory
 from .neighbours import Neighbours
 from .trees import Trees
 
 if not cython.compiled:
-    from .sheet import WHOLE
+    from ..weighing.matrix import WHOLE
 
-VOICES = [
-    Voice("trees", 0.4),
-    Voice("nearest recent row", 0.1),
-    Voice("nearest row", 0.3),
-    Voice("neighbours", 0.1),
-    Voice("pooled covariance", 0.1),
-    Voice("class covariance", 0.1),
+TERM_KINDS = [
+    TermKind("trees", 0.4),
+    TermKind("nearest recent row", 0.1),
+    TermKind("nearest row", 0.3),
+    TermKind("neighbours", 0.1),
+    TermKind("pooled covariance", 0.1),
+    TermKind("class covariance", 0.1),
 ]
 
 
@@ -31,7 +31,7 @@ class Recall(Member):
     """It takes each sample as `engine` has read it."""
 
     def __init__(self, engine: Engine) -> None:
-        Member.__init__(self, VOICES)
+        Member.__init__(self, TERM_KINDS)
         self.engine = engine
         self.clear()
 
@@ -65,12 +65,12 @@ class Recall(Member):
             self.take(5, WHOLE, None, 1.0)
 
     def total(self) -> Array:
-        return sum([part for _, part in self.weighted_terms()], np.zeros(self.sheet.width))
+        return sum([part for _, part in self.weighted_terms()], np.zeros(self.matrix.width))
 
     def explain(self, prior: Array, evidence: dict[Any, Array]) -> None:
         """A field's part is what changes when its value is made ordinary. What that leaves is shared likewise.
 
-        This must be the last member to explain, since it uses up the sheet.
+        This must be the last member to explain, since it uses up the matrix.
         """
         rows = self.rows
         total = self.total()
@@ -80,7 +80,7 @@ class Recall(Member):
             value = query[axis]
             if value == value:
                 query[axis] = np.nan if is_category[axis] else centres[axis]
-                self.sheet.start()
+                self.matrix.start()
                 self.tell()
                 changes[rows.axes[axis]] = changes.get(rows.axes[axis], 0.0) + total - self.total()
                 query[axis] = value

@@ -1,8 +1,8 @@
 cimport cython
 from libc.math cimport log, sqrt
 
-from streamnb._core.calibrated.rows cimport as_int
-from streamnb._core.calibrated.prose cimport chained
+from streamnb._core.columns.rows cimport as_int
+from streamnb._core.reading.prose cimport chained
 from streamnb._core.ensemble.memory cimport Memory
 
 cdef Py_ssize_t TREES, MAX_NODES, TALLIES, JUDGED_ROWS, TURNS, LEAST_SHARE

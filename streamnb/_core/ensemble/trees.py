@@ -12,7 +12,7 @@ from .memory import Memory
 if not cython.compiled:
     from math import log, sqrt
 
-    from ..calibrated.prose import chained
+    from ..reading.prose import chained
 
     as_int = int
 

@@ -12,7 +12,7 @@ from ..learner import ITEMS_A_BATCH, Learner
 from ..lock import Work
 from ..reading.fields import KINDS, Field
 from ..reading.reader import CountReader, EventReader, PresenceReader, Reader, token_of
-from ..reading.values import MAX_MAGNITUDE
+from ..values import MAX_MAGNITUDE
 from . import notices
 from .engine import Engine
 

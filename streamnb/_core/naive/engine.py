@@ -13,8 +13,8 @@ from ..columns.counts import Counts
 from ..learner import Terms
 from ..reading.fields import Field
 from ..reading.reader import CountReader, Reader
-from ..reading.values import refusal
 from ..settings import Settings
+from ..values import refusal
 from . import notices
 from .statistics import Statistics
 

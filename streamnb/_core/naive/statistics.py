@@ -17,9 +17,9 @@ from ..columns.gaussian import Gaussian
 from ..columns.histogram import Histogram
 from ..learner import Learner
 from ..reading.fields import Field, Fields
-from ..reading.values import crowding
 from ..settings import Settings
 from ..state import EngineState, FieldState, HistogramState, Keys, pack, require, require_distinct, unpack
+from ..values import crowding
 
 if not cython.compiled:
     from ..clock import SAMPLES

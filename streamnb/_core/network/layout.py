@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array, floats
 from ..columns.column import Column
 from ..columns.histogram import Histogram
-from ..reading.values import label_text
+from ..values import label_text
 from . import binning, structure
 from .graph import MAX_NODES, Graph, Node, Table
 from .reservoir import Reservoir

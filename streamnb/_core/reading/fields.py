@@ -7,7 +7,7 @@ from typing import Any, Final
 import cython
 
 from ..columns.column import Column
-from .values import native
+from ..values import native
 
 if not cython.compiled:
     from .text import cut

@@ -6,9 +6,9 @@ from typing import Any
 import cython
 
 from ..._errors import quote
+from ..values import MAX_DEPTH, as_mapping, is_missing, is_moment, native, plain, refusal
 from .fields import Field, Fields
 from .sample import Sample
-from .values import MAX_DEPTH, as_mapping, is_missing, is_moment, native, plain, refusal
 
 if not cython.compiled:
     from math import copysign, log1p

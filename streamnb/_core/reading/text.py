@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from . import values
+from .. import values
 from .characters import Role, role_of
 
 MAX_TEXT = values.MAX_TEXT

@@ -25,7 +25,7 @@ def gap(model, x, field):
 
 
 def first_weight(model, name):
-    return next(voice.first_weight for voice in model._core.members[0].voices if voice.name == name)
+    return next(kind.first_weight for kind in model._core.members[0].kinds if kind.name == name)
 
 
 def token_gap(counts, tokens, alpha=0.3):

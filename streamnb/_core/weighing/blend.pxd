@@ -1,17 +1,17 @@
 cimport cython
 from libc.math cimport log
 
-from streamnb._core.ensemble.committee cimport Committee
-from streamnb._core.ensemble.members cimport Member
-from streamnb._core.ensemble.memo cimport class_code, read_memo, write_memo
-from streamnb._core.ensemble.weights cimport Weights
+from streamnb._core.weighing.member_set cimport MemberSet
+from streamnb._core.weighing.members cimport Member
+from streamnb._core.weighing.memo cimport class_code, read_memo, write_memo
+from streamnb._core.weighing.weights cimport Weights
 from streamnb._core.learner cimport weight_of
 from streamnb._core.naive.engine cimport Engine
 from streamnb._core.reading.sample cimport Sample
 
 cdef Py_ssize_t UNUSABLE
 
-cdef class Blend(Committee):
+cdef class Blend(MemberSet):
     cdef public bint reuses_terms
     cdef bytes memo
     cdef bint has_corrections, steps, descends

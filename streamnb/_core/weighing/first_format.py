@@ -1,7 +1,7 @@
 """An ensemble of file format 1, as today's state."""
 
-from ..reading.values import label_text
 from ..state import BlendState, FirstEnsembleState, Keys, WeightsState, require, unpack
+from ..values import label_text
 
 
 def upgraded(state: FirstEnsembleState) -> BlendState:

@@ -8,41 +8,41 @@ import numpy as np
 from ..arrays import Array, floats, ints
 from ..classes import Classes
 from ..naive.engine import Engine
-from .sheet import Sheet
+from .matrix import TermMatrix
 
 if not cython.compiled:
     from math import inf as INFINITY
 
-    from .sheet import WHOLE
+    from .matrix import WHOLE
 
 # No term may put a class further than this below its best one, so no single field can veto.
 CLIP: Final = 8.0
-Voice = NamedTuple("Voice", [("name", str), ("first_weight", float)])  # noqa: UP014
+TermKind = NamedTuple("TermKind", [("name", str), ("first_weight", float)])  # noqa: UP014
 
 
 class Member:
-    """Gives terms in one or more voices. Its steps are those of `Learner`, and its blend gives it a sheet."""
+    """Gives one or more kinds of term. Its steps are those of `Learner`, and its blend gives it a matrix."""
 
     classes: Classes
-    sheet: Sheet
+    matrix: TermMatrix
 
-    def __init__(self, voices: list[Voice]) -> None:
-        self.voices = voices
-        self.first_voice = 0
+    def __init__(self, kinds: list[TermKind]) -> None:
+        self.kinds = kinds
+        self.first_kind = 0
         self.scores = floats(0)  # the next term, by the blend's classes
 
     def read(self, x: Any) -> None:
         pass
 
     def collect(self) -> None:
-        """Put the terms of the sample that was read on the sheet, voice by voice."""
+        """Put the terms of the sample that was read on the matrix, kind by kind."""
         raise NotImplementedError
 
     def check(self, x: Any, y: Any, w: Any, t: Any) -> None:
         pass
 
     def take_errors(self) -> None:
-        """The sheet has the errors on the sample that is about to be learnt."""
+        """The matrix has the errors on the sample that is about to be learnt."""
 
     def reserve(self, y: Any, classes: int) -> None:
         pass
@@ -66,30 +66,30 @@ class Member:
             self.scores[c] = 0.0
         return 0
 
-    def take(self, voice: int, place: int, path: Any, scale: float) -> int:
+    def take(self, kind: int, place: int, path: Any, scale: float) -> int:
         """Make a term of `scores`: measured from its best class, scaled and clipped."""
-        sheet = self.sheet
-        term = sheet.add(self.first_voice + voice, place, path)
+        matrix = self.matrix
+        term = matrix.add(self.first_kind + kind, place, path)
         top = -INFINITY
-        for c in range(sheet.width):
-            top = max(top, self.scores[c] + sheet.offsets[c])
-        for c in range(sheet.width):
+        for c in range(matrix.width):
+            top = max(top, self.scores[c] + matrix.offsets[c])
+        for c in range(matrix.width):
             score = (self.scores[c] - top) * scale
-            sheet.values[term, c] = 0.0 if self.scores[c] >= top else score if score > -CLIP else -CLIP
+            matrix.values[term, c] = 0.0 if self.scores[c] >= top else score if score > -CLIP else -CLIP
         return 0
 
     def weighted_terms(self) -> list[tuple[int, Array]]:
-        sheet = self.sheet
-        own = [t for t in range(sheet.count) if 0 <= sheet.voices[t] - self.first_voice < len(self.voices)]
-        return [(term, sheet.weight(term) * np.asarray(sheet.values)[term, : sheet.width]) for term in own]
+        matrix = self.matrix
+        own = [t for t in range(matrix.count) if 0 <= matrix.kinds[t] - self.first_kind < len(self.kinds)]
+        return [(term, matrix.weight(term) * np.asarray(matrix.values)[term, : matrix.width]) for term in own]
 
     def explain(self, prior: Array, evidence: dict[Any, Array]) -> None:
-        """Add its terms on the sheet to these sums."""
+        """Add its terms on the matrix to these sums."""
         for term, part in self.weighted_terms():
-            if np.asarray(self.sheet.places)[term] == WHOLE:
+            if np.asarray(self.matrix.places)[term] == WHOLE:
                 prior += part
             else:
-                evidence[self.sheet.paths[term]] = evidence.get(self.sheet.paths[term], 0.0) + part
+                evidence[self.matrix.paths[term]] = evidence.get(self.matrix.paths[term], 0.0) + part
 
     def memory(self) -> int:
         raise NotImplementedError
@@ -108,10 +108,10 @@ class Member:
 
 
 class EngineMember(Member):
-    """One voice, with a term for the prior and one for each field."""
+    """One kind of term, with a term for the prior and one for each field."""
 
-    def __init__(self, engine: Engine, voices: list[Voice], takes_time: bool) -> None:
-        Member.__init__(self, voices)
+    def __init__(self, engine: Engine, kinds: list[TermKind], takes_time: bool) -> None:
+        Member.__init__(self, kinds)
         self.engine = engine
         self.takes_time = takes_time
         # The engine's slot for each of the blend's classes, or -1: where it has one, and where it knows the class.
@@ -137,7 +137,7 @@ class EngineMember(Member):
         self.engine.score_prior()
         self.take_term(0, WHOLE, 1.0)
 
-    def take_term(self, voice: int, place: int, scale: float) -> int:
+    def take_term(self, kind: int, place: int, scale: float) -> int:
         """Move the engine's scores into a term."""
         known = self.engine.classes
         known.settle()
@@ -150,7 +150,7 @@ class EngineMember(Member):
             if self.slots[c] < 0:
                 self.scores[c] = low  # a class that the engine has forgotten is as unlikely as any
         known.clear_scores()
-        return self.take(voice, place, None if place == WHOLE else self.engine.sample.field(place).path, scale)
+        return self.take(kind, place, None if place == WHOLE else self.engine.sample.field(place).path, scale)
 
     def collect(self) -> None:
         self.begin()

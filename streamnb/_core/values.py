@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._errors import InvalidSample, quote
+from .._errors import InvalidSample, quote
 
 MAX_MAGNITUDE = 1e100
 MAX_DEPTH = 32

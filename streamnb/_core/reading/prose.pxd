@@ -7,6 +7,7 @@ cdef unsigned long long ALL_BITS, PRIME, EDGE
 cpdef unsigned long long chained(unsigned long long key, unsigned long long part) noexcept
 @cython.locals(key=cython.ulonglong, letter=Py_UCS4)
 cpdef unsigned long long text_key(str text) noexcept
+cdef unsigned long long key_of(value) except? 0
 
 @cython.final
 cdef class Prose:

@@ -2,17 +2,17 @@ cimport cython
 from libc.math cimport INFINITY
 
 from streamnb._core.classes cimport Classes
-from streamnb._core.ensemble.sheet cimport WHOLE, Sheet
+from streamnb._core.weighing.matrix cimport WHOLE, TermMatrix
 from streamnb._core.naive.engine cimport Engine
 from streamnb._core.reading.sample cimport Sample
 
 cdef double CLIP
 
 cdef class Member:
-    cdef readonly list voices
-    cdef public Py_ssize_t first_voice
+    cdef readonly list kinds
+    cdef public Py_ssize_t first_kind
     cdef public Classes classes
-    cdef public Sheet sheet
+    cdef public TermMatrix matrix
     cdef double[::1] scores
 
     cdef read(self, x)
@@ -27,8 +27,8 @@ cdef class Member:
     @cython.final
     cdef int clear_scores(self) except -1
     @cython.final
-    @cython.locals(top=double, score=double, term=Py_ssize_t, sheet=Sheet)
-    cdef int take(self, Py_ssize_t voice, Py_ssize_t place, path, double scale) except -1
+    @cython.locals(top=double, score=double, term=Py_ssize_t, matrix=TermMatrix)
+    cdef int take(self, Py_ssize_t kind, Py_ssize_t place, path, double scale) except -1
 
 cdef class EngineMember(Member):
     cdef readonly Engine engine
@@ -43,7 +43,7 @@ cdef class EngineMember(Member):
     cdef begin(self)
     @cython.final
     @cython.locals(known=Classes, low=double)
-    cdef int take_term(self, Py_ssize_t voice, Py_ssize_t place, double scale) except -1
+    cdef int take_term(self, Py_ssize_t kind, Py_ssize_t place, double scale) except -1
     @cython.locals(evidence=int, sample=Sample)
     cdef collect(self)
     cdef check(self, x, y, w, t)

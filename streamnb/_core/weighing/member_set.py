@@ -9,12 +9,12 @@ from ..clock import Clock
 from ..learner import Learner
 from ..state import BlendState, FirstEnsembleState, Keys, pack, require, require_distinct, unpack
 from .first_format import upgraded
+from .matrix import TermMatrix
 from .members import EngineMember
-from .sheet import Sheet
 from .weights import Weights
 
 
-class Committee(Learner):
+class MemberSet(Learner):
     """The first member is an engine's, which reads each sample first and whose fields describe the model."""
 
     def __init__(self, members: list[Any], retention: float, classes: Classes | None, max_classes: int) -> None:
@@ -23,21 +23,21 @@ class Committee(Learner):
         self.owns_classes = classes is None
         self.members = members
         self.lead = members[0].engine
-        self.speakers: list[Any] = [None]  # the member of each voice
+        self.member_of_kind: list[Any] = [None]  # the member of each kind
         for member in members:
-            member.classes, member.first_voice = self.classes, len(self.speakers)
-            self.speakers += [member] * len(member.voices)
+            member.classes, member.first_kind = self.classes, len(self.member_of_kind)
+            self.member_of_kind += [member] * len(member.kinds)
             if isinstance(member, EngineMember):
                 self.adopt(member.engine)
                 self.adopt_classes(member.engine.classes)
         self.borrowed: Weights | None = None  # saved in place of its own
-        self.use(Weights([0.0] + [voice.first_weight for m in members for voice in m.voices], retention))
+        self.use(Weights([0.0] + [kind.first_weight for m in members for kind in m.kinds], retention))
 
     def use(self, weights: Weights) -> None:
-        sheet = Sheet(self.classes, weights)
-        self.weights, self.sheet, self.is_scored = weights, sheet, False
+        matrix = TermMatrix(self.classes, weights)
+        self.weights, self.matrix, self.is_scored = weights, matrix, False
         for member in self.members:
-            member.sheet = sheet
+            member.matrix = matrix
 
     def use_saved(self, *states: Any) -> None:
         weights = Weights(self.weights.starts, self.weights.retention)
@@ -62,7 +62,7 @@ class Committee(Learner):
         return self.lead
 
     def drop_old_weights(self) -> None:
-        kept = [getattr(member, "engine", self.lead).fields.stored for member in self.speakers[1:]]
+        kept = [getattr(member, "engine", self.lead).fields.stored for member in self.member_of_kind[1:]]
         self.use_saved(self.weights_state([self.classes.texts, *kept]))
 
     def weights_state(self, kept: Any = None) -> Any:

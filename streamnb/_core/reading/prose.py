@@ -1,8 +1,9 @@
 """A text's words, word pairs and character 4-grams. Their keys are saved, so the hash may never change."""
 
-from typing import Final
+from typing import Any, Final
 
 from ..arrays import ints
+from ..values import label_text
 
 SPELLED_WORDS: Final = 60
 ALL_BITS: Final = 0xFFFFFFFFFFFFFFFF
@@ -20,6 +21,11 @@ def text_key(text: str) -> int:
     for letter in text:
         key = chained(key, ord(letter))
     return key
+
+
+def key_of(value: Any) -> int:
+    """A hash of a path or category that is the same in every process."""
+    return text_key(value if type(value) is str else "".join(label_text(value)))
 
 
 class Prose:

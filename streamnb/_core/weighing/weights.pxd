@@ -7,7 +7,7 @@ cdef Py_ssize_t BIASES
 @cython.final
 cdef class Weights:
     cdef readonly list starts, rows
-    cdef readonly Py_ssize_t voices, size
+    cdef readonly Py_ssize_t kinds, size
     cdef readonly double[:, ::1] table
     cdef public double samples
     cdef double surprise
@@ -15,8 +15,8 @@ cdef class Weights:
     cdef readonly double retention
 
     @cython.locals(rows=dict)
-    cdef Py_ssize_t find(self, Py_ssize_t voice, key) except -2
+    cdef Py_ssize_t find(self, Py_ssize_t kind, key) except -2
     @cython.locals(row=Py_ssize_t)
-    cpdef Py_ssize_t reserve(self, Py_ssize_t voice, key) except -1
-    cpdef double weight(self, Py_ssize_t voice, Py_ssize_t row) noexcept
+    cpdef Py_ssize_t reserve(self, Py_ssize_t kind, key) except -1
+    cpdef double weight(self, Py_ssize_t kind, Py_ssize_t row) noexcept
     cdef void step(self, Py_ssize_t row, double gradient, double rate) noexcept

@@ -18,10 +18,10 @@ if not cython.compiled:
 WHOLE: Final = -1  # the place of a term that belongs to no one field
 
 
-class Sheet:
+class TermMatrix:
     """`values[term, column]`. A column is a class, or in a memo all the unlikely ones together.
 
-    A term comes from a voice and a place in its member's sample. Samples tend to give the same terms in the
+    A term comes from a kind and a place in its member's sample. Samples tend to give the same terms in the
     same order, so a term keeps its row of the weights from one sample to the next.
     """
 
@@ -30,7 +30,7 @@ class Sheet:
         self.weights = weights
         self.count = self.width = 0
         self.values: Floats = np.zeros((0, 0))
-        self.voices, self.places, self.rows = ints(0), ints(0), ints(0)
+        self.kinds, self.places, self.rows = ints(0), ints(0), ints(0)
         self.paths: list[Any] = []
         self.slots, self.bias_rows = ints(0), ints(0)
         self.names: list[Any] = []
@@ -60,30 +60,28 @@ class Sheet:
             self.names[column] = name
         self.slots[column] = slot
 
-    def add(self, voice: int, place: int, path: Any) -> int:
+    def add(self, kind: int, place: int, path: Any) -> int:
         """A new term, whose values the caller writes."""
         term = self.count
         if term == len(self.paths):
             self.grow()
         if place == WHOLE:
-            self.rows[term] = self.weights.voices + voice
-        elif (
-            self.rows[term] < 2 * self.weights.voices or self.voices[term] != voice or self.paths[term] is not path
-        ):
-            self.rows[term] = self.weights.find(voice, path)
+            self.rows[term] = self.weights.kinds + kind
+        elif self.rows[term] < 2 * self.weights.kinds or self.kinds[term] != kind or self.paths[term] is not path:
+            self.rows[term] = self.weights.find(kind, path)
             self.paths[term] = path
-        self.voices[term], self.places[term] = voice, place
+        self.kinds[term], self.places[term] = kind, place
         self.count += 1
         return term
 
     def grow(self) -> None:
         room = 2 * len(self.paths) + 16
         values, paths = resized(self.values, room), self.paths + [None] * (room - len(self.paths))
-        voices, places, rows = resized(self.voices, room), resized(self.places, room), resized(self.rows, room)
-        self.values, self.voices, self.places, self.rows, self.paths = values, voices, places, rows, paths
+        kinds, places, rows = resized(self.kinds, room), resized(self.places, room), resized(self.rows, room)
+        self.values, self.kinds, self.places, self.rows, self.paths = values, kinds, places, rows, paths
 
     def weight(self, term: int) -> float:
-        return self.weights.weight(self.voices[term], self.rows[term])
+        return self.weights.weight(self.kinds[term], self.rows[term])
 
     def add_up(self) -> None:
         for c in range(self.width):
@@ -111,10 +109,10 @@ class Sheet:
                 self.bias_rows[c] = self.weights.reserve(BIASES, self.names[c])
         for term in range(self.count):
             if self.rows[term] < 0:
-                self.rows[term] = self.weights.reserve(self.voices[term], self.paths[term])
+                self.rows[term] = self.weights.reserve(self.kinds[term], self.paths[term])
 
     def descend(self, rate: float, own_rate: float) -> None:
-        """A voice's terms must follow each other."""
+        """A kind's terms must follow each other."""
         for c in range(self.width):
             if self.slots[c] >= 0:
                 self.weights.step(self.bias_rows[c], self.errors[c], rate)
@@ -125,6 +123,6 @@ class Sheet:
                 gradient += self.errors[c] * self.values[term, c]
             self.weights.step(self.rows[term], gradient, rate if self.places[term] == WHOLE else own_rate)
             shared += gradient
-            if term + 1 == self.count or self.voices[term + 1] != self.voices[term]:
-                self.weights.step(self.voices[term], shared, rate)
+            if term + 1 == self.count or self.kinds[term + 1] != self.kinds[term]:
+                self.weights.step(self.kinds[term], shared, rate)
                 shared = 0.0

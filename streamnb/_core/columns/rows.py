@@ -14,7 +14,7 @@ from ..arrays import Array, Floats, Ints, floats, ints, resized, size_of
 from ..state import MAX_STORED, RowsState, hand_over, pack, require, unpack
 
 if not cython.compiled:
-    from ..columns.vocabulary import hint
+    from .vocabulary import hint
 
     room_for: Any = lambda length: 1 << max(length - 1, 0).bit_length()  # noqa: E731 (inline in the .pxd file)
 

@@ -10,7 +10,7 @@ from ..arrays import Array
 from ..classes import Classes
 from ..learner import Terms
 from ..reading.sample import Sample
-from .committee import Committee
+from .member_set import MemberSet
 from .weights import Weights
 
 if not cython.compiled:
@@ -31,9 +31,9 @@ class Pace(NamedTuple):
     patience: float = math.inf  # see `Blend.follow_run`
 
 
-class Blend(Committee):
+class Blend(MemberSet):
     def __init__(self, members: list[Any], pace: Pace, classes: Classes | None, max_classes: int) -> None:
-        Committee.__init__(self, members, pace.retention, classes, max_classes)
+        MemberSet.__init__(self, members, pace.retention, classes, max_classes)
         self.rate, self.own_rate, self.patience = pace.rate, pace.own_rate, pace.patience
         self.run, self.surprise = 0, 0.0
         self.has_corrections = len(self.parts) < len(members)
@@ -48,10 +48,10 @@ class Blend(Committee):
         self.names = 0
 
     def collect(self) -> None:
-        self.sheet.start()
+        self.matrix.start()
         for member in self.members:
             member.collect()
-        self.sheet.add_up()
+        self.matrix.add_up()
 
     def score(self, x: Any) -> None:
         self.is_scored = False
@@ -59,7 +59,7 @@ class Blend(Committee):
             member.read(x)
         self.collect()
         for c in range(self.classes.size):
-            self.classes.scores[c] = self.sheet.scores[c]
+            self.classes.scores[c] = self.matrix.scores[c]
         if self.reuses_terms:
             sample = self.lead.sample
             self.scored.size = 0
@@ -68,7 +68,7 @@ class Blend(Committee):
             self.is_scored = True
 
     def was_just_scored(self) -> bool:
-        """A sample is usually predicted and then learnt, and then the sheet still has its terms."""
+        """A sample is usually predicted and then learnt, and then the matrix still has its terms."""
         sample, scored = self.lead.sample, self.scored
         if not self.is_scored or sample.size != scored.size:
             return False
@@ -89,14 +89,14 @@ class Blend(Committee):
             self.score(x)
             self.is_scored = False
             answer = self.classes.label(self.classes.normalise()), self.classes.scores_by(self.classes.names)
-            return answer, write_memo(self.sheet, self.speakers)
+            return answer, write_memo(self.matrix, self.member_of_kind)
         finally:
             self.lock.end()
 
     def terms(self, x: Any) -> Terms:
         self.score(x)
         self.is_scored = False
-        prior = np.array([self.weights.weight(0, self.sheet.bias_rows[c]) for c in range(self.classes.size)])
+        prior = np.array([self.weights.weight(0, self.matrix.bias_rows[c]) for c in range(self.classes.size)])
         evidence: dict[Any, Array] = {}
         tokens = self.members[0].token_terms(x) if self.classes.size else {}
         for member in self.members:
@@ -167,29 +167,29 @@ class Blend(Committee):
                 member.take_errors()
         column = UNUSABLE if self.memo is None else self.recall(slot)
         if column >= 0:
-            self.sheet.add_up()
-            self.sheet.find_errors(column, self.weight)
+            self.matrix.add_up()
+            self.matrix.find_errors(column, self.weight)
         elif column == UNUSABLE and (self.memo is not None or not self.has_corrections):
             self.find_errors(slot)
         if column != -1:
-            self.sheet.reserve()
+            self.matrix.reserve()
             self.descends = True
 
     def find_errors(self, slot: int) -> None:
         if not self.was_just_scored():
             self.collect()
-        self.sheet.find_errors(slot, self.weight)
+        self.matrix.find_errors(slot, self.weight)
 
     def recall(self, slot: int) -> int:
         self.is_scored = False
         try:
-            return read_memo(self.memo or b"", self.sheet, self.speakers, slot)
+            return read_memo(self.memo or b"", self.matrix, self.member_of_kind, slot)
         except LookupError:
             return UNUSABLE
 
     def apply(self, y: Any) -> None:
         if self.descends:
-            self.sheet.descend(self.rate, self.own_rate)
+            self.matrix.descend(self.rate, self.own_rate)
         if self.weight > 0:
             self.weights.samples += self.weight
             self.weights.run, self.weights.surprise = self.run, self.surprise
@@ -202,7 +202,7 @@ class Blend(Committee):
         for member in self.members:
             member.upkeep()
         # The fields and classes of a model that forgets come and go.
-        if self.weights.size > 2 * (self.weights.voices * (self.field_count() + 1) + self.classes.size) + 100:
+        if self.weights.size > 2 * (self.weights.kinds * (self.field_count() + 1) + self.classes.size) + 100:
             self.drop_old_weights()
 
     def check_unlearn(self, x: Any, y: Any, w: Any, t: Any) -> None:

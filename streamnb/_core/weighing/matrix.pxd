@@ -2,17 +2,17 @@ cimport cython
 from libc.math cimport INFINITY, exp
 
 from streamnb._core.classes cimport Classes
-from streamnb._core.ensemble.weights cimport BIASES, Weights
+from streamnb._core.weighing.weights cimport BIASES, Weights
 
 cdef Py_ssize_t WHOLE
 
 @cython.final
-cdef class Sheet:
+cdef class TermMatrix:
     cdef Classes classes
     cdef readonly Weights weights
     cdef readonly Py_ssize_t count, width
     cdef readonly double[:, ::1] values
-    cdef readonly int[::1] voices, places, rows, slots, bias_rows
+    cdef readonly int[::1] kinds, places, rows, slots, bias_rows
     cdef readonly list paths, names
     cdef readonly double[::1] offsets, scores, errors
 
@@ -21,8 +21,8 @@ cdef class Sheet:
     cdef start(self)
     cdef name_column(self, Py_ssize_t column, Py_ssize_t slot)
     @cython.locals(term=Py_ssize_t)
-    cdef Py_ssize_t add(self, Py_ssize_t voice, Py_ssize_t place, path) except -1
-    @cython.locals(values="double[:, ::1]", voices="int[::1]", places="int[::1]", rows="int[::1]", paths=list)
+    cdef Py_ssize_t add(self, Py_ssize_t kind, Py_ssize_t place, path) except -1
+    @cython.locals(values="double[:, ::1]", kinds="int[::1]", places="int[::1]", rows="int[::1]", paths=list)
     cdef grow(self)
     cpdef double weight(self, Py_ssize_t term) noexcept
     cdef void add_up(self) noexcept

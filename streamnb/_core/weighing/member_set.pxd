@@ -1,0 +1,20 @@
+cimport cython
+
+from streamnb._core.weighing.members cimport EngineMember, Member
+from streamnb._core.weighing.matrix cimport TermMatrix
+from streamnb._core.weighing.weights cimport Weights
+from streamnb._core.learner cimport Learner
+from streamnb._core.naive.engine cimport Engine
+
+cdef class MemberSet(Learner):
+    cdef readonly list members, member_of_kind
+    cdef readonly Engine lead
+    cdef readonly TermMatrix matrix
+    cdef readonly Weights weights
+    cdef Weights borrowed
+    cdef readonly bint owns_classes
+    cdef bint is_scored
+
+    @cython.locals(member=Member, matrix=TermMatrix)
+    cpdef use(self, Weights weights)
+    cpdef warn(self)
