@@ -18,7 +18,8 @@ from ..pipeline.offline import OfflineOptions
 from ..web.report import write_report
 from . import display
 from . import parameters as p
-from .models import ModelOptions, build_model, check_destination
+from .models import ModelOptions, build_model
+from .outputs import check_outputs
 from .trials import Files, Report, Trial, run_trials
 
 _USUAL_CANDIDATES = ["--model naive", "--model calibrated", "--model ensemble"]
@@ -45,10 +46,11 @@ def compare(
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list of reports.")] = False,
     config: p.Config = None,
 ) -> None:
-    check_destination(report, "--report")
     if not candidate and shared.load:
         raise UsageError("--load fixes the kind of model, so name what to compare with --candidate")
-    trials = [Trial(_model_of(text, shared), fields, labels, rule, text) for text in candidate or _USUAL_CANDIDATES]
+    candidates = [(text, *_model_of(text, shared)) for text in candidate or _USUAL_CANDIDATES]
+    check_outputs({"--report": report}, [*files, config, *(options.load for _, options, _ in candidates)])
+    trials = [Trial(model, fields, labels, rule, text) for text, _, model in candidates]
     with display.progress(lambda: f"{trials[-1].monitor.events:,} events"):
         run_trials(trials, files, fields, reading)
     if report:
@@ -58,8 +60,6 @@ def compare(
         print(json.dumps(reports), flush=True)
     else:
         display.show_comparison(reports)
-    if reports[0]["events"] and not any(report["learned"] for report in reports):
-        raise UsageError("no row could be learnt")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -68,7 +68,7 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(f"{message}; a candidate takes {flags}")
 
 
-def _model_of(text: str, shared: ModelOptions) -> Model:
+def _model_of(text: str, shared: ModelOptions) -> tuple[ModelOptions, Model]:
     """A candidate's options replace the command's own, or add to those that can be repeated."""
     parser = _Parser(add_help=False, allow_abbrev=False)
     for field in dataclasses.fields(shared):
@@ -78,6 +78,7 @@ def _model_of(text: str, shared: ModelOptions) -> Model:
         else:
             parser.add_argument(flag, type=kind, default=getattr(shared, field.name))
     try:
-        return build_model(ModelOptions(**vars(parser.parse_args(shlex.split(text)))))
+        options = ModelOptions(**vars(parser.parse_args(shlex.split(text))))
+        return options, build_model(options)
     except ValueError as error:
         raise UsageError(f"--candidate {quote(text)}: {error}") from None

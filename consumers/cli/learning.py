@@ -11,11 +11,11 @@ from streamnb._hosting import ServedModel, notices_to
 
 from ..daemon.signals import stopped_by_signals, wait_for
 from ..decisions.options import RuleOptions
-from ..errors import UsageError
 from ..events.options import FormatOptions
 from ..events.reader import topic_reader
 from ..events.reserved_fields import ReservedFields
 from ..files.options import FileOptions
+from ..files.source import is_pipe
 from ..monitoring.monitor import Monitor
 from ..pipeline.offline import OfflineOptions, OfflineRun
 from ..pipeline.step import Step
@@ -25,7 +25,8 @@ from ..web.serving import serving
 from . import display
 from . import parameters as p
 from .logs import log
-from .models import KindOption, ModelOptions, build_model, check_destination
+from .models import KindOption, ModelOptions, build_model
+from .outputs import ModelDestination, check_outputs
 from .replay import replay
 from .trials import Files, Report, Trial, run_trials
 
@@ -72,17 +73,17 @@ def learn(
     as_json: p.Json = False,
     config: p.Config = None,
 ) -> None:
-    check_destination(save)
-    check_destination(report, "--report")
-    trial = Trial(build_model(model), fields, labels, rule)
-    with display.progress(lambda: display.describe_run(trial.monitor)):
-        run_trials([trial], files, fields, reading)
-    learnt_nothing = trial.monitor.events and not trial.monitor.learned
-    # Before printing, which fails if the reader has gone, as after `| head`.
-    if save and not learnt_nothing:
-        trial.served.model.save(save)
+    check_outputs({"--save": save, "--report": report}, [*files, config], updated=[model.load])
+    stopping = threading.Event()
+    with ModelDestination(save) as destination, contextlib.ExitStack() as stack:
+        trial = Trial(build_model(model), fields, labels, rule)
+        # A signal is how an endless pipe ends. Part of a file, though, must not replace a whole model.
+        if any(map(is_pipe, files)):
+            stack.enter_context(stopped_by_signals(stopping))
+        with display.progress(lambda: display.describe_run(trial.monitor)):
+            run_trials([trial], files, fields, reading, stopping)
+        # Before printing, which fails if the reader has gone, as after `| head`.
+        destination.save(trial.served.model)
     if report:
         write_report(report, files, [trial.page_data()])
     display.finish(trial.monitor.report(), as_json)
-    if learnt_nothing:
-        raise UsageError("no row could be learnt" + (f", so {save} was not written" if save else ""))

@@ -11,7 +11,8 @@ from ..errors import UsageError
 from ..events.answers import encode
 from . import display
 from . import parameters as p
-from .models import check_destination, load_model
+from .models import load_model
+from .outputs import ModelDestination, check_outputs
 
 
 def inspect(model_file: p.ModelFile, as_json: p.Json = False) -> None:
@@ -23,13 +24,14 @@ def inspect(model_file: p.ModelFile, as_json: p.Json = False) -> None:
 
 
 def merge(model_files: Annotated[list[Path], typer.Argument(help="Saved models.")], save: p.Save) -> None:
-    check_destination(save)
-    whole = load_model(model_files[0])
-    for path in model_files[1:]:
-        part = load_model(path)
-        try:
-            whole.merge(part)
-        except ValueError as error:
-            raise UsageError(f"{path}: {error}") from None
-    whole.save(save)
+    check_outputs({"--save": save}, [], updated=model_files)
+    with ModelDestination(save) as destination:
+        whole = load_model(model_files[0])
+        for path in model_files[1:]:
+            part = load_model(path)
+            try:
+                whole.merge(part)
+            except ValueError as error:
+                raise UsageError(f"{path}: {error}") from None
+        destination.save(whole)
     display.say_saved(whole, save)

@@ -1,11 +1,8 @@
 """From the model options to a model."""
 
-import contextlib
 import dataclasses
 import datetime
-import os
 import re
-import sys
 from pathlib import Path
 
 from streamnb._hosting import Model, arguments_of, empty_like, kind_of, kinds, quote, with_settings_of
@@ -38,18 +35,6 @@ class ModelOptions(LoadOption, KindOption):
 
 def load_model(path: Path) -> Model:
     return read_model_or_backup(path)[0]
-
-
-def check_destination(path: Path | None, flag: str = "--save") -> None:
-    """Before the work, not after it."""
-    if path is None:
-        return
-    is_special = os.path.exists(path) and not path.is_file()  # written into, not replaced
-    if os.path.isdir(path) or not (is_special or (path.parent.is_dir() and os.access(path.parent, os.W_OK))):
-        raise UsageError(f"cannot write {flag} {path}: it must be a file in a writable folder")
-    with contextlib.suppress(OSError):
-        if path.is_fifo() and os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno())):
-            sys.stdout = sys.stderr  # or the report would end up in the model
 
 
 def build_model(options: ModelOptions) -> Model:

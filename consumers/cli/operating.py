@@ -24,7 +24,7 @@ from ..state.state_dir import StateDir, saved_at
 from ..state.state_topic import read_shards
 from . import display
 from . import parameters as p
-from .models import check_destination
+from .outputs import ModelDestination, check_outputs
 
 # Not options of a group: a variable or a config key that is left over must not redirect an export or turn it back.
 Save = Annotated[Path | None, typer.Option("--save", help="Write the model to this file.", metavar="FILE")]
@@ -49,24 +49,24 @@ def export(
 ) -> None:
     refuse(
         (not (save or checkpoint), "give --save for the model, --checkpoint for a backup, or both"),
-        (save and checkpoint and save.resolve() == checkpoint.resolve(), "--save and --checkpoint must differ"),
         (
             bool(store.state_dir) == bool(store.state_topic) or (store.state_topic and not kafka.bootstrap_servers),
             "give either --state-dir, or --bootstrap-servers and --state-topic",
         ),
         (at is not None and store.state_topic, "--at needs --state-dir: a state topic keeps no older checkpoints"),
     )
-    check_destination(save)
-    check_destination(checkpoint, "--checkpoint")
-    if store.state_dir:
-        whole = _from_directory(StateDir(store.state_dir), at)
-    else:
-        shards = _from_topic(str(store.state_topic), kafka)
-        whole = backup.of_workers(shards) if checkpoint else backup.summed(shards)
-    if checkpoint:
-        write_atomically(checkpoint, whole.to_bytes())
-    if save:
-        whole.model.save(save)
+    state = StateDir(store.state_dir) if store.state_dir else None
+    own_files = [*state.files(), state.path / "lock"] if state else []
+    check_outputs({"--save": save, "--checkpoint": checkpoint}, [config, *own_files])
+    with ModelDestination(save) as destination:
+        if state:
+            whole = _from_directory(state, at)
+        else:
+            shards = _from_topic(str(store.state_topic), kafka)
+            whole = backup.of_workers(shards) if checkpoint else backup.summed(shards)
+        if checkpoint:
+            write_atomically(checkpoint, whole.to_bytes())
+        destination.save(whole.model)
     for path in filter(None, (checkpoint, save)):  # only now, since printing ends the command if nobody reads
         display.say_saved(whole.model, path)
     if at is not None and whole.saved_at:

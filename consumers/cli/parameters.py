@@ -60,10 +60,10 @@ def _parameter(field: dataclasses.Field[Any]) -> inspect.Parameter:
     )
 
 
-def _read_config(context: typer.Context, path: Path | None) -> None:
+def _read_config(context: typer.Context, path: Path | None) -> Path | None:
     """The file's values become the defaults, so flags and variables win over them."""
     if path is None:
-        return
+        return None
     try:
         table = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
@@ -88,6 +88,7 @@ def _read_config(context: typer.Context, path: Path | None) -> None:
             raise UsageError(f"{path}: {key} takes one value")
         defaults[str(parameter.name)] = texts if parameter.multiple else texts[0]
     context.default_map = defaults
+    return path
 
 
 def _text(value: Any) -> str:

@@ -24,6 +24,7 @@ from . import parameters as p
 from .display import log_rejects
 from .logs import log
 from .models import load_model
+from .outputs import check_outputs
 
 
 def predict(
@@ -35,6 +36,7 @@ def predict(
     explain: Annotated[bool, typer.Option("--explain", help="Add each field's evidence.")] = False,
     config: p.Config = None,
 ) -> None:
+    check_outputs({}, [model_file, file, config])
     decisions.require_fixed_rule()
     model = load_model(model_file)
     decisions.require_positive_in(model)

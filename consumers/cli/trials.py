@@ -1,22 +1,27 @@
 """Models that predict, and then learn, the rows of files."""
 
 import gc
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from streamnb._hosting import Model, ServedModel, field_names, notices_to
+from streamnb._hosting import Model, ServedModel, field_names, forgets, notices_to
 
 from ..decisions.decider import Decider
 from ..decisions.options import RuleOptions
+from ..errors import UsageError
 from ..events.debezium import RowChange
 from ..events.reader import file_reader
 from ..events.reserved_fields import ReservedFields
+from ..files.fit import leaf_paths
 from ..files.options import FileOptions
 from ..files.rows import read_batches
+from ..files.shuffling import mixed_by_class, with_its_file
+from ..files.source import is_pipe
 from ..monitoring.monitor import Monitor
 from ..monitoring.warnings import Warnings
 from ..outcome import Outcome
@@ -31,6 +36,7 @@ Files = Annotated[list[str], typer.Argument(help="CSV, TSV, JSON or Parquet file
 Report = Annotated[Path | None, typer.Option(help="Write a page of the results to this file.", metavar="FILE.html")]
 
 _CLASSES_PORTRAYED = 200
+_MOST_REJECTED = 0.75  # beyond this share, the set-up is wrong, not some rows
 
 
 class Trial:
@@ -45,6 +51,7 @@ class Trial:
         warnings = Warnings(name and f"{name}: ")
         self.monitor = Monitor(self.served, fields, decider=decider, warnings=warnings, labels=labels)
         self.seconds = 0.0
+        self.needs_order = bool(fields.time_field or labels.delay[0] or forgets(model))
         self._run = OfflineRun(Step(self.served, file_reader(fields), decider.if_needed()), labels)
 
     def learn(self, batch: Batch) -> list[Reject]:
@@ -61,6 +68,7 @@ class Trial:
         with notices_to(self.monitor.note_notice):
             outcome = work()
         self.seconds += time.perf_counter() - started
+        outcome.rejects[:] = map(with_its_file, outcome.rejects)
         self.monitor.note_waiting(self._run.waiting, 0)
         self.monitor.add(outcome)
         return outcome.rejects
@@ -71,7 +79,14 @@ class Trial:
         return status | view.overview() | {"candidate": self.name, "seconds": self.seconds, "portraits": portraits}
 
 
-def run_trials(trials: list[Trial], files: list[str], fields: ReservedFields, reading: FileOptions) -> None:
+def run_trials(
+    trials: list[Trial],
+    files: list[str],
+    fields: ReservedFields,
+    reading: FileOptions,
+    stopping: threading.Event | None = None,
+) -> None:
+    """Raises `UsageError` if what came of it is not worth keeping. `stopping` ends a pipe."""
     required = {fields.label: "--label"} | ({fields.time_field: "--time-field"} if fields.time_field else {})
     *others, last = trials
     gc.freeze()  # all so far lives to the end, and would only slow each collection
@@ -81,11 +96,29 @@ def run_trials(trials: list[Trial], files: list[str], fields: ReservedFields, re
         for trial in trials:
             trial.monitor.warnings.post(text, text, is_logged=True)
 
-    for path in files:
-        known = list({name: None for trial in trials for name in field_names(trial.served.model)})
-        for batch in read_batches(path, reading.format(fields.paths, known, required, warn=warn)):
-            _log_once([*(trial.learn(_copied(batch)) for trial in others), last.learn(batch)])
+    def batches() -> Iterator[Batch]:
+        # A later file may spell a column in another case, and be read before the earlier ones are learnt.
+        known = {name: None for trial in trials for name in field_names(trial.served.model)}
+        for path in files:
+            form = reading.format(fields.paths, list(known), required, warn=warn)
+            for number, batch in enumerate(read_batches(path, form, stopping or threading.Event())):
+                if not number and path != files[-1]:
+                    known |= dict.fromkeys(leaf_paths(record[2] for record in batch.records))
+                yield batch
+
+    follows_table, changes = reading.envelope == "debezium", 0
+    in_order = follows_table or any(trial.needs_order for trial in trials)
+    for batch in batches() if in_order else mixed_by_class(batches(), fields.label, any(map(is_pipe, files))):
+        if follows_table:
+            changes += sum(type(record[2]) is RowChange for record in batch.records)
+        _log_once([*(trial.learn(_copied(batch)) for trial in others), last.learn(batch)])
     _log_once([trial.finish() for trial in trials])
+    best = max(trials, key=lambda trial: trial.monitor.learned)
+    events, rejected = best.monitor.events, sum(best.monitor.rejected.values())
+    if not (best.monitor.learned or (changes and best.served.model.class_counts)):
+        raise UsageError("no row could be learnt, so nothing was saved")
+    if rejected > _MOST_REJECTED * (events + changes):
+        raise UsageError(f"{rejected:,} of {events:,} rows were rejected, so nothing was saved")
 
 
 def _log_once(by_trial: list[list[Reject]]) -> None:

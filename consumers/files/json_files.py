@@ -1,6 +1,5 @@
 """JSON Lines, and JSON arrays of any size."""
 
-import itertools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -14,26 +13,18 @@ from ..events.reserved_fields import has_path
 from ..events.unwrapping import RowOpener
 from .fit import leaf_paths
 from .format import FileFormat
-from .text import Text, damage_in
+from .text import Text
 
 # Inside a value only strings and brackets matter; a lone quote is a string that the buffer cuts short.
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _STRUCTURE = re.compile(rf'{_STRING}|["\[\]{{}}]')
 _SCALAR = re.compile(rf'{_STRING}|[^\s,\]"]+(?=[\s,\]])')
 _BETWEEN = re.compile(r"[\s,]*")
-_JUDGED_EVENTS = 500
+# In place of a row: all that has come through a pipe so far has been given.
+PAUSE = 0, None
 
 
 def read_json(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[tuple[int, Any]]:
-    events = _events(text, file_format, in_lines)
-    if file_format.predictor is not None:
-        first = list(itertools.islice(events, _JUDGED_EVENTS))
-        file_format.check_fit(leaf_paths(event for _, event in first), text.name, of_all_rows=False)
-        yield from first
-    yield from events
-
-
-def _events(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[tuple[int, Any]]:
     absent = file_format.looked_for
     fields: list[str] | None = None
     renames: dict[str, str] = {}
@@ -52,8 +43,11 @@ def _events(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[tup
         return row
 
     for line, source in _lines(text) if in_lines else _elements(text):
+        if source is None:
+            yield PAUSE
+            continue
         try:
-            value = source if isinstance(source, Rejected) else damage_in(source) or parse_json(source.encode())
+            value = source if isinstance(source, Rejected) else parse_json(source.encode())
             if file_format.unwraps:
                 value = opener(value)
         except Rejected as error:
@@ -69,13 +63,17 @@ def _events(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[tup
         file_format.note_absence(absent[0], "field", fields, text.name)
 
 
-def _lines(text: Text) -> Iterator[tuple[int, str | Rejected]]:
-    for number, line in text.lines():
-        if isinstance(line, Rejected) or line.strip():
-            yield number, line
+def _lines(text: Text) -> Iterator[tuple[int, str | Rejected | None]]:
+    number = text.first_line
+    for lines in text.lines_by_piece():
+        for line in lines:
+            if isinstance(line, Rejected) or line.strip():
+                yield number, line
+            number += 1
+        yield PAUSE
 
 
-def _elements(text: Text) -> Iterator[tuple[int, str]]:
+def _elements(text: Text) -> Iterator[tuple[int, str | None]]:
     """The text of each element of an array, or of each object in a run of them.
 
     Streaming parsers such as ijson give no line for an error, and cannot go on after one.
@@ -101,7 +99,8 @@ def _elements(text: Text) -> Iterator[tuple[int, str]]:
             raise UsageError(
                 f"{text.name}, line {line}: a JSON value is unclosed or over {MAX_RECORD_BYTES} characters"
             )
-    if in_array or at < len(buffer):
+        yield PAUSE
+    if (in_array or at < len(buffer)) and not text.source.was_stopped:
         raise UsageError(f"{text.name}, line {line}: the JSON ends before it is closed")
 
 

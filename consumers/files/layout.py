@@ -52,7 +52,7 @@ def find_layout(text: Text, file_format: FileFormat) -> tuple[Layout, Iterator[L
             names, widest = file_format.columns, max(widest, _usual_width(rows))
             found.append(_named(rows, mark, names) if names else _headed(rows, mark, file_format.special))
     if not found:
-        raise UsageError(f"{text.name} has no readable row; see --encoding")
+        raise UsageError(f"{text.name} has no readable row")
     best, *others = sorted(found, key=lambda layout: layout.fit, reverse=True)
     if file_format.columns and (best.fit[2] < 0.5 or (len(best.header) == 1 < widest and not delimiter)):
         raise UsageError(f"{text.name}: --columns has {len(best.header)} names, but the rows have {widest} cells")

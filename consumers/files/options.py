@@ -15,7 +15,7 @@ from .format import FileFormat
 class LayoutOptions(OptionGroup):
     delimiter: str | None = option(None, "Between cells; found if not given.", "CHAR", FILE)
     decimal: str | None = option(None, "The decimal mark, '.' or ','.", "CHAR", FILE)
-    encoding: str | None = option(None, "If not UTF-8, UTF-16 or Windows-1252.", "NAME", FILE)
+    encoding: str | None = option(None, "If not UTF-8, such as windows-1252.", "NAME", FILE)
     missing: list[str] | None = option(
         None, "What means missing, in place of NA, ? etc.", "TEXT", FILE, kind=list[str]
     )

@@ -17,7 +17,7 @@ from .cells import infinite
 from .format import FileFormat
 from .source import BLOCK_BYTES, Source
 
-_VALUES_AT_ONCE = 16_384
+_ROWS_AT_ONCE = 64  # a file's statistics do not tell how large its rows are once unpacked
 _ROW_NUMBERS = re.compile(r"__index_level_\d+__")  # as pandas names an index with no name
 
 
@@ -35,7 +35,7 @@ def read_parquet(source: Source, file_format: FileFormat) -> Iterator[tuple[int,
         with _seekable(source) as stream:
             # Without these two, a whole row group is held in memory.
             file = pyarrow.parquet.ParquetFile(stream, buffer_size=BLOCK_BYTES, pre_buffer=False)
-            yield from enumerate(_events(file, file_format, source.name), 1)
+            yield from enumerate(_events(file, file_format, source), 1)
     except pyarrow.ArrowException as error:
         raise UsageError(f"cannot read {source.name} as Parquet: {error}") from None
 
@@ -52,7 +52,8 @@ def _seekable(source: Source) -> Iterator[Any]:
         yield copy
 
 
-def _events(file: Any, file_format: FileFormat, name: str) -> Iterator[dict[str, Any] | Rejected]:
+def _events(file: Any, file_format: FileFormat, source: Source) -> Iterator[dict[str, Any] | Rejected]:
+    name = source.name
     fields = [field for field in file.schema_arrow if field.name and not _ROW_NUMBERS.fullmatch(field.name)]
     found = [field.name for field in fields]
     renames = file_format.match_columns(found, name)
@@ -62,8 +63,8 @@ def _events(file: Any, file_format: FileFormat, name: str) -> Iterator[dict[str,
         path for field, key in zip(fields, names, strict=True) for path in _paths(key, field.type)
     }:
         file_format.note_absence(min(absent), "column", found, name)
-    rows_at_once = min(max(_VALUES_AT_ONCE // max(len(found), 1), 64), 1024)
-    for batch in file.iter_batches(rows_at_once, use_threads=False):
+    for batch in file.iter_batches(_ROWS_AT_ONCE, use_threads=False):
+        source.size += batch.get_total_buffer_size()
         rejects: dict[int, Rejected] = {}
         columns = [_values(batch[column], key, rejects) for column, key in zip(found, names, strict=True)]
         for row, values in enumerate(zip(*columns, strict=True)):

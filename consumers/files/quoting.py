@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ..errors import Rejected
 from ..events.decoding import MAX_RECORD_BYTES
-from .text import Line, damage_in
+from .text import Line
 
 Row = tuple[int, list[str] | Rejected]
 # Prose has a delimiter or two by chance.
@@ -69,14 +69,14 @@ class Splitter:
             return Rejected("bad_row", str(error))
         if self.delimiter == "\t" and len(cells) < self._width == text.count("\t") + 1 and "\n" not in text:
             cells = text.split("\t")
-        return damage_in(text) or cells
+        return cells
 
     def _alone(self, line: str | Rejected) -> list[str] | Rejected:
         if (cells := self._split(line)) is not None:
             return cells
         assert isinstance(line, str)
         if self.delimiter == "\t":  # many TSV files know no quoting
-            return damage_in(line) or line.split("\t")
+            return line.split("\t")
         return Rejected("bad_row", "a quote opens a cell and never closes it")
 
     def _run_from(self, first: str, lines: Iterator[Line]) -> list[str | Rejected]:

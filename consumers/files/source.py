@@ -2,11 +2,15 @@
 
 import contextlib
 import gzip
+import io
+import os
 import re
+import select
 import sys
+import threading
 import zlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..errors import UsageError
 
@@ -47,30 +51,76 @@ _NOT_READ = [
     (rb"__label__[^\s,;]+ ", "in fastText's format", _OTHER_FORMAT),
 ]
 BLOCK_BYTES = 1 << 16
+_PIPE_BYTES = 1 << 20  # the most that a pipe holds
+_WAKE_SECONDS = 0.1
 
 
-class Source(NamedTuple):
-    """`head` has been read from `stream` already."""
+class _StoppablePipe(io.RawIOBase):
+    """Once `stopping` is set, it ends after what has been written to it so far."""
 
-    name: str
-    head: bytes
-    stream: Any
+    def __init__(self, descriptor: int, stopping: threading.Event) -> None:
+        self._descriptor, self._stopping, self._left = descriptor, stopping, _PIPE_BYTES
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while self._left > 0:
+            is_stopping = self._stopping.is_set()
+            if select.select([self._descriptor], [], [], 0 if is_stopping else _WAKE_SECONDS)[0]:
+                if not (size := os.readv(self._descriptor, [buffer])):
+                    self._stopping.wait(0.02)  # Ctrl-C ends the writer too, and that may be noticed first
+                self._left -= size * is_stopping
+                return size
+            if is_stopping:
+                break
+        return 0
+
+
+class Source:
+    """`head` has been read from `stream` already. `size` counts the bytes so far, as they are once unpacked."""
+
+    def __init__(self, name: str, stream: Any, stopping: threading.Event | None) -> None:
+        self.name, self.is_pipe, self.size = name, not stream.seekable(), 0
+        self._stopping = stopping if self.is_pipe and os.name == "posix" else None
+        if self._stopping:
+            stream = io.BufferedReader(_StoppablePipe(stream.fileno(), self._stopping))
+        self.stream = gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
+        self._read = self.stream.read1 if self.is_pipe else self.stream.read
+        self.head: bytes = self._read(BLOCK_BYTES)
+
+    @property
+    def was_stopped(self) -> bool:
+        """If so, it may end in the middle of anything."""
+        return self._stopping is not None and self._stopping.is_set()
+
+    def blocks(self) -> Iterator[bytes]:
+        block = self.head
+        try:
+            while block:
+                self.size += len(block)
+                yield block
+                block = self._read(BLOCK_BYTES)
+        except EOFError:  # from gzip
+            if not self.was_stopped:
+                raise
+
+
+def is_pipe(path: str) -> bool:
+    return not sys.stdin.buffer.seekable() if path == "-" else os.path.exists(path) and not os.path.isfile(path)
 
 
 @contextlib.contextmanager
-def open_source(path: str) -> Iterator[Source]:
+def open_source(path: str, stopping: threading.Event | None = None) -> Iterator[Source]:
     name = "standard input" if path == "-" else path
-    with contextlib.ExitStack() as stack:
-        try:
-            stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
-            if stream.peek(2)[:2] == b"\x1f\x8b":
-                stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
-            head = stream.read(BLOCK_BYTES) if stream.seekable() else stream.read1(BLOCK_BYTES)
+    try:
+        with contextlib.nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
+            source = Source(name, stream, stopping)
             for beginning, what, remedy in _NOT_READ:
-                if re.match(beginning, head.removeprefix(b"\xef\xbb\xbf")):
+                if re.match(beginning, source.head.removeprefix(b"\xef\xbb\xbf")):
                     raise UsageError(f"{name} is {what}, which streamnb does not read; {remedy}")
-            yield Source(name, head, stream)
-        except IsADirectoryError:
-            raise UsageError(f"{name} is a folder; name the files in it") from None
-        except (OSError, EOFError, zlib.error, UnicodeError) as error:
-            raise UsageError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
+            yield source
+    except IsADirectoryError:
+        raise UsageError(f"{name} is a folder; name the files in it") from None
+    except (OSError, EOFError, zlib.error, UnicodeError) as error:
+        raise UsageError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None

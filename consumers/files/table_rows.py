@@ -107,7 +107,7 @@ class TableRows:
                 start = i + 1
                 quotes = 0
                 code = j
-            elif quotes == 2 or 0xDC80 <= ord(letter) <= 0xDCFF:  # which stands for an undecoded byte
+            elif quotes == 2:
                 return False
             elif letter == '"':
                 if not quotes and i > start:

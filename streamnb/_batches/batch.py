@@ -11,13 +11,16 @@ import numpy as np
 from .._core.arrays import Array
 from .._core.learner import Learner, weight_of
 from .._core.naive import blocks, by_column
+from .._core.naive.engine import Engine
 from .._core.reading.reader import CountReader, PresenceReader
 from .._core.values import MAX_MAGNITUDE
 from .._errors import InvalidSample
 from . import misfits
+from .class_blocks import is_sorted_by_class
 from .tables import Dense, Dicts, Sparse, Table
 
 _WITNESSES_AT_ONCE = 1024
+_SHUFFLED_AT_ONCE = 4096
 
 
 def table_of(X: Any) -> Table:
@@ -34,7 +37,7 @@ def table_of(X: Any) -> Table:
     return Frame(X)
 
 
-def learn(core: Learner, X: Any, y: Any, w: Any, t: Any) -> None:
+def learn(core: Learner, X: Any, y: Any, w: Any, t: Any, forgets: bool) -> None:
     table = table_of(X)
     labels = _per_row(y, table.size, "y")
     weights = _weights(w, table.size)
@@ -54,9 +57,22 @@ def learn(core: Learner, X: Any, y: Any, w: Any, t: Any) -> None:
                     core.check_rows(itertools.repeat({}, table.size), row_labels, weights, moments)
             else:
                 core.check_rows(_rows(core, table), row_labels, weights, moments)
-            core.learn_rows(_rows(core, table), row_labels, weights, moments)
+            # Plain counts come out the same in any order.
+            if times is None and not forgets and type(core) is not Engine and is_sorted_by_class(row_labels):
+                _learn_shuffled(core, table, row_labels, weights)
+            else:
+                core.learn_rows(_rows(core, table), row_labels, weights, moments)
         misfits.note_word_counts(core, table)
     core.warn()
+
+
+def _learn_shuffled(core: Learner, table: Table, labels: list[Any], weights: Array) -> None:
+    order = np.random.RandomState(0).permutation(table.size)  # unlike a Generator's, the same in every NumPy
+    parts = (
+        table.take(order[start : start + _SHUFFLED_AT_ONCE]) for start in range(0, table.size, _SHUFFLED_AT_ONCE)
+    )
+    rows = itertools.chain.from_iterable(_rows(core, part) for part in parts)
+    core.learn_rows(rows, [labels[row] for row in order.tolist()], weights[order], [None] * table.size)
 
 
 def _learn_whole(core: Learner, table: Table, labels: list[Any], codes: Array, weights: Array) -> bool:

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import copy
 import functools
 import itertools
 from collections.abc import Callable, Iterator
@@ -14,7 +15,7 @@ from .._core.arrays import Array
 from .._core.rows import dicts_of
 from .._core.values import is_missing, label_text
 from .._errors import InvalidSample, quote
-from .tables import Sparse, Table
+from .tables import Dicts, Sparse, Table
 
 _VALUES_AT_ONCE = 4096  # their dicts stay in the processor's cache
 _FEWEST_ROWS_AT_ONCE = 64
@@ -122,6 +123,13 @@ class Frame(Table):
             dicts_of(self.names, [column.cells(slice(start, start + step)) for column in self._columns])
             for start in range(0, self.size, step)
         )
+
+    def take(self, rows: Array) -> Table:
+        if self._sparse is None:
+            return Frame(self._frame[rows].to_native()) if self.names else Dicts([{}] * len(rows))
+        part = copy.copy(self)
+        part._sparse = self._sparse.take(rows)
+        return part
 
     def witnesses(self) -> Iterator[dict[Any, Any]] | None:
         if self._sparse is not None:

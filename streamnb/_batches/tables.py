@@ -22,6 +22,10 @@ class Table:
         """With `skip_zeros`, what a sparse matrix does not store may be left out."""
         raise NotImplementedError
 
+    def take(self, rows: Array) -> "Table":
+        """A copy of the rows with these numbers."""
+        raise NotImplementedError
+
     def witnesses(self) -> Iterator[dict[Any, Any]] | None:
         """A few samples that are all valid only if every row is. None if it takes the rows themselves."""
         return None
@@ -45,6 +49,9 @@ class Dicts(Table):
     def rows(self, skip_zeros: bool) -> Iterator[Any]:
         return iter(self._rows)
 
+    def take(self, rows: Array) -> Table:
+        return Dicts([self._rows[row] for row in rows.tolist()])
+
 
 def _require_two_dimensions(X: Any) -> None:
     if X.ndim != 2:
@@ -65,6 +72,9 @@ class Dense(Table):
         for start in range(0, self.size, _ROWS_AT_ONCE):
             for row in self._array[start : start + _ROWS_AT_ONCE].tolist():
                 yield dict(enumerate(row))
+
+    def take(self, rows: Array) -> Table:
+        return Dense(self._array[rows])
 
 
 class Sparse(Table):
@@ -88,3 +98,6 @@ class Sparse(Table):
         zeros = {} if skip_zeros else dict.fromkeys(self.names, csr.dtype.type(0).item())
         for start, end in zip(csr.indptr[:-1].tolist(), csr.indptr[1:].tolist(), strict=True):
             yield zeros | dict(zip(csr.indices[start:end].tolist(), csr.data[start:end].tolist(), strict=True))
+
+    def take(self, rows: Array) -> "Sparse":
+        return Sparse(self._csr[rows])

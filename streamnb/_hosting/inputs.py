@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .._batches.class_blocks import ClassBlocks as ClassBlocks
 from .._core.reading.fields import KINDS
 from .._core.reading.reader import CountReader, EventReader
 from .._models.base import Model
@@ -10,6 +11,11 @@ from .._models.base import Model
 def takes_tokens(model: Model) -> bool:
     """Whether a sample's keys are tokens, and not fields."""
     return isinstance(model._core.main_engine().reader, CountReader)
+
+
+def forgets(model: Model) -> bool:
+    """If so, the order of its samples has a meaning."""
+    return model._forgets()
 
 
 def input_keys(model: Model) -> list[Any]:

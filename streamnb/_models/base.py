@@ -84,8 +84,11 @@ class Model(PerSample, base.MiniBatchClassifier):
         return str(self.explain_one(x))
 
     def learn_many(self, X: Any, y: Any, w: Any = None, t: Any = None) -> None:
-        """`learn_one` for each row of a frame, array or sparse matrix; for none if any is invalid."""
-        _batch.learn(self._core, X, y, w, t)
+        """`learn_one` for each row of a frame, array or sparse matrix; for none if any is invalid.
+
+        Rows that are sorted by class are shuffled, unless they have times or the model has a half-life.
+        """
+        _batch.learn(self._core, X, y, w, t, self._forgets())
 
     def predict_many(self, X: Any) -> Any:
         return _batch.predict(self._core, X)
@@ -174,6 +177,9 @@ class Model(PerSample, base.MiniBatchClassifier):
     def _clocks(self) -> list[Any]:
         """The clocks that a sample's `t` goes to."""
         return [self._core.classes.clock]
+
+    def _forgets(self) -> bool:
+        return any(clock.half_life for clock in self._clocks())
 
     def _summary_extras(self) -> dict[str, Any]:
         return {}

@@ -27,8 +27,8 @@ SAVED_AS = {
     "gzip": gzip.compress(CLEAN.encode()),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 without bom": CLEAN.encode("utf-16-be"),
-    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "utf-32": CLEAN.encode("utf-32"),
+    "windows": CLEAN.replace("\n", "\r\n").encode(),
     "old mac": CLEAN.replace("\n", "\r").rstrip().encode(),
     "german": GERMAN.encode(),
     "tabs": GERMAN.replace(";", "\t").replace("1.234", "1\u00a0234").encode(),
@@ -125,8 +125,8 @@ def test_decimals_are_rounded_as_python_rounds_them(read):
 
 
 def test_bad_rows_have_their_line_numbers(read):
-    table = '\nv,label\n"é\né",a\n1,2,3\n'.encode() + b"\xff,a\n" + b"x" * 2**21 + b"\n1,a\n1\n1,a\n"
-    assert read(table, lines=True, encoding="utf-8") == {5: "bad_row", 6: "bad_utf8", 7: "too_large", 9: "bad_row"}
+    table = '\nv,label\n"é\né",a\n1,2,3\n'.encode() + b"\n" + b"x" * 2**21 + b"\n1,a\n1\n1,a\n"
+    assert read(table, lines=True) == {5: "bad_row", 7: "too_large", 9: "bad_row"}
     assert read('{"label": 1}\n\n{oops\n', lines=True) == {3: "not_json"}
     assert read('[\n{"label": "]}"},\n{"v": oops},\n{}]', lines=True) == {3: "not_json"}
 
@@ -141,45 +141,6 @@ def test_files_stream_in_constant_memory(tmp_path, as_array):
     tracemalloc.stop()
     assert found == 20_000
     assert peak < path.stat().st_size / 2
-
-
-@pytest.mark.parametrize("plain_rows", [0, 30_000])
-def test_windows_text_with_two_bytes_that_happen_to_be_utf8(read, warnings, plain_rows):
-    texts = ["send Ì¼2 now", *["plain"] * plain_rows, "only £5", "déjà vu"]
-    content = "v,label\n" + "".join(f"{text},a\n" for text in ["plain"] * plain_rows + texts)
-    assert [event["v"] for event in read(content.encode("cp1252"))][plain_rows:] == texts
-    assert ["Windows-1252" in warning for warning in warnings] == [True]
-
-
-@pytest.mark.parametrize(
-    "text", ["€", "½ ¾", "™", "±°", "→", "\u200b", "\ue000", "\x1a\x07é", "ÀÉÎÕÜ", "aЖb中", "😊"]
-)
-@pytest.mark.parametrize("end", ["", "\n", "\nb,stray\0\n", "\nb,strays\0\n"])
-def test_valid_utf8_is_utf8_however_odd_it_looks(read, warnings, text, end):
-    assert read(f"label,v\na,{text}{end}")[0] == {"label": "a", "v": text}
-    assert not warnings
-
-
-@pytest.mark.parametrize("shift", range(3))
-def test_a_character_across_the_end_of_what_is_judged(read, shift):
-    text = "é" + "x" * shift + "€" * 10_000
-    assert read("label,v\n" + f"a,{text}\n" * 40)[-1]["v"] == text
-
-
-def test_damaged_utf8_is_told_how_to_be_read(read, warnings):
-    content = "label,v\na,café\nb,".encode() + b"caf\xe9\n"
-    assert len(read(content)) == 2
-    assert ["--encoding utf-8" in warning for warning in warnings] == [True]
-    assert read(content, encoding="utf-8")[0]["v"] == read(b"\xef\xbb\xbf" + content)[0]["v"] == "café"
-    assert read(b"label,v\nb,caf\xe9") == [{"label": "b", "v": "café"}]
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
-@pytest.mark.parametrize("text", ["é", "你好世界", "🎉🎉", "привет, мир"])
-def test_long_files_in_each_encoding(read, warnings, encoding, text):
-    content = "v\tlabel\r\n" + f"{text}\ta\r\n" * 9000
-    assert read(content.encode(encoding)) == [{"v": text, "label": "a"}] * 9000
-    assert not warnings
 
 
 @pytest.mark.parametrize("cell", ["inf", "-Inf", "+Infinity", "∞", "1e999", "1.#INF"])
