@@ -104,6 +104,11 @@ def iso_time(seconds: float) -> str:
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def span_text(span: tuple[int, int]) -> str:
+    """From milliseconds to the form of --skip."""
+    return "/".join(iso_time(moment / 1000) for moment in span)
+
+
 def literal(text: str) -> Any:
     """The value that the text has as JSON, or else the text."""
     try:

@@ -5,6 +5,7 @@ import os
 
 from ..daemon.daemon import Daemon
 from ..daemon.options import Options
+from ..daemon.recall import recall
 from ..errors import ConsumerError
 from ..options import RUNNING, OptionGroup, option
 from . import display, logs
@@ -23,7 +24,8 @@ def consume(
 ) -> None:
     logs.set_up(logging.log_format, logging.client_logs)
     as_text = logging.log_format == "text"
-    daemon = Daemon(build_model(model), options)
+    options, remembered = recall(options)
+    daemon = Daemon(build_model(model, remembered), options)
     with display.progress(lambda: display.describe_run(daemon.monitor), shown=as_text):
         report = daemon.run(on_stuck=_abandon)
     if not as_text:

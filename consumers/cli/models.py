@@ -37,14 +37,15 @@ def load_model(path: Path) -> Model:
     return read_model_or_backup(path)[0]
 
 
-def build_model(options: ModelOptions) -> Model:
-    """With `load`, the file's own settings are the defaults."""
+def build_model(options: ModelOptions, remembered: Model | None = None) -> Model:
+    """The defaults are the settings that a state remembers, or else those of the file to load."""
     load, half_life = options.load, options.half_life
     loaded = load_model(Path(load)) if load else None
-    kind = options.model or (kind_of(loaded) if loaded else "calibrated")
+    pattern = remembered or loaded
+    kind = options.model or (kind_of(pattern) if pattern else "calibrated")
     if kind not in kinds():
         raise UsageError(f"--model must be one of {', '.join(kinds())}, not {quote(kind)}")
-    base = loaded if loaded and kind_of(loaded) == kind else kinds()[kind]()
+    base = pattern if pattern and kind_of(pattern) == kind else kinds()[kind]()
     accepted = arguments_of(base)
     changes = {name: literal(value) for name, value in assignments(options.param, "--param").items()}
     if options.feature:

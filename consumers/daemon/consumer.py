@@ -1,11 +1,15 @@
 """The daemon's public face."""
 
+from pathlib import Path
 from typing import Any
 
+from streamnb import CalibratedNB
 from streamnb._hosting import Model
 
+from ..state.backup import read_model_or_backup
 from .daemon import Daemon
 from .options import Options
+from .recall import may_remember, recall
 
 
 class Consumer:
@@ -13,18 +17,31 @@ class Consumer:
 
     The keyword options are that command's, with underscores. `model` gives the settings, and the starting
     point if no state is saved yet. It is updated in place, so other threads can predict with it meanwhile.
+    Without one, `run` takes the state's own, or else that of `load`, or else a `CalibratedNB`.
     """
 
-    def __init__(self, model: Model, **options: Any) -> None:
+    def __init__(self, model: Model | None = None, **options: Any) -> None:
+        self._options, self._is_given, self._is_stopped = Options(**options), model is not None, False
+        if not may_remember(self._options):
+            self._options.check_labels()
+        if model is None:
+            model = read_model_or_backup(Path(load))[0] if (load := self._options.load) else CalibratedNB()
         self.model = model
-        self._daemon = Daemon(model, Options(**options))
+        self._daemon = Daemon(model, self._options)  # it refuses what it can now, and has a status before `run`
 
     def run(self) -> dict[str, Any]:
         """Run until `stop`, SIGTERM, Ctrl-C or, with `until_end`, the end. Returns the run's report."""
+        options, remembered = recall(self._options)
+        if remembered is not None and not self._is_given:
+            self.model = remembered
+        self._daemon = Daemon(self.model, options)
+        if self._is_stopped:
+            self._daemon.stop()
         return self._daemon.run()
 
     def stop(self) -> None:
         """Make `run` checkpoint and return. Safe to call from any thread."""
+        self._is_stopped = True
         self._daemon.stop()
 
     def status(self) -> dict[str, Any]:

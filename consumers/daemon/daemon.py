@@ -40,7 +40,7 @@ class Daemon:
         options.check_model(model)
         self._options = options
         self._runtime = runtime or Runtime()
-        self._start = Start(model, options, options.identity)
+        self._start = Start(model, options, options.identity, options.envelope == "debezium", options.accept_gap)
         reader = topic_reader(
             options, options, lambda text: self.monitor.warnings.post(text, text), options.accept_gap
         )

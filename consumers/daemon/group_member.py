@@ -106,15 +106,11 @@ class GroupMember:
             numbers, lambda: self._reader.catch_up(topics[self._options.topic].size, self._health.beat)
         )
         saved = {number: self._reader.shard(number) for number in numbers}
-        shards = self._start.shards(saved, self._newest_shard, self._client, topics)
+        shards = self._start.shards(saved, self._reader.newest_shard, self._client, topics)
         for shard in shards.values():
             # Only a save under this claim outranks a frozen owner that had read an older one, and wakes later.
             shard.changed = True
         return {n: (shard, [p for p in self._assigned if p.number == n]) for n, shard in shards.items()}
-
-    def _newest_shard(self) -> Shard | None:
-        number = max(self._reader.log.latest, key=self._reader.log.version, default=None)
-        return None if number is None else self._reader.shard(number)
 
     def confirm(self, offsets: Offsets) -> bool:
         if offsets and not self._reader.log.latest:

@@ -1,7 +1,8 @@
 """The daemon's options. Each is a flag of `streamnb consume` and a keyword of `Consumer`."""
 
 import dataclasses
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
 
 from streamnb._hosting import Model, forgets_by_time, why_inexact
 
@@ -10,7 +11,7 @@ from ..errors import UsageError
 from ..events.options import FormatOptions
 from ..events.reserved_fields import ReservedFields
 from ..kafka.options import TopicOptions
-from ..options import KAFKA, RUNNING, Duration, check_topic_name, option, refuse, seconds
+from ..options import KAFKA, RUNNING, Duration, check_topic_name, option, refuse, seconds, span_text
 from ..pipeline.options import LabelOptions
 from ..state.options import StateOptions
 from ..web.options import HttpOptions
@@ -44,12 +45,18 @@ class Options(
             (bool(self.state_dir) == bool(self.state_topic), "give either --state-dir or --state-topic"),
             (self.state_topic and not self.group, "--state-topic needs --group"),
             (not 0 <= self.max_reject_share <= 1, "--max-reject-share must be from 0 to 1"),
-            (self.label_decoder and not self.label_topic, "--label-decoder needs --label-topic"),
+            (
+                self.state_topic and self.keep != StateOptions.keep,
+                "--keep needs --state-dir: a state topic keeps no history, so back it up with export --checkpoint",
+            ),
             (
                 follows and self.label_topic,
                 "with --envelope debezium labels come from the table, not --label-topic",
             ),
-            (follows and self.skip, "--skip would keep --envelope debezium from knowing which rows to unlearn"),
+            (
+                follows and self.rules().skip,
+                "--skip would keep --envelope debezium from knowing which rows to unlearn",
+            ),
         )
         for name in ("checkpoint_interval", "stall_timeout"):
             self.seconds(name)
@@ -68,14 +75,34 @@ class Options(
 
     @property
     def identity(self) -> dict[str, Any]:
-        """What gives saved state its meaning, and so cannot change on a restart. What a state lacks is None."""
+        """What a state remembers, by option. `Shard.adopt` says which may change. What a state lacks is None."""
         fixed = ("topic", "label", "time_field", "id_field", "label_topic", "default_label")
         return {name: getattr(self, name) for name in fixed} | {
             "label_wait": self.seconds("label_wait") or None,
-            "learn_when": self.learn_when if self.learns_at_end else None,
+            "learn_when": "wait-ends" if self.learns_at_end else None,
             "silence_confirms": self.silence_confirms or None,
             "group": self.group if self.state_topic else None,
+            "classes": self.class_texts,
+            "skip": list(map(span_text, self.rules().skip)),
         }
+
+    def continuing(self, identity: Mapping[str, Any]) -> Self:
+        """With a state's values for the options that were not named."""
+        return self.filled({**identity, "learn_when": identity.get("learn_when") or "label", "group": None})
+
+    def check_labels(self) -> None:
+        """Apart from the other checks, since a state may supply what is missing here."""
+        late_only = {
+            "--default-label": self.default_label is not None,
+            "--silence-confirms": self.silence_confirms,
+            "--learn-when": self.learns_at_end,
+            "--spill-dir": self.spill_dir,
+            "--label-decoder": self.label_decoder,
+        }
+        refuse(
+            (bool(self.label_topic) != (self.label_wait is not None), "--label-topic and --label-wait go together"),
+            *((given and not self.label_topic, f"{flag} needs --label-topic") for flag, given in late_only.items()),
+        )
 
     def check_model(self, model: Model) -> None:
         if not issubclass(type(model), Model):  # to isinstance, a river pipeline is its last step

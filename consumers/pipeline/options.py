@@ -15,7 +15,7 @@ from ..state.join_mark import Rules
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ClassOptions(OptionGroup):
-    classes: str | Sequence[Any] | None = option(None, "Reject any other label.", "A,B,…", MODEL)
+    classes: str | Sequence[Any] | None = option(None, "Reject any other label; * for no list.", "A,B,…", MODEL)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -23,6 +23,8 @@ class ClassOptions(OptionGroup):
 
     @property
     def class_texts(self) -> list[str] | None:
+        if self.classes == "*":
+            return None
         if isinstance(self.classes, str):
             return sorted({name.strip() for name in self.classes.split(",")} - {""})
         return None if self.classes is None else sorted(map(label_text, self.classes))
@@ -34,25 +36,17 @@ class LabelOptions(ClassOptions):
     label_wait: Duration | None = option(None, "How long, in record time.", "DURATION", LABELS)
     default_label: Any = option(None, "Learnt if the wait ends with no label.", "VALUE", LABELS, parse=literal)
     silence_confirms: bool = option(False, "Learn the prediction if the wait ends with no label.", None, LABELS)
-    learn_when: str = option("label", "label, or wait-ends: once, with the final label.", "WHEN", LABELS)
+    learn_when: str | None = option(None, "label; or wait-ends, the default where silence teaches.", "WHEN", LABELS)
     max_waiting_bytes: int = option(256 << 20, "Memory for waiting records; the rest is on disk.", "BYTES", LABELS)
     spill_dir: str | os.PathLike[str] | None = option(None, "Where on disk they wait.", "DIR", LABELS, kind=Path)
     skip: str | Sequence[str] | None = option(
-        None, "Labels with a record time in this span teach nothing.", "FROM/TO", RUNNING, kind=list[str]
+        None, "Labels with a record time in this span teach nothing; or none.", "FROM/TO", RUNNING, kind=list[str]
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        late_only = {
-            "--default-label": self.default_label is not None,
-            "--silence-confirms": self.silence_confirms,
-            "--learn-when": self.learns_at_end,
-            "--spill-dir": self.spill_dir,
-        }
         refuse(
-            (bool(self.label_topic) != (self.label_wait is not None), "--label-topic and --label-wait go together"),
-            (self.learn_when not in ("label", "wait-ends"), "--learn-when must be label or wait-ends"),
-            *((given and not self.label_topic, f"{flag} needs --label-topic") for flag, given in late_only.items()),
+            (self.learn_when not in (None, "label", "wait-ends"), "--learn-when must be label or wait-ends"),
             (isinstance(self.default_label, list | dict), "--default-label must be a string, number or bool"),
             (
                 self.silence_confirms and self.default_label is not None,
@@ -64,7 +58,8 @@ class LabelOptions(ClassOptions):
 
     @property
     def learns_at_end(self) -> bool:
-        return self.learn_when == "wait-ends"
+        """Where silence teaches, a reported class would otherwise be a whole wait ahead of the others."""
+        return self.fills_in if self.learn_when is None else self.learn_when == "wait-ends"
 
     @property
     def fills_in(self) -> bool:
@@ -74,7 +69,7 @@ class LabelOptions(ClassOptions):
     def rules(self) -> Rules:
         wait = 0.0 if self.label_wait is None else seconds(self.label_wait, "--label-wait")
         spans = [self.skip] if isinstance(self.skip, str) else self.skip or []
-        return Rules(wait, sorted(map(_span, spans)), self.class_texts)
+        return Rules(wait, sorted(_span(span) for span in spans if span != "none"), self.class_texts)
 
 
 def _span(text: str) -> tuple[int, int]:

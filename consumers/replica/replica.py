@@ -1,17 +1,14 @@
 """Keeps the model that is served in step with its source."""
 
-import dataclasses
 import logging
 import time
 from collections.abc import Hashable
-from typing import Any
 
 from streamnb import SnapshotError
 from streamnb._hosting import label_text
 
 from ..decisions.score import missing_positive
 from ..errors import ConsumerError, Interruption
-from ..events.reserved_fields import ReservedFields
 from ..monitoring.monitor import Monitor
 from ..web.predictor import Predictor
 from .sources import Loaded, Source
@@ -76,7 +73,7 @@ class Replica:
         self._shards = list(shards)
         for number, shard in shards.items():
             monitor.restore(number, shard.sections, shard.renames)
-            predictor.fields = _with_saved(self._given_fields, shard.identity)
+            predictor.fields = self._given_fields.filled(shard.identity)
         has_rule = not shards or predictor.decider.restore(shards.values())
         predictor.served.model = loaded.model
         problems = {
@@ -107,10 +104,3 @@ class Replica:
             self._monitor.warnings.post("stale", f"cannot read {self._source.name}{meanwhile}: {problem}")
         figures = {"loads": self._loads, "failures": self._failures, "loaded_at": self._loaded_at}
         self._monitor.note_replica(figures | {"is_stale": problem is not None})
-
-
-def _with_saved(given: ReservedFields, identity: dict[str, Any]) -> ReservedFields:
-    """The daemon's label, time and id fields, unless others were named."""
-    unnamed = [field.name for field in dataclasses.fields(given) if getattr(given, field.name) == field.default]
-    saved: dict[str, Any] = {name: identity[name] for name in unnamed if identity.get(name)}
-    return dataclasses.replace(given, **saved)

@@ -10,12 +10,14 @@ from streamnb import from_bytes
 from streamnb._hosting import Model, distrusted, frozen, quote, seal, settings_differ, unseal, with_settings_of
 
 from ..errors import UsageError
+from ..options import span_text
 from ..records import Offsets
 from .join_mark import JoinMark, OffsetPairs, Rules
 
 MAGIC = b"SNBSHARD"
 FORMAT_VERSION = 2
 _PAYLOAD_START = 20
+_CHANGEABLE = ("classes", "skip")  # of the identity: they bear only on labels to come
 
 
 class ShardStore(Protocol):
@@ -90,6 +92,8 @@ class Shard:
             header = msgspec.json.decode(line, type=Header)
             if header.join.rules is None and header.identity.get("label_wait"):
                 header.join.rules = Rules(float(header.identity["label_wait"]))
+            if (rules := header.join.rules) and "skip" not in header.identity:  # as 0.2.0 saved it
+                header.identity |= {"classes": rules.classes, "skip": list(map(span_text, rules.skip))}
         fields: dict[str, Any] = msgspec.structs.asdict(header) | {"offsets": dict(header.offsets)}
         return cls(from_bytes(model), **fields)
 
@@ -97,17 +101,18 @@ class Shard:
         """Take this run's settings, if what was learnt stays valid under them."""
         waits = self.identity.get("label_wait"), identity.get("label_wait")
         lengthened = waits[0] and waits[1] and waits[1] > waits[0]
+        differing = {name for name, value in identity.items() if self.identity.get(name) != value}
         changes = [
             f"--{name.replace('_', '-')} was {quote(self.identity.get(name))} and is now {quote(value)}"
             + (" (it may only grow)" if name == "label_wait" else "")
             for name, value in identity.items()
-            if self.identity.get(name) != value and not (name == "label_wait" and lengthened)
+            if name in differing and name not in _CHANGEABLE and not (name == "label_wait" and lengthened)
         ]
         try:
             saved, self.model = self.model, with_settings_of(self.model, template)
         except ValueError as error:
-            changes.append(f"{error} (give the model options, or the --load, that it began with)")
+            changes.append(str(error))
         if changes:
             raise UsageError(f"{what} and this run differ: {'; '.join(changes)}")
-        self.changed |= settings_differ(saved, template) or bool(lengthened)
+        self.changed |= settings_differ(saved, template) or bool(differing)
         self.identity = identity

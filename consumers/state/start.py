@@ -9,12 +9,10 @@ from typing import Any
 from streamnb._hosting import Model, empty_like, with_settings_of
 
 from ..errors import UsageError
-from ..events.options import FormatOptions
 from ..kafka import ports
 from ..kafka.ports import Topics
-from ..options import iso_time
-from ..pipeline.options import LabelOptions
-from ..records import Offsets, Partition
+from ..options import instant, refuse
+from ..records import Offsets
 from .backup import Backup, read_model_or_backup
 from .options import StateOptions
 from .renames import Renames
@@ -23,28 +21,17 @@ from .shard import Origin, Shard
 log = logging.getLogger("streamnb")
 
 
-def _offsets_at(start: float, client: ports.Client, partitions: list[Partition]) -> Offsets:
-    if start > time.time():
-        log.warning("--start-at is in the future (it is UTC unless it names a zone), so it acts as latest")
-        return client.offsets(partitions, earliest=False)
-    offsets = client.offsets_at(partitions, max(round(start * 1000), 0))
-    firsts = client.offsets(partitions, earliest=True)
-    if cut := [str(p) for p in partitions if 0 < firsts[p] == offsets[p]]:
-        log.warning(
-            "%s kept nothing from before --start-at, so retention may have removed later records too", cut[0]
-        )
-    return offsets
-
-
 class Start:
     """A new state has learnt what is in --load, or else in `model`: once, however many shards it has."""
 
-    def __init__(self, model: Model, options: StateOptions, identity: dict[str, Any]) -> None:
+    def __init__(
+        self, model: Model, options: StateOptions, identity: dict[str, Any], follows_table: bool, accept_gap: bool
+    ) -> None:
         self._options = options
         self._identity = identity
         self._for_workers = options.state_topic is not None
-        self._follows_table = isinstance(options, FormatOptions) and options.envelope == "debezium"
-        self._skips = options.rules().skip if isinstance(options, LabelOptions) else []
+        self._follows_table = follows_table
+        self._accept_gap = accept_gap
         self._renames = Renames(options.rename_class)
         self._is_first = True
         loaded, self._backup = read_model_or_backup(Path(options.load)) if options.load else (model, None)
@@ -55,10 +42,6 @@ class Start:
         self._stand_ins: dict[int, Model] | None = None
         self.template = empty_like(self._seed)
         self.says_where = self._backup is not None or options.start_at is not None
-        if self._for_workers and options.keep != StateOptions.keep:
-            log.warning(
-                "--keep is not used: a state topic keeps no history, so take backups with export --checkpoint"
-            )
 
     def adopted(self, saved: Shard, what: str = "the saved state") -> Shard:
         saved.adopt(self._identity, self.template, what)
@@ -73,38 +56,44 @@ class Start:
         topics: Topics,
     ) -> dict[int, Shard]:
         """`sibling` gives any shard that workers have saved. It tells how their state began."""
+        for shard in filter(None, saved.values()):
+            # A state of 0.2.0 may not say what it skipped, so it is taken at the run's word.
+            self._refuse_late_skips(shard, shard.identity.get("skip", self._identity["skip"]), client)
         shards = {number: self.adopted(shard) for number, shard in saved.items() if shard}
         if new := [number for number in saved if number not in shards]:
             shards |= self._new_shards(new, sibling(), client, topics)
         elif shards and self._is_first:
-            self._say_what_is_unused(shards[min(shards)].origin or Origin())
-        if shards and self._is_first:
-            has_read = [shard for number, shard in shards.items() if number not in new or self._backup]
-            self._warn_of_late_skips({p: at for shard in has_read for p, at in shard.offsets.items()}, client)
+            self._check_unused(shards[min(shards)].origin or Origin())
         if shards:
             self._is_first = False
             self._renames.warn_of_unknown_classes()
         return dict(sorted(shards.items()))
 
-    def _say_what_is_unused(self, origin: Origin) -> None:
+    def _check_unused(self, origin: Origin) -> None:
         if self._backup and self._backup.digest != origin.backup:
-            log.warning("%s is not restored, since state exists: give it an empty store", self._backup.path)
-        elif self._seed.classes_ or self.says_where:
+            raise UsageError(
+                f"a state exists, and did not begin from the backup {self._backup.path}: "
+                "restore the backup to an empty store, or go on without --load"
+            )
+        if self._seed.classes_ or self.says_where:
             log.info(
                 "going on from the saved state; --load, --start-at and a Consumer's model only begin a new one"
             )
 
-    def _warn_of_late_skips(self, applied: Offsets, client: ports.Client) -> None:
+    def _refuse_late_skips(self, shard: Shard, skipped: list[str] | None, client: ports.Client) -> None:
         """--skip unlearns nothing, so a roll-back from too late a checkpoint would look as if it had worked."""
         labels = self._identity["label_topic"] or self._identity["topic"]
-        partitions = [partition for partition in applied if partition.topic == labels]
-        for span in self._skips if partitions else []:
-            firsts, ends = (client.offsets_at(partitions, moment) for moment in span)
-            if any(firsts[p] < min(applied[p], ends[p]) for p in partitions):
-                log.warning(
-                    "this state had already read labels within --skip %s, and keeps any that it learnt then; "
-                    "to undo those, --load a checkpoint from before them into a new state",
-                    "/".join(iso_time(moment / 1000) for moment in span),
+        partitions = [partition for partition in shard.offsets if partition.topic == labels]
+        began = dict(shard.origin.offsets) if shard.origin else {}
+        for span in self._identity["skip"] if partitions else []:
+            if span in (skipped or []):
+                continue
+            moments = [round(instant(moment, "--skip") * 1000) for moment in span.split("/")]
+            firsts, ends = (client.offsets_at(partitions, moment) for moment in moments)
+            if any(max(firsts[p], began.get(p, 0)) < min(shard.offsets[p], ends[p]) for p in partitions):
+                raise UsageError(
+                    f"this state has already read labels within --skip {span}, and would keep what they taught: "
+                    "--load a checkpoint from before them into a new state, or begin the span later"
                 )
 
     def stand_ins(self) -> dict[int, Model]:
@@ -120,11 +109,13 @@ class Start:
     ) -> dict[int, Shard]:
         digest = self._backup.digest if self._backup else None
         if sibling is None:
-            loaded = self._loaded(topics)
+            loaded = self._loaded(client, topics)
             origin = self._origin(sorted(loaded), client, topics)
         else:
             origin = sibling.origin or Origin(loaded=[0] if self._seed.classes_ and not digest else [])
-            loaded = self._loaded(topics) if origin.backup == digest and {*numbers} & {*origin.loaded} else {}
+            loaded = (
+                self._loaded(client, topics) if origin.backup == digest and {*numbers} & {*origin.loaded} else {}
+            )
         # So that all shards read values by the same rules, and labels as the same classes.
         pattern = sibling or next(iter(loaded.values()), Shard(self.template, self._identity))
         shards = {}
@@ -157,32 +148,43 @@ class Start:
             ids = {name: topic.id for name, topic in topics.items()} if offsets else {}
             return Origin(sorted(offsets.items()), ids, loaded)
         if self._options.start_at is not None:
-            log.warning("--start-at is not used: the backup %s says where to go on", self._backup.path)
+            log.info("--start-at is not used: the backup %s says where to go on", self._backup.path)
         whole = self._backup.whole()
         return Origin(sorted(whole.offsets.items()), whole.topic_ids, loaded, self._backup.digest)
 
     def _start_offsets(self, client: ports.Client, topics: Topics) -> Offsets:
         partitions = [partition for topic in topics.values() for partition in topic.partitions]
-        if (start := self._options.start_time()) is not None:
-            return _offsets_at(start, client, partitions)
-        if self._options.start_at == "latest":
+        start, where = self._options.start_time(), self._options.start_at
+        if where == "latest":
             return client.offsets(partitions, earliest=False)
-        is_doubtful = self._options.load and self._seed.classes_ and self._options.start_at is None
-        if is_doubtful and client.offsets(partitions, earliest=True) != client.offsets(partitions, earliest=False):
-            log.warning(
-                "%s has no offsets, so the topic is read from its start, and what the model knows of it is learnt "
-                "twice; --start-at says where to begin, and export --checkpoint makes a backup with offsets",
-                self._options.load,
+        if start is None:
+            if where is None and self._options.load and self._seed.classes_:
+                refuse(
+                    (
+                        client.offsets(partitions, earliest=True) != client.offsets(partitions, earliest=False),
+                        f"{self._options.load} may have learnt records that the topic holds, and would learn them "
+                        "twice: say where to begin with --start-at earliest, latest or a time",
+                    )
+                )
+            return {}
+        refuse((start > time.time(), "--start-at is in the future (a time is UTC unless it names a zone)"))
+        offsets = client.offsets_at(partitions, max(round(start * 1000), 0))
+        firsts = client.offsets(partitions, earliest=True)
+        if (cut := [p for p in partitions if 0 < firsts[p] == offsets[p]]) and not self._accept_gap:
+            raise UsageError(
+                f"{cut[0]} has kept nothing from before --start-at, so retention may have removed later records "
+                "too; --accept-gap begins with what is left"
             )
-        return {}
+        return offsets
 
-    def _loaded(self, topics: Topics) -> dict[int, Shard]:
+    def _loaded(self, client: ports.Client, topics: Topics) -> dict[int, Shard]:
         """The shards of a new state that do not begin empty."""
         if self._backup is None:
             return {0: self.adopted(Shard(self._seed, self._identity))} if self._seed.classes_ else {}
         parts = self._backup.parts()
         shards = parts if parts and self._for_workers else {0: self._backup.whole()}
         for shard in shards.values():
+            self._refuse_late_skips(shard, shard.identity.get("skip"), client)
             shard.identity = shard.identity | {"group": self._identity["group"]}
             self.adopted(shard, f"the backup {self._backup.path}")
         if bool(parts) != self._for_workers:
@@ -206,8 +208,6 @@ class Start:
                 "a row that changes must be unlearnt by the shard that learnt it, and one model cannot be split"
             )
         else:
-            if not self._for_workers:
-                log.warning("the model has all that the workers learnt, but the scores go on from shard 0's alone")
             return
         kind = "--state-dir" if self._for_workers else "--state-topic"
         raise UsageError(f"the backup {backup.path} can only go on in a {kind}: {reason}")

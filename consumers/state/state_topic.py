@@ -18,7 +18,10 @@ _SILENCE_SECONDS = 30
 class StateReader:
     """`group` is not joined. One client asks after a group in any case, and this one is allowed."""
 
-    def __init__(self, client: ports.Client, name: str, clock: Clock, group: str | None = None) -> None:
+    def __init__(
+        self, client: ports.Client, name: str, clock: Clock, group: str | None = None, tail: int | None = None
+    ) -> None:
+        """With `tail`, it begins that many records before the end."""
         self.log = ShardLog()
         self.name = name
         self._clock = clock
@@ -30,6 +33,11 @@ class StateReader:
                 f"the state topic {name} has records outside partition 0; a copy must put all there"
             )
         self._position = client.offsets([self._partition], earliest=True)[self._partition]
+        self.skipped = 0
+        if tail is not None:
+            end = client.offsets([self._partition], earliest=False)[self._partition]
+            self.skipped = max(end - tail - self._position, 0)
+            self._position += self.skipped
         self._source = client.source(group)
         self._source.read_from({self._partition: self._position})
 
@@ -60,13 +68,17 @@ class StateReader:
                     raise Interruption(f"cannot read the state topic {self.name} to its end")
             if len(self.log.latest) == wanted:
                 break
-        if broken := self.log.broken():
+        if not self.skipped and (broken := self.log.broken()):
             raise ConsumerError(f"the shard of partition {broken[0]} in {self.name} is incomplete or damaged")
 
     def shard(self, number: int) -> Shard | None:
         if number not in self.log.latest:
             return None
         return self._parsed(self.log.latest[number][1], f"the shard of partition {number}")
+
+    def newest_shard(self) -> Shard | None:
+        number = max(self.log.latest, key=self.log.version, default=None)
+        return None if number is None else self.shard(number)
 
     def deed(self) -> Shard | None:
         return None if self.log.deed is None else self._parsed(self.log.deed, "the first record")
@@ -126,6 +138,17 @@ class StateWriter:
     def close(self) -> None:
         """Make a save that is under way give up."""
         self._closed = True
+
+
+def latest_shard(client: ports.Client, name: str, clock: Clock, group: str | None) -> Shard | None:
+    """One that was saved lately. The topic may be long, so it is searched from its end."""
+    tail = 64
+    while True:
+        reader = StateReader(client, name, clock, group, tail)
+        reader.catch_up()
+        if reader.log.latest or not reader.skipped:
+            return reader.newest_shard() or reader.deed()
+        tail *= 8
 
 
 def read_shards(client: ports.Client, name: str) -> dict[int, Shard]:

@@ -50,14 +50,14 @@ def test_labels_corrections_and_defaults_survive_kills(late, workers):
         due = range(start, start + 350)
         late.send([(features(events[i]), placed(i, i)) for i in due if i < len(events)])
         late.send([(body, placed(i, at, shift=not workers)) for at, i, body in labels if at in due], late.labels)
-        daemon = late.spawn(http=True, default_label="default")
+        daemon = late.spawn(http=True, default_label="default", learn_when="label")
         daemon.until(lambda status: status["events"] or status["learned"])
         time.sleep(rng.uniform(0, 1.5))
         daemon.kill()
         daemon.wait()
     late.send([({"label": "p"}, placed(i, 5000)) for i in range(9000, 9004)], late.labels)
     for _ in range(2):
-        late.run_to_end(default_label="default")
+        late.run_to_end(default_label="default", learn_when="label")
         late.assert_learnt(expected)
     late.assert_all_predicted()
 
@@ -84,7 +84,7 @@ def test_a_backlog_larger_than_the_memory_bound_joins_every_pair(late):
 
 
 def test_an_idle_label_topic_does_not_hold_back_the_default(late):
-    with late.running(default_label=False) as consumer:
+    with late.running(default_label=False, learn_when="label") as consumer:
         late.send([({"v": i}, placed(0, seconds) | {"key": str(i)}) for i, seconds in enumerate([0, 30, 70])])
         wait_until(lambda: consumer.status()["late_labels"]["defaulted"] == 1)
     assert dict(late.exported().class_counts) == {False: 1}

@@ -31,7 +31,7 @@ def test_workers_join_leave_are_killed_and_freeze(group, cli):
     offline(seed).save(group.folder / "seed.snb")
 
     def start():
-        worker = group.spawn(http=True, load="seed.snb")
+        worker = group.spawn(http=True, load="seed.snb", start_at="earliest")
         at_work(worker)
         return worker
 

@@ -119,6 +119,7 @@ def test_each_way_gives_the_daemon_what_the_keywords_do(cli, monkeypatch, option
     logging = []
     monkeypatch.setattr(consume, "Daemon", start)
     monkeypatch.setattr(consumer, "Daemon", start)
+    monkeypatch.setattr(consume, "recall", lambda options: (options, None))
     monkeypatch.setattr(logs, "set_up", lambda *arguments: logging.append(arguments))
     streamnb.CalibratedNB(features={"a": "ignore", "b": "lognormal"}, half_life=3600).save("model.snb")
     with pytest.raises(Started) as command:

@@ -28,7 +28,7 @@ class Driver:
     def __init__(self, events=(), labels=(), model=None, spill=None, **options):
         self.logs = {EVENTS: [], LABELS: []}
         self.produce(events, labels)
-        topics = {"topic": "events", "label_topic": "labels", "label_wait": WAIT}
+        topics = {"topic": "events", "label_topic": "labels", "label_wait": WAIT, "learn_when": "label"}
         self.options = Options(bootstrap_servers="", state_dir="unused", **topics | options)
         self.spill = spill or MemorySpill()
         self.now = 1e9

@@ -3,7 +3,6 @@
 import json
 import random
 
-from streamnb import NaiveBayes
 from streamnb.consumers.state import backup
 from streamnb.consumers.state.state_dir import StateDir
 from streamnb.consumers.state.state_topic import read_shards
@@ -45,7 +44,7 @@ class Deployment:
             self.send("labels", 10**6 + key, {"label": None}, 10**5)
 
     def start(self, model=None, disk=None, **options):
-        return Process(self.cluster, self.rng, model or NaiveBayes(), self.options | options, disk or Disk())
+        return Process.as_the_command(self.cluster, self.rng, model, self.options | options, disk or Disk())
 
     def run(self, model=None, **options):
         """To the end, and always on the same machine. Returns the report."""

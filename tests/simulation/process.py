@@ -3,10 +3,13 @@
 import concurrent.futures
 import contextlib
 import copy
+import dataclasses
 
+from streamnb import NaiveBayes
 from streamnb.consumers.clock import Clock
 from streamnb.consumers.daemon.daemon import Daemon
 from streamnb.consumers.daemon.options import Options
+from streamnb.consumers.daemon.recall import recall
 from streamnb.consumers.daemon.runtime import Runtime
 from streamnb.consumers.pipeline.late.tables import DamagedStore
 from tests.pipeline.memory_tables import MemorySpill, MemoryTables
@@ -97,8 +100,16 @@ class Process:
         if disk is not None:
             disk.step = self.step
         runtime = Runtime(clock=clock, connect=self._connect, in_background=self._defer, **spill)
-        self.options = Options(bootstrap_servers="memory", **options)
+        self.options = Options(**{"bootstrap_servers": "memory"} | options)
         self.daemon = Daemon(model, self.options, runtime)
+
+    @classmethod
+    def as_the_command(cls, cluster, rng, model, options, disk=None):
+        """With what the state remembers. `model` may be None."""
+        given = Options(bootstrap_servers="memory", **options)
+        filled, remembered = recall(given, lambda *_: Client(cluster, rng))
+        options = {field.name: getattr(filled, field.name) for field in dataclasses.fields(filled)}
+        return cls(cluster, rng, model or remembered or NaiveBayes(), options, disk)
 
     def step(self, name):
         if self.killed:

@@ -74,7 +74,7 @@ def test_a_rule_goes_on_as_workers_join_and_leave(folder, rule):
 
 @each_rule
 @pytest.mark.parametrize("change", ["rename", "restore", "to workers", "from workers"])
-def test_a_rule_keeps_its_history(folder, rule, change, caplog):
+def test_a_rule_keeps_its_history(folder, rule, change):
     deployment = Deployment(folder, **(WORKERS if change == "from workers" else {}), **rule, positive="fraud")
     deployment.send_labelled(payments(1000))
     before = deployment.start(until_end=True)
@@ -89,7 +89,6 @@ def test_a_rule_keeps_its_history(folder, rule, change, caplog):
     after.run()
     first, second = (process.daemon.monitor.status()["rule"] for process in (before, after))
     assert first == second and first["threshold"] is not None
-    assert ("scores go on from shard 0's alone" in caplog.text) == (change == "from workers")
 
 
 def test_an_answer_names_the_last_checkpoint_before_it(folder):

@@ -49,7 +49,7 @@ def test_it_opens_whole():
 
 def test_the_daemon_goes_on_from_it():
     cluster, rng = cluster_with(BEFORE + AFTER), random.Random(0)
-    Process(cluster, rng, streamnb.NaiveBayes(), OPTIONS | {"load": SAVED}, Disk()).run()
+    Process.as_the_command(cluster, rng, streamnb.NaiveBayes(), OPTIONS | {"load": SAVED}, Disk()).run()
     labels = {1: "ok", 2: "fraud", 3: "ok", 5: "fraud", 6: "ok"}
     expected = taught(streamnb.NaiveBayes(), [({"x": key}, label) for key, label in labels.items()])
     assert_same(whole_model(Client(cluster, rng), "state"), expected, [{"x": 2.5}])

@@ -29,9 +29,13 @@ def cluster():
     return made
 
 
+def start_of(model=None, **options):
+    given = Options(**WORKERS | options)
+    return Start(model or streamnb.NaiveBayes(), given, given.identity, False, given.accept_gap)
+
+
 def begun(cluster, number, sibling=None, model=None, **options):
-    client, given = Client(cluster, random.Random(0)), Options(**WORKERS | options)
-    start = Start(model or streamnb.NaiveBayes(), given, given.identity)
+    client, start = Client(cluster, random.Random(0)), start_of(model, **options)
     return start.shards({number: None}, lambda: sibling, client, {"events": client.topic("events")})[number]
 
 
@@ -47,42 +51,44 @@ def test_latest_means_when_the_first_worker_started(cluster):
     assert backup.of_workers({0: first}).offsets == {Partition("events", 0): 2, Partition("events", 1): 1}
 
 
-@pytest.mark.parametrize(
-    ("start_at", "offset", "warning"),
-    [("2001-01-01", 1, "retention may have removed"), ("2024-01-01", 2, None), ("2999-01-01", 2, "in the future")],
-)
-def test_a_time_outside_the_topic_is_warned_of(cluster, caplog, start_at, offset, warning):
+def test_a_time_outside_the_topic_is_refused(cluster):
     cluster.log(("events", 0)).remove_before(1)
-    assert begun(cluster, 0, start_at=start_at).offsets == {Partition("events", 0): offset}
-    assert warning in caplog.text if warning else not caplog.text
+    assert begun(cluster, 0, start_at="2024-01-01").offsets == {Partition("events", 0): 2}
+    with pytest.raises(ConsumerError, match="--start-at is in the future"):
+        begun(cluster, 0, start_at="2999-01-01")
+    with pytest.raises(ConsumerError, match=r"retention may have removed .* --accept-gap"):
+        begun(cluster, 0, start_at="2001-01-01")
+    assert begun(cluster, 0, start_at="2001-01-01", accept_gap=True).offsets == {Partition("events", 0): 1}
 
 
-def test_a_time_in_the_future_is_latest_whatever_the_timestamps(cluster):
-    cluster.append("events", 0, None, b"{}", seconds=1e12)
-    assert begun(cluster, 0, start_at="2999-01-01").offsets == {Partition("events", 0): 3}
-
-
-@pytest.mark.parametrize("start_at", [None, "earliest", "latest"])
-def test_a_loaded_model_that_may_learn_its_topic_again_is_warned_of(cluster, tmp_path, caplog, start_at):
-    knowing("a").save(tmp_path / "model")
-    begun(cluster, 0, load=tmp_path / "model", start_at=start_at)
-    assert ("learnt twice; --start-at" in caplog.text) == (start_at is None)
+def test_a_loaded_model_must_be_told_where_to_begin_in_a_topic_with_records(cluster, tmp_path):
+    knowing("a").save(model := tmp_path / "model")
+    with pytest.raises(ConsumerError, match=r"twice: .* --start-at"):
+        begun(cluster, 0, load=model)
+    for start_at in ("earliest", "latest"):
+        assert begun(cluster, 0, load=model, start_at=start_at).model.classes_ == ["a"]
+    cluster.create("events", 2)
+    assert begun(cluster, 0, load=model).model.classes_ == ["a"]
 
 
 @pytest.mark.parametrize(
     ("first", "last", "is_late"), [(10, 15, True), (15, 30, True), (20, 30, False), (-9, 0, False)]
 )
 @pytest.mark.parametrize("from_backup", [False, True])
-def test_skipping_what_was_already_learnt_is_warned_of(tmp_path, caplog, first, last, is_late, from_backup):
+def test_skipping_what_was_already_learnt_is_refused(tmp_path, first, last, is_late, from_backup):
     deployment = Deployment(tmp_path / "state")
     deployment.send_labelled(payments(20))
     deployment.run()
     (tmp_path / "backup").write_bytes(deployment.saved().to_bytes())
     deployment.send_labelled(payments(20, 20))
-    restore = {"state_dir": tmp_path / "mended", "load": tmp_path / "backup"} if from_backup else {}
+    options = {"state_dir": tmp_path / "mended", "load": tmp_path / "backup"} if from_backup else {}
+    options["skip"] = f"{iso_time(START + first)}/{iso_time(START + last)}"
     (tmp_path / "mended").mkdir()
-    deployment.run(skip=f"{iso_time(START + first)}/{iso_time(START + last)}", **restore)
-    assert ("had already read labels within --skip" in caplog.text) == is_late
+    if is_late:
+        with pytest.raises(ConsumerError, match="already read labels within --skip"):
+            deployment.run(**options)
+    else:
+        assert [deployment.run(**options)["events"] for _ in range(2)] == [20, 0]
 
 
 def test_the_first_model_is_not_lost_in_silence(cluster):
@@ -108,12 +114,13 @@ def test_two_backups_are_not_mixed(cluster, tmp_path):
         begun(cluster, 0, load=tmp_path / "a")
 
 
-def test_a_backup_that_is_not_used_is_warned_of(cluster, tmp_path, caplog):
+def test_a_backup_is_not_passed_over_for_a_state_that_began_otherwise(cluster, tmp_path):
     saved = begun(cluster, 0)
     (tmp_path / "backup").write_bytes(backup.of_workers({0: saved}).to_bytes())
-    options = Options(**WORKERS, load=tmp_path / "backup")
-    Start(streamnb.NaiveBayes(), options, options.identity).shards({0: saved}, lambda: saved, None, {})
-    assert "is not restored, since state exists" in caplog.text
+    with pytest.raises(ConsumerError, match="restore the backup to an empty store"):
+        start_of(load=tmp_path / "backup").shards({0: saved}, lambda: saved, None, {})
+    restored = begun(cluster, 0, load=tmp_path / "backup")
+    assert start_of(load=tmp_path / "backup").shards({0: restored}, lambda: restored, None, {}) == {0: restored}
 
 
 @pytest.mark.parametrize(
@@ -122,6 +129,7 @@ def test_a_backup_that_is_not_used_is_warned_of(cluster, tmp_path, caplog):
         ({"start_at": "yesterday"}, "earliest and latest"),
         ({"keep": "1 week"}, "--keep must be a number"),
         ({"keep": -1}, "--keep must"),
+        ({"keep": "2d"}, "--keep needs --state-dir"),
         ({"load": "absent"}, "cannot read absent"),
     ],
 )

@@ -41,16 +41,17 @@ def as_left_by(saved):
     return cluster
 
 
-def go_on(cluster, saved, folder, state, shares, **more):
+def go_on(cluster, saved, folder, state, shares, names_model=True, **more):
     """Through the rest of the traffic, with a restart at each share of it."""
     (make_model, options), rng, after = DEPLOYMENTS[folder.name], random.Random(0), saved["after"]
-    options = options | {"topic": "events", "until_end": True} | more
-    options |= {"spill_dir": state} if "label_topic" in options else {}
+    options = options | ({"spill_dir": state} if "label_topic" in options else {})
+    options |= {"topic": "events", "until_end": True} | more
     options |= {} if "state" in saved else {"state_dir": state}
     events = 0
     for start, end in itertools.pairwise(round(share * len(after)) for share in shares):
         append(cluster, after[start:end])
-        events += (report := Process(cluster, rng, make_model(), options).run())["events"]
+        model = make_model() if names_model else None
+        events += (report := Process.as_the_command(cluster, rng, model, options).run())["events"]
     assert events == sum(record[0] == "events" for record in after)
     for key, figures in saved.get("lifetime", {}).items():
         assert report["lifetime"][key] == pytest.approx(figures)
@@ -67,6 +68,15 @@ def test_the_daemon_goes_on(folder, shares, tmp_path, caplog):
         shutil.unpack_archive(folder / "waiting.zip", state)
     go_on(as_left_by(saved), saved, folder, state, shares)
     assert not (has_store and "reading the waiting records again" in caplog.text)
+
+
+@each_saved("*/topics.json")
+def test_a_restart_need_not_name_the_model_or_the_rules_for_late_labels(folder, tmp_path):
+    saved, state = read_json(folder / "topics.json"), shutil.copytree(folder, tmp_path / "state")
+    if (folder / "waiting.zip").exists():
+        shutil.unpack_archive(folder / "waiting.zip", state)
+    unnamed = dict.fromkeys(["label_topic", "label_wait", "default_label", "silence_confirms", "learn_when"])
+    go_on(as_left_by(saved), saved, folder, state, [0, 1], names_model=False, **unnamed)
 
 
 @each_saved("*/backup")
