@@ -14,7 +14,7 @@ from rich.tree import Tree
 
 from streamnb._hosting import Model, printable
 
-from ..monitoring.comparison import compared
+from ..monitoring.comparison import best_of, compared
 from ..monitoring.monitor import Monitor
 from ..records import Reject
 from .logs import log
@@ -110,30 +110,39 @@ def finish(report: dict[str, Any], as_json: bool) -> None:
         for name, scores in report["classes"].items()
     ]
     if rows:
-        console.print(_table(["class", "precision", "recall", "events"], rows, numeric=True))
+        console.print(
+            _table(
+                ["likeliest class" if "acted" in report else "class", "precision", "recall", "events"],
+                rows,
+                numeric=True,
+            )
+        )
 
 
 def _verdict(report: dict[str, Any]) -> Iterator[str]:
-    """A rare class comes first, since accuracy says next to nothing of it."""
+    """The rule comes first, and then a rare class, since accuracy says next to nothing of either."""
+    if (acted := report.get("acted", {})) and acted["share"] is not None:
+        yield ": ".join(filter(None, [f"acted on {_percent(acted['share'])}", _precision_and_recall(acted)]))
     if report["scored"] and (focus := report["focus"]):
         area = focus["average_precision"]
-        yield (
-            f"class {focus['class']} ({focus['events'] / report['scored']:.1%} of labels): "
-            f"precision {_percent(focus['precision'])}, recall {_percent(focus['recall'])}, average precision "
-            + (_decimal(area) if area is not None or "auc" in report else "needs --positive")
-            + (f", AUC {_decimal(report['auc'])}" if "auc" in report else "")
-        )
-    if (acted := report.get("acted")) and acted["share"] is not None:
-        known = [
-            f"{name} {_percent(acted[name])}" for name in ("precision", "recall") if acted.get(name) is not None
+        figures = [
+            "" if "recall" in acted else _precision_and_recall(focus),  # else the rule's are the ones that matter
+            "average precision " + (_decimal(area) if area is not None or "auc" in report else "needs --positive"),
+            f"AUC {_decimal(report['auc'])}" if "auc" in report else "",
         ]
-        yield f"acted on {_percent(acted['share'])}" + (f": {', '.join(known)}" if known else "")
+        share = _percent(focus["events"] / report["scored"])
+        yield f"class {focus['class']} ({share} of labels): " + ", ".join(filter(None, figures))
     if report["scored"]:
         yield f"accuracy {_percent(report['accuracy'])} ({_baselines(report)})"
         yield (
             f"log loss {report['log_loss']:.3f}, calibration error {report['calibration_error']:.3f}, "
             f"macro F1 {report['macro_f1']:.3f}"
         )
+
+
+def _precision_and_recall(scores: dict[str, Any]) -> str:
+    known = [name for name in ("precision", "recall") if scores.get(name) is not None]
+    return ", ".join(f"{name} {_percent(scores[name])}" for name in known)
 
 
 def _baselines(report: dict[str, Any]) -> str:
@@ -161,7 +170,13 @@ def show_comparison(reports: list[dict[str, Any]]) -> None:
             printable(f"precision and recall are of class {focus['class']}, with {focus['events']:,} events")
         )
     console.print(table)
-    console.print("* best")
+    best, measure_name = best_of(reports)
+    console.print("* best in its column")
+    console.print(printable(f"the best by {measure_name}: {reports[best]['candidate']}"), soft_wrap=True)
+
+
+def _kinds(field: dict[str, Any]) -> str:
+    return f"{field['kind']}, some {field['also']['kind']}" if "also" in field else field["kind"]
 
 
 def _statistics(field: dict[str, Any]) -> str:
@@ -200,7 +215,7 @@ def show_summary(summary: dict[str, Any]) -> None:
     console.print(
         _table(["class", "weight"], [(c, f"{w:,.6g}") for c, w in summary["classes"].items()], numeric=True)
     )
-    rows = [(f["name"], f["kind"], _percent(f["information"]), _statistics(f)) for f in summary["fields"]]
+    rows = [(f["name"], _kinds(f), _percent(f["information"]), _statistics(f)) for f in summary["fields"]]
     console.print(_table(["field", "event model", "explains", "statistics"], rows))
     if summary["ignored"]:
         console.print(_table(["ignored field", "why", "values"], [entry.values() for entry in summary["ignored"]]))

@@ -103,6 +103,7 @@ class Daemon:
 
     def _connect(self) -> Session:
         options, runtime, monitor = self._options, self._runtime, self.monitor
+        monitor.note_starting("waiting for the broker, before the saved state is loaded")
         try:
             client = runtime.connect(options.client, options.bootstrap_servers, options.client_settings or {})
         except Interruption as error:
@@ -121,6 +122,7 @@ class Daemon:
 
         context = Context(options, runtime, self._step, monitor, self._spill, self._stopping.is_set)
         session = self._session = Session(context, client, own)
+        monitor.note_starting("loading the saved state")
         self._connection.callback(session.close)
         if options.until_end:
             session.goal = self._goal = session.ends if self._goal is None else self._goal

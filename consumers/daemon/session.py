@@ -112,7 +112,7 @@ class Session:
             return
         before = self._holdings.positions()
         for number, live in shards.items():
-            outcome, deadline = Outcome(self._monitor.wants_events), monotonic() + SLICE_SECONDS / len(shards)
+            outcome, deadline = Outcome(lambda partition: False), monotonic() + SLICE_SECONDS / len(shards)
             try:
                 live.work(outcome, lambda deadline=deadline: monotonic() < deadline)  # type: ignore[misc]
             except DecoderUnavailable as error:

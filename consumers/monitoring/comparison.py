@@ -5,13 +5,13 @@ from typing import Any
 
 # The name, the way to the figure in a report, its format, and what picks the best.
 _MEASURES: list[tuple[str, tuple[str, ...], str, Callable[[list[float]], float] | None]] = [
+    ("acted share", ("acted", "share"), ".1%", None),
+    ("acted precision", ("acted", "precision"), ".1%", max),
+    ("acted recall", ("acted", "recall"), ".1%", max),
     ("average precision", ("focus", "average_precision"), ".3f", max),
     ("AUC", ("auc",), ".3f", max),
     ("precision", ("focus", "precision"), ".1%", max),
     ("recall", ("focus", "recall"), ".1%", max),
-    ("acted share", ("acted", "share"), ".1%", None),
-    ("acted precision", ("acted", "precision"), ".1%", max),
-    ("acted recall", ("acted", "recall"), ".1%", max),
     ("accuracy", ("accuracy",), ".1%", max),
     ("macro F1", ("macro_f1",), ".3f", max),
     ("log loss", ("log_loss",), ".3f", min),
@@ -36,6 +36,22 @@ def compared(reports: list[dict[str, Any]]) -> list[dict[str, Any]]:
                 {"name": name, "texts": texts, "best": [i for i, text in enumerate(texts) if text == top]}
             )
     return measures
+
+
+def best_of(reports: list[dict[str, Any]]) -> tuple[int, str]:
+    """The index of the best candidate, and the measure that says so: one that no choice of threshold moves."""
+    keys: tuple[str, ...]
+    name, keys, sign = "average precision", ("focus", "average_precision"), 1
+    if all(_at(report, keys) is None for report in reports):
+        name, keys, sign = "log loss", ("log_loss",), -1
+    # One that rejected many rows was judged on others, and perhaps on easier ones.
+    enough = 0.9 * max(report["scored"] for report in reports)
+    merits = {
+        i: sign * value
+        for i, report in enumerate(reports)
+        if report["scored"] >= enough and (value := _at(report, keys)) is not None
+    }
+    return max(merits, key=merits.__getitem__, default=0), name
 
 
 def _at(report: Any, keys: tuple[str, ...]) -> Any:

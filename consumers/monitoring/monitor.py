@@ -17,8 +17,7 @@ from ..errors import CAUSES
 from ..events.answers import encode
 from ..events.reserved_fields import ReservedFields
 from ..outcome import LABEL_OUTCOMES, Outcome
-from ..pipeline.options import ClassOptions
-from ..records import Partition, Reject
+from ..records import Reject
 from ..sections import pack, unpack
 from .advice import Advisor
 from .health import Health
@@ -31,8 +30,10 @@ log = logging.getLogger("streamnb")
 SECTION = "scores"
 _MATRIX_CLASSES = 12
 _WORST_CONFUSIONS = 30
+_CONFUSIONS_OF_CLASS = 8
 _REJECTS_KEPT = 20
 _EXCERPT_LENGTH = 300
+_LAG_HOLDS_SECONDS = 3  # it is measured about once a second, by the thread that may get stuck
 
 
 class Monitor:
@@ -48,22 +49,23 @@ class Monitor:
         health: Health | None = None,
         decider: Decider | None = None,
         warnings: Warnings | None = None,
-        labels: ClassOptions | None = None,
+        labels: object = None,
     ) -> None:
         self._served = served
         self.decider = decider or Decider(RuleOptions())
         self.health = health or Health()
         self.warnings = warnings or Warnings()
-        self.restored = False
+        self._starting: str | None = "loading the model"
         self.events = self.learned = self.skipped = self.skipped_labels = self.answered = 0
         self.rejected = dict.fromkeys(CAUSES, 0)
         self.late_labels = dict.fromkeys(LABEL_OUTCOMES, 0)
         self.waiting_events = self.waiting_labels = 0
-        self.lag: int | None = None
+        self._lag: int | None = None
+        self._lag_at = 0.0
         self.checkpointed_at: float | None = None
         self.checkpoint_bytes = 0
         self._declines = self.warnings.part()
-        self._advisor = Advisor(served.model, fields, self.warnings.part(), labels)
+        self._advisor = Advisor(served.model, fields, self.warnings.part())
         self._scoreboard = Scoreboard(self.decider.positive, self.decider.rule is not None, self._declines)
         self._history = History()
         self._recent_rejects: collections.deque[dict[str, Any]] = collections.deque(maxlen=_REJECTS_KEPT)
@@ -72,11 +74,7 @@ class Monitor:
         self._has_ended = False
         self._lock = threading.RLock()
 
-    def wants_events(self, partition: Partition) -> bool:
-        return self._advisor.wants_events(partition)
-
     def add(self, outcome: Outcome, shard: int = 0) -> None:
-        self._advisor.watch(outcome)
         if outcome.skipped and not self.skipped:
             log.info("some records are passed over, as the decoder or envelope asks; they count as skipped")
         if outcome.skipped_labels and not self.skipped_labels:
@@ -92,7 +90,11 @@ class Monitor:
             for reject in outcome.rejects:
                 self.rejected[reject.cause] += 1
             self._recent_rejects.extend(map(_described, outcome.rejects[-_REJECTS_KEPT:]))
-        self._advisor.review(self.events - sum(self.rejected.values()), self.learned, waiting=self.waiting_events)
+        self._advise()
+
+    def _advise(self, force: bool = False) -> None:
+        unlabelled = 0 if self.skipped_labels else self.events - sum(self.rejected.values()) - self.waiting_events
+        self._advisor.review(self.learned, unlabelled, self.late_labels, force)
 
     def note_notice(self, text: str) -> None:
         """From the model. Each of a worker's merged models says it anew, with figures of its own."""
@@ -100,12 +102,24 @@ class Monitor:
 
     def review(self) -> None:
         """Look for problems now, as at the end of a file."""
-        self._advisor.review(self.events, self.learned, force=True, waiting=self.waiting_events)
+        self._advise(force=True)
         with self._lock:
             self._scoreboard.review(force=True)
 
+    @property
+    def restored(self) -> bool:
+        return self._starting is None
+
+    @property
+    def lag(self) -> int | None:
+        return self._lag if self._history.seconds() - self._lag_at <= _LAG_HOLDS_SECONDS else None
+
+    def note_starting(self, activity: str) -> None:
+        """What the process is doing until it first has its model. The figures say nothing of that model yet."""
+        self._starting = self._starting and activity
+
     def note_restored(self) -> None:
-        self.restored = True
+        self._starting = None
 
     def note_waiting(self, events: int, labels: int) -> None:
         self.waiting_events, self.waiting_labels = events, labels
@@ -123,7 +137,7 @@ class Monitor:
             log.info("the broker is back")
         since = self._outage["since"] if self._outage else time.time()
         self._outage = {"since": since, "detail": outage} if outage else None
-        self.lag = None if outage else lag
+        self._lag, self._lag_at = None if outage else lag, self._history.seconds()
         self.mark()
 
     def note_answered(self, events: int) -> None:
@@ -136,7 +150,7 @@ class Monitor:
 
     def note_ended(self) -> None:
         """No more events will come."""
-        self._has_ended, self.lag = True, None
+        self._has_ended, self._lag, self._starting = True, None, None
         self.mark(force=True)
 
     def sections(self, shard: int) -> dict[str, bytes]:
@@ -149,7 +163,7 @@ class Monitor:
         scores, advice = unpack(sections[SECTION]) if SECTION in sections else (None, [])
         names = {old: label_text(new) for old, new in (renames or {}).items()}
         with self._lock:
-            self._advisor.restore([*(self._advisor.state() if self._scoreboard.holds_shards else []), *advice])
+            self._advisor.restore(advice)
             self._scoreboard.restore(shard, scores, lambda name: names.get(name, name))
             self._scoreboard.review()
 
@@ -204,11 +218,13 @@ class Monitor:
                 "tradeoff": scores.tradeoff(lifetime, lifetime),
                 "confusion": lifetime.matrix(_MATRIX_CLASSES),
                 "worst_confusions": lifetime.worst_confusions(_WORST_CONFUSIONS),
+                "taken_for": lifetime.taken_for(_CONFUSIONS_OF_CLASS),
             }
             return report | {
                 "healthy": self.health.healthy,
                 "ready": self.health.ready,
                 "quality_has_fallen": any(key in self._declines for key in ("log_loss", "recall")),
+                "starting": self._starting,
                 "outage": self._outage,
                 "ended": self._has_ended,
                 "replica": self._replica,

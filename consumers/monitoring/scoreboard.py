@@ -1,6 +1,5 @@
 """Test-then-train scores: of this run, of the saved state's whole life, and of the latest events."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -112,13 +111,12 @@ class Scoreboard:
         is_due = self._positive is not None and (force or self._recent.scored >= RECENT_EVENTS)
         if is_due and (problem := missing_positive(self._positive, self._recent.class_names())):
             found["positive"] = problem
-        for key in self._warnings.posted().keys() - found.keys():
-            self._warnings.clear(key)
-        for key, text in found.items():
-            # A stream that drifts to and fro must not fill the log.
-            is_repeat = abs(self._recent.scored - self._last_warned.get(key, -math.inf)) < _QUIET_EVENTS
-            self._warnings.post(key, text, is_logged=is_repeat)
-            self._last_warned[key] = self._recent.scored
+        # A stream that drifts to and fro must not fill the log.
+        now = self._recent.scored
+        self._warnings.replace(
+            found, [key for key, at in self._last_warned.items() if abs(now - at) < _QUIET_EVENTS]
+        )
+        self._last_warned |= dict.fromkeys(found, now)
 
     def _account(self, shard: int) -> _Account:
         if shard not in self._accounts:
@@ -151,12 +149,12 @@ class Scoreboard:
         return found | {"focus": {"class": name, **tally.of_class(name), "average_precision": area}}
 
     def tradeoff(self, tally: Tally, whole: Tally) -> dict[str, Any]:
-        """For acting on the class in focus where its scores are known, and otherwise on the predictions."""
-        name = self._focus(whole)
+        """For the score that the rule goes by. With no rule, for the class in focus where its scores are known."""
+        name = None if self._has_rule and self._positive is None else self._focus(whole)
         by_score = None if name is None else self._scores_of(tally, name)
         if by_score is None:
-            return {"class": None, "points": tradeoff(tally.by_score)}
-        return {"class": name, "points": tradeoff(by_score)}
+            return {"class": None, "points": tradeoff(tally.by_score, int(tally.by_score.sum()))}
+        return {"class": name, "points": tradeoff(by_score, int(by_score[1].sum()))}
 
     def _focus(self, tally: Tally) -> str | None:
         """The class to report on first: the positive one or, where one class dwarfs all others, the next."""
@@ -168,10 +166,6 @@ class Scoreboard:
 
     def _scores_of(self, tally: Tally, name: str) -> Any:
         return tally.scores_of_one_of_two(name) if self._positive is None else tally.by_score
-
-    @property
-    def holds_shards(self) -> bool:
-        return bool(self._accounts)
 
     def recent_basics(self) -> dict[str, Any]:
         return self._recent.basics()

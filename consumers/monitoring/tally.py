@@ -142,6 +142,14 @@ class Tally:
             for (truth, predicted), count in self.confused.most_common(most)
         ]
 
+    def taken_for(self, most: int) -> dict[str, dict[str, int]]:
+        """For each class, the others that it was most often mistaken for."""
+        found: dict[str, dict[str, int]] = {}
+        for (truth, predicted), count in self.confused.most_common():
+            if len(found.setdefault(truth, {})) < most:
+                found[truth][predicted] = count
+        return found
+
     def _commonest(self) -> list[tuple[str, int]]:
         return sorted(self.actual.items(), key=lambda entry: (-entry[1], entry[0]))
 

@@ -1,7 +1,7 @@
 """What the user should know now. Each warning is logged once, and stays on the page while it holds."""
 
 import logging
-from collections.abc import Hashable
+from collections.abc import Container, Hashable, Mapping
 from typing import Any
 
 log = logging.getLogger("streamnb")
@@ -30,6 +30,13 @@ class Warnings:
 
     def clear(self, key: Hashable) -> None:
         self._texts.pop(key, None)
+
+    def replace(self, texts: Mapping[Any, str], logged: Container[Hashable] = ()) -> None:
+        """Post these, and take all others down."""
+        for key in self._texts.keys() - texts.keys():
+            self.clear(key)
+        for key, text in texts.items():
+            self.post(key, text, key in logged)
 
     def posted(self) -> dict[Any, str]:
         return dict(self._texts)

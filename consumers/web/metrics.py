@@ -28,6 +28,11 @@ _COUNTERS = {
     "skipped_labels": "Labels within --skip",
     "http_predictions": "Events answered by /predict",
 }
+# Unknown, not zero, until the state is loaded.
+_OF_THE_STATE = (
+    *("model_classes", "model_fields", "model_tokens", "waiting_events", "waiting_labels"),
+    *("checkpoint_bytes", "quality_has_fallen"),
+)
 _RECENT = ("accuracy", "log_loss", "majority_baseline", "repeat_baseline", "macro_f1", "calibration_error")
 _RECENT_WITH_POSITIVE = ("auc", "average_precision")
 _RECENT_SPAN = "Over the last 1,000 labelled events"
@@ -62,6 +67,8 @@ class _Collector(Collector):
         ]
         gauges.append(("warnings", "Warnings about the data", len(status["warnings"])))
         for name, text, value in gauges:
+            if status["starting"] and name in _OF_THE_STATE:
+                value = None
             yield GaugeMetricFamily(f"streamnb_{name}", text, float("nan") if value is None else value)
 
 

@@ -2,6 +2,7 @@
 
 // A report holds its figures, for each candidate. The live page fetches them.
 const saved = byId("saved") && JSON.parse(byId("saved").textContent);
+const CLASS_CHOICES = ["class", "confused-class"];
 let shown = null;
 let chosenClass = null;
 
@@ -10,11 +11,13 @@ function showState(text, kind = "bad") {
   byId("state").className = kind;
 }
 
-function stateOf({ healthy, ready, outage, ended, replica }) {
+function stateOf({ healthy, ready, starting, outage, ended, replica, lag, seconds, history }) {
   if (outage) return [`Broker unreachable since ${clock(outage.since)}`];
   if (!healthy) return ["stalled: records wait, but nothing moves"];
   if (ended) return ["finished: the data has ended", "faint"];
-  if (!ready) return [replica ? "waiting for a model" : "not ready"];
+  if (starting) return [replica ? "waiting for a model" : `starting: ${starting}`];
+  if (!replica && lag === null && history.length) return [`held up: no progress for ${duration(seconds - history.at(-1).seconds)}`];
+  if (!ready) return ["not ready"];
   if (replica?.is_stale) return ["serving an older model"];
   return [replica ? "serving" : "live", "good"];
 }
@@ -40,17 +43,22 @@ function countsOf(status) {
 }
 
 function showRejects(rejects) {
-  const row = (r) => (saved ? [r.position, r.cause] : [clock(r.time), r.position, [element("b", r.cause), ` ${r.detail}`], element("code", r.record)]);
+  const row = (r) => (saved ? [r.position, r.cause.replaceAll("_", " ")] : [clock(r.time), r.position, r.detail, element("code", r.record)]);
   const head = saved ? ["position", "cause"] : ["time", "position", "cause", "record"];
   const keyOf = (i) => `${rejects[i].position} ${rejects[i].time}`;
   show("rejects", rejects.length ? table(head, rejects.map(row), Infinity, keyOf) : note("None."));
 }
 
-function showClassChoice(status) {
-  const names = Object.keys(status.class_weights).sort((a, b) => a.localeCompare(b));
-  if (!names.includes(chosenClass)) chosenClass = names.find((name) => name === status.lifetime.focus?.class) ?? names[0] ?? null;
-  show("class", ...names.map((name) => keyed(element("option", name, { value: name }), name)));
-  if (byId("class").value !== chosenClass) byId("class").value = chosenClass;
+// Both the confusions and the portrait follow the chosen class, and each has a list to choose from.
+function showChosenClass(status) {
+  const { lifetime, class_weights: weights } = status;
+  const names = [...new Set([...Object.keys(weights), ...Object.keys(lifetime.classes)])].sort((a, b) => a.localeCompare(b));
+  if (!names.includes(chosenClass)) chosenClass = [lifetime.focus?.class, lifetime.worst_confusions[0]?.label, names[0]].find((name) => names.includes(name)) ?? null;
+  for (const id of CLASS_CHOICES) {
+    show(id, ...names.map((name) => keyed(element("option", name, { value: name }), name)));
+    if (byId(id).value !== chosenClass) byId(id).value = chosenClass;
+  }
+  showConfusion(lifetime, chosenClass);
   const portrait = (status.portraits ?? [status.portrait]).find((portrait) => portrait?.class === chosenClass);
   if (portrait || saved || chosenClass === null) showPortrait(portrait);
 }
@@ -59,10 +67,13 @@ function showStatus(status) {
   const { model, outage, warnings } = (shown = status);
   document.body.classList.toggle("replica", Boolean(status.replica));
   document.body.classList.toggle("unscored", Boolean(status.replica) && !status.lifetime.scored);
-  show("model", `${model.kind} model, ${counted(model.classes, "class", "classes")}, ${counted(model.fields, "field")}, ${counted(model.tokens, "token")}`);
+  document.body.classList.toggle("starting", Boolean(status.starting));
   show("warnings", ...[...(outage ? [outage.detail] : []), ...warnings].map((warning) => element("li", warning)));
+  byId("starting").hidden = !status.starting;
+  if (status.starting) return;
+  show("model", `${model.kind} model, ${counted(model.classes, "class", "classes")}, ${counted(model.fields, "field")}, ${counted(model.tokens, "token")}`);
   show("counts", ...Object.entries(countsOf(status)).map(([name, [value, span]]) => figure(name, value, span)));
-  for (const part of [showQuality, showAccuracy, showTradeoff, showClasses, showConfusion, showClassChoice]) part(status);
+  for (const part of [showQuality, showAccuracy, showTradeoff, showThresholds, showClasses, showChosenClass]) part(status);
   showFeatures(status.telling_fields);
   showRejects(status.recent_rejects);
   if (saved) return;
@@ -71,13 +82,14 @@ function showStatus(status) {
 }
 
 function showCandidate(index) {
-  const { comparison, statuses } = saved;
+  const { comparison, statuses, best: [best, measure] } = saved;
   const cell = ({ texts, best }, i) => (best.includes(i) ? element("b", texts[i]) : texts[i]);
   const rows = statuses.map(({ candidate }, i) => [
-    i === index ? element("b", `▸ ${candidate}`) : link(candidate, "candidate", i),
+    [i === index ? "▸ " : "", element(i === best ? "b" : "span", i === index ? candidate : link(candidate, "candidate", i))],
     ...comparison.map((measure) => cell(measure, i)),
   ]);
   byId("candidates").hidden = !comparison.length;
+  show("best", `The best by ${measure} is `, element("b", statuses[best].candidate), `. Shown below: ${statuses[index].candidate}.`);
   show("comparison", table(["candidate", ...comparison.map(({ name }) => name)], rows, 1));
   showStatus(statuses[index]);
 }
@@ -110,14 +122,14 @@ function chooseClass(name) {
 }
 
 onLink("sort", (column) => (sortClassesBy(Number(column)), redraw()));
-onLink("class", (name) => (chooseClass(name), byId("portrait").scrollIntoView({ block: "nearest" })));
+onLink("class", (name) => (chooseClass(name), byId("confusion").scrollIntoView({ block: "nearest" })));
 onLink("candidate", (index) => showCandidate(Number(index)));
-byId("class").addEventListener("change", () => chooseClass(byId("class").value));
+for (const id of CLASS_CHOICES) byId(id).addEventListener("change", () => chooseClass(byId(id).value));
 byId("span").addEventListener("change", redraw);
 addEventListener("resize", redraw);
 
 if (saved) {
   document.body.classList.add("saved");
   showState(`report on ${saved.files.join(", ")}, ${new Date(saved.written).toLocaleString()}`, "faint");
-  showCandidate(0);
+  showCandidate(saved.best[0]);
 } else keepFetching();

@@ -1,7 +1,8 @@
 "use strict";
 
 const MATRIX_CLASSES = 6;
-const MATRIX_NAME_LETTERS = 40;
+const LETTER_PIXELS = 8;
+const THRESHOLD_SHARES = [0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95];
 const sorting = { column: 1, descending: true };
 
 // Class names are users' text, so "constructor" must not find what every object has.
@@ -12,29 +13,43 @@ function figure(name, value, span) {
 }
 
 function showQuality({ lifetime, recent, rule }) {
-  const window = `last ${whole(recent.scored)} labelled`;
-  const both = (name, format, read) => figure(name, format(read(recent)), `${window}; ${format(read(lifetime))} since the start`);
+  // The live page is about now, and a report about the whole of its files.
+  const spans = (name, latest, span, ever) => (saved ? figure(name, ever, `whole run; ${latest} in ${span}`) : figure(name, latest, `${span}; ${ever} since the start`));
+  const both = (name, format, read, span = `last ${whole(recent.scored)} labelled`) => spans(name, format(read(recent)), span, format(read(lifetime)));
   const figures = [];
-  if (lifetime.focus) {
-    const { class: name, recall, precision, average_precision } = lifetime.focus;
+  const { class: name, recall, precision, average_precision } = lifetime.focus ?? {};
+  const actsOnClass = Boolean(rule) && "recall" in recent.acted;
+  if (actsOnClass) figures.push(both(`The rule's recall of “${name}”`, percent, (scores) => scores.acted.recall));
+  if (rule) {
+    const setting = `${rule.name.replace("_", " ")} ${rule.value}${rule.threshold === null ? ", not acting yet" : ""}`;
+    figures.push(both("The rule's precision", percent, (scores) => scores.acted.precision), both(`Acted on (${setting})`, percent, (scores) => scores.acted.share, "last 1,000 events"));
+  }
+  if (lifetime.focus && !actsOnClass) {
     const latest = own(recent.classes, name) ?? { events: 0, predictions: 0 };
     figures.push(
-      figure(`Recall of “${name}”`, percent(latest.recall), `its last ${counted(latest.events, "event")}; ${percent(recall)} since the start`),
-      figure(`Precision of “${name}”`, percent(latest.precision), `its last ${counted(latest.predictions, "prediction")}; ${percent(precision)} since the start`),
-    );
-    if (average_precision !== null) figures.push(both("Average precision", decimal, (scores) => scores.focus.average_precision));
-  }
-  if (rule) {
-    const from = rule.threshold === null ? "not acting yet" : `from a score of ${Number(rule.threshold.toPrecision(4))}`;
-    figures.push(
-      figure("Acted on", percent(recent.acted.share), `last 1,000 events; ${rule.name.replace("_", " ")} ${rule.value}, ${from}`),
-      both("Acted rightly", percent, (scores) => scores.acted.precision),
+      spans(`Recall of “${name}”`, percent(latest.recall), `its last ${counted(latest.events, "event")}`, percent(recall)),
+      spans(`Precision of “${name}”`, percent(latest.precision), `its last ${counted(latest.predictions, "prediction")}`, percent(precision)),
     );
   }
+  if (lifetime.focus && average_precision !== null) figures.push(both("Average precision", decimal, (scores) => scores.focus.average_precision));
   figures.push(both("Accuracy", percent, (scores) => scores.accuracy));
   if (!lifetime.focus) figures.push(both("Macro F1", decimal, (scores) => scores.macro_f1));
   figures.push(both("Log loss", decimal, (scores) => scores.log_loss), both("Calibration error", decimal, (scores) => scores.calibration_error));
   show("figures", ...(lifetime.scored ? figures : []));
+}
+
+function showThresholds({ lifetime, rule }) {
+  const { class: name, points } = lifetime.tradeoff;
+  show("thresholds-title", "Thresholds ", element("small", `for ${name === null ? "" : `--positive ${name} `}--threshold; since the start`));
+  if (!points.length) return show("thresholds", note("No labelled events yet."));
+  const nearest = (share) => points.reduce((a, b) => (Math.abs(b.share - share) < Math.abs(a.share - share) ? b : a));
+  const ruled = rule && lifetime.acted.share ? nearest(lifetime.acted.share) : null;
+  const shares = THRESHOLD_SHARES.filter((share) => (name === null ? share >= 0.1 : share <= 0.5));
+  const listed = new Set([ruled, ...shares.map(nearest)]);
+  const cells = (p) => [String(p.threshold), ...[p.share, p.precision, p.recall].map(percent)].map((text) => (p === ruled ? element("b", text) : text));
+  const notes = [ruled && "Bold is nearest to the rule's share.", name === null && "Recall is the share of all events that are acted on rightly."];
+  const rows = points.filter((point) => listed.has(point)).reverse().map(cells);
+  show("thresholds", table(["threshold", "share acted on", "precision", "recall"], rows, 1), note(notes.filter(Boolean).join(" ")));
 }
 
 function showClasses({ lifetime, recent }) {
@@ -58,8 +73,11 @@ function sortClassesBy(column) {
   sorting.column = column;
 }
 
+// Where the names do not fit above the columns, the classes are numbered.
 function matrixOf({ classes, counts }) {
-  const matrix = table(["true ↓ predicted →", ...classes], counts.map((row, i) => [classes[i], ...row.map(whole)]), 1);
+  const fits = (classes.length + 1) * LETTER_PIXELS * Math.max(...classes.map((name) => name.length + 1)) <= byId("confusion").clientWidth;
+  const [columns, rows] = fits ? [classes, classes] : [classes.map((_, i) => `${i + 1}.`), classes.map((name, i) => `${i + 1}.\u00a0${name}`)];
+  const matrix = table(["true ↓ predicted →", ...columns], counts.map((row, i) => [rows[i], ...row.map(whole)]), 1);
   counts.forEach((row, i) => {
     const total = row.reduce((sum, count) => sum + count, 0) || 1;
     row.forEach((count, j) => {
@@ -70,20 +88,23 @@ function matrixOf({ classes, counts }) {
   return Object.assign(matrix, { className: "matrix" });
 }
 
-function showConfusion({ lifetime }) {
-  const { confusion, worst_confusions: worst, scored, accuracy } = lifetime;
-  if (!scored) return show("confusion", note("No labelled events yet."));
+function showConfusion({ confusion, worst_confusions: worst, taken_for, classes, scored }, name) {
   const isWhole = confusion.counts.flat().reduce((sum, count) => sum + count, 0) === scored;
-  if (isWhole && confusion.classes.length <= MATRIX_CLASSES && confusion.classes.join("").length <= MATRIX_NAME_LETTERS) {
-    return show("confusion", matrixOf(confusion));
-  }
-  if (!worst.length) return show("confusion", note("No mistakes."));
-  const [listed, errors] = [worst.reduce((sum, { events }) => sum + events, 0), Math.round(scored * (1 - accuracy))];
-  const rows = worst.map(({ label, prediction, events, share }) => [label, prediction, whole(events), percent(share)]);
+  const isMatrix = isWhole && confusion.classes.length <= MATRIX_CLASSES;
+  byId("confused-choice").hidden = isMatrix;
+  if (isMatrix) return show("confusion", scored ? matrixOf(confusion) : note("No labelled events yet."));
+  const { events = 0, recall = 0 } = own(classes, name) ?? {};
+  const mistakes = Math.round(events * (1 - recall));
+  const others = Object.entries(own(taken_for, name) ?? {}).sort(([, a], [, b]) => b - a);
+  const rest = others.reduce((left, [, count]) => left - count, mistakes);
+  const ownRows = [...others.map(([other, count]) => [link(other, "class", other), count]), ...(rest > 0 ? [["other classes", rest]] : [])];
+  const rows = worst.map(({ label, prediction, events, share }) => [link(label, "class", label), prediction, whole(events), percent(share)]);
   show(
     "confusion",
-    note(`The worst ${whole(worst.length)} over all classes: ${whole(listed)} of ${counted(errors, "mistake")}.`),
-    table(["true class", "taken for", "events", "of its class"], rows, 2, (i) => JSON.stringify(rows[i].slice(0, 2))),
+    note(`${counted(mistakes, "mistake")} in its ${counted(events, "event")}.`),
+    ...(mistakes ? [table(["taken for", "events", "of its class"], ownRows.map(([other, count]) => [other, whole(count), percent(count / events)]), 1)] : []),
+    element("h3", "The worst over all classes"),
+    rows.length ? table(["true class", "taken for", "events", "of its class"], rows, 2, (i) => JSON.stringify([worst[i].label, worst[i].prediction])) : note("No mistakes."),
   );
 }
 

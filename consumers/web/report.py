@@ -12,7 +12,7 @@ from typing import Any
 from streamnb._hosting import printable, write_atomically
 
 from ..events.answers import encode
-from ..monitoring.comparison import compared
+from ..monitoring.comparison import best_of, compared
 
 SCRIPTS = ("parts.js", "charts.js", "quality.js", "trying.js", "page.js")
 
@@ -30,6 +30,7 @@ def write_report(path: Path, files: list[str], statuses: list[dict[str, Any]]) -
         "files": list(map(_name, files)),
         "written": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "comparison": compared(statuses) if len(statuses) > 1 else [],
+        "best": best_of(statuses),
         "statuses": [
             status | {"recent_rejects": list(map(_place, status["recent_rejects"]))} for status in statuses
         ],

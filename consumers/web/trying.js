@@ -1,6 +1,9 @@
 "use strict";
 
 const LIKELIEST_SHOWN = 4;
+const FIELDS_SHOWN = 12;
+const WORDS_SHOWN = 8;
+const ANSWERS_SHOWN = 50;
 
 function offerExample(example) {
   const box = byId("event");
@@ -8,32 +11,47 @@ function offerExample(example) {
   box.value = JSON.stringify(example);
 }
 
-function showAnswer({ probabilities, explanation, act }) {
+function answerOf({ probabilities, explanation, act }) {
   const { prior, evidence, tokens, unused } = explanation;
   // By the terms, since probabilities round to zero and --top may have cut them.
   const total = (name) => [prior, ...Object.values(evidence)].reduce((sum, terms) => sum + (terms[name] ?? -Infinity), 0);
   const likelier = (a, b) => (own(probabilities, b) ?? 0) - (own(probabilities, a) ?? 0) || total(b) - total(a);
   const ranking = Object.keys(prior).sort(likelier);
   const [best, rival = best] = ranking;
-  if (best === undefined) return show("answer", note("The model has learnt nothing yet."));
+  if (best === undefined) return [note("The model has learnt nothing yet.")];
   const lead = (terms) => (terms[best] ?? -Infinity) - (terms[rival] ?? -Infinity) || 0;
-  const ranked = (terms) => Object.entries(terms).sort(([, a], [, b]) => Math.abs(lead(b)) - Math.abs(lead(a)));
-  const row = (name, terms) => [name, lead(terms) ? (lead(terms) > 0 ? best : rival) : "", Math.abs(lead(terms)).toFixed(2)];
-  const rows = ranked(evidence).slice(0, 12).flatMap(([field, terms]) => {
-    const parts = ranked(own(tokens, field) ?? {});
-    return [row(field, terms), ...(parts.length > 1 ? parts.slice(0, 5).map(([token, part]) => row(`· ${token}`, part)) : [])];
+  const ranked = (terms) => Object.entries(terms).map(([name, part]) => [name, lead(part)]).sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
+  const added = (entries) => entries.reduce((sum, [, odds]) => sum + odds, 0);
+  // The strongest, and one more row for whatever else is in the total.
+  const strongest = (entries, most, total, others) => {
+    const rest = total - added(entries.slice(0, most));
+    return [...entries.slice(0, most), ...(Math.abs(rest) >= 0.005 ? [[others, rest]] : [])];
+  };
+  const row = (name, odds) => [name, odds ? (odds > 0 ? best : rival) : "", Math.abs(odds).toFixed(2)];
+  const fields = ranked(evidence);
+  const rows = strongest(fields, FIELDS_SHOWN, added(fields), "(other fields)").flatMap(([field, odds]) => {
+    const words = ranked(own(tokens, field) ?? {});
+    const listed = words.length ? strongest(words, WORDS_SHOWN, odds, "(the rest)") : [];
+    return [row(field, odds), ...listed.map(([word, part]) => row(`· ${word}`, part))];
   });
+  const sum = lead(prior) + added(fields);
   const chance = (name) => percent(own(probabilities, name));
   const others = ranking.slice(1, LIKELIEST_SHOWN).filter((name) => Object.hasOwn(probabilities, name));
   const decision = act === undefined ? "" : act ? ". The rule acts on this event." : ". The rule does not act on this event.";
   const parts = [element("p", [element("strong", best), ` at ${chance(best)}${decision}`])];
   if (others.length) parts.push(note(`Then ${others.map((name) => `${name} at ${chance(name)}`).join(", ")}.`));
-  if (!rows.length) parts.push(note("No field gave evidence, so this answer is only how common each class is.", "error"));
+  if (!rows.length) parts.push(note("No field gave evidence, so this says nothing about the event. It is only where the model starts from.", "error"));
   parts.push(...Object.entries(unused ?? {}).map(([field, why]) => note(`No evidence from ${field}: ${why}.`, "caution")));
   if (best !== rival) {
-    parts.push(note(`${best} against ${rival}:`), table(["evidence", "favours", "log odds"], [row("prior", prior), ...rows], 2));
+    parts.push(note(`${best} against ${rival}:`), table(["evidence", "favours", "log odds"], [row("starting point", lead(prior)), ...rows, row(element("b", "in all"), sum)], 2));
   }
-  show("answer", ...parts);
+  return parts;
+}
+
+function showAnswers(answers) {
+  const numbered = (answer, i) => [element("h3", `Event ${i + 1} of ${whole(answers.length)}`), ...answerOf(answer)];
+  const more = answers.length > ANSWERS_SHOWN ? [note(`Only the first ${ANSWERS_SHOWN} are shown.`, "caution")] : [];
+  show("answer", ...more, ...(answers.length > 1 ? answers.slice(0, ANSWERS_SHOWN).flatMap(numbered) : answerOf(answers[0])));
 }
 
 byId("event").addEventListener("input", () => (byId("event").dataset.touched = "yes"));
@@ -45,8 +63,8 @@ byId("try").addEventListener("submit", async (submission) => {
     const response = await call("predict?explain=true", { method: "POST", body: byId("event").value });
     const body = await response.json().catch(() => null);
     if (!response.ok) return complain(response.status !== 401 && body?.error ? body.error : whyRefused(response));
-    const [answer] = [body].flat();
-    answer ? showAnswer(answer) : complain("Enter one JSON object.");
+    const answers = [body ?? []].flat();
+    answers.length ? showAnswers(answers) : complain("Enter a JSON object, or a list of them.");
   } catch (error) {
     complain(whyFailed(error));
   }

@@ -250,5 +250,5 @@ def test_the_first_dead_letter_of_each_cause_is_logged(job, caplog):
 
 @one_client
 def test_a_short_topic_gets_the_advice_that_a_file_would(job):
-    job.send([{"cents": str(1000 + 37 * i), "label": i % 2} for i in range(250)])
-    assert "'cents' has numbers as text" in " ".join(job.run_to_end()["warnings"])
+    job.send([{"refund": i % 2 == 0, "label": i % 2} for i in range(250)])
+    assert "'refund' gives the label away" in " ".join(job.run_to_end()["warnings"])

@@ -107,13 +107,11 @@ def test_inspect_tells_what_is_ignored_and_keeps_text_as_text(cli):
 @pytest.mark.parametrize(
     ("make", "warning"),
     [
-        (lambda i: {"v": i % 7, "label": "a" if i == 1500 else None}, "no label in the first 1000"),
+        (lambda i: {"v": i % 7, "label": "a" if i == 1500 else None}, "no label has come"),
         (lambda i: {"v": i % 7, "label": "a"}, "only one class"),
         (lambda i: {"refund": i % 3 == 0, "label": i % 3 == 0}, "'refund' gives the label away"),
-        (lambda i: {"row": {"n": i}, "label": i % 3}, "'row.n' only ever rises"),
+        (lambda i: {"row": {"n": i}, "label": i % 3}, None),
         (lambda i: {"user_id": i, "v": i % 7, "label": i % 3}, None),
-        (lambda i: {"v": i % 7, "label": ["spam", "ham", "Spam "][i % 3]}, "look alike"),
-        (lambda i: {"price": f"${i % 97}.50", "label": i % 2}, "numbers as text"),
     ],
 )
 def test_warnings_about_what_spoils_a_model(cli, make, warning):

@@ -40,12 +40,15 @@ def test_many_classes_fit_a_phone_and_can_be_sorted_and_chosen(page):
     page.set_viewport_size({"width": 360, "height": 700})
     with site.served() as http:
         page.goto(str(http.base_url))
-        expect(page.locator("#confusion tbody tr").first).to_contain_text(f"{names[29]}constructor5")
+        expect(page.locator("#confused-class")).to_have_value(names[29])
+        expect(page.locator("#confusion tbody tr").first).to_have_text("constructor5100.0%")
         expect(page.locator("#classes tbody tr")).to_have_count(30)
         page.locator("#classes th a").nth(3).click()
         expect(page.locator("#classes tbody tr").first).to_contain_text(names[29])
         page.select_option("#class", names[7])
         expect(page.locator("#portrait tbody tr").first).to_contain_text("word7")
+        expect(page.locator("#confused-class")).to_have_value(names[7])
+        expect(page.locator("#confusion")).to_contain_text("0 mistakes in its 20 events")
         expect(page.locator("#accuracy .legend")).to_contain_text("majority class 3.4%")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
@@ -95,8 +98,11 @@ def test_a_report_is_one_file(page, cli):
     expect(page.locator("#classes")).to_contain_text(hostile)
     expect(page.locator("#accuracy circle")).to_have_count(3)
     expect(page.locator("#try")).to_be_hidden()
-    page.click("#comparison a")
+    expect(page.locator("#best")).to_contain_text("The best by log loss is --model tan")
+    expect(page.locator("#comparison td:first-child b")).to_have_text("--model tan")
     expect(page.locator("#model")).to_contain_text("tan model")
     page.select_option("#class", "ok")
     expect(page.locator("#portrait")).to_contain_text("bw100.0%")
+    page.click("#comparison a")
+    expect(page.locator("#model")).to_contain_text("calibrated model")
     assert page.locator("img").count() == 0
