@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .._core.values import MAX_TEXT, label_text
+from .._core.weighing.credit import NEW_WORDS
 from .._models.base import Model
 from .unused import values_by_path
 
@@ -26,10 +27,13 @@ def reasons_for(model: Model, x: Any, probabilities: Mapping[str, float], name: 
 
     def candidates() -> Iterator[tuple[float, Any, Any]]:
         for path, term in evidence.items():
-            value, parts = values.get(path), tokens.get(path)
+            value, parts = values.get(path), tokens.get(path, {})
             is_one_thing = not isinstance(value, list) and not (isinstance(value, str) and len(value.split()) > 1)
-            if parts and (len(parts) > 1 or value is None or not is_one_thing):
-                yield from ((float(part[own]) - float(part[rival]), path, token) for token, part in parts.items())
+            if parts and (len(parts) > 1 or value is None or not is_one_thing or NEW_WORDS in parts):
+                learnt = (token for token in parts if token != NEW_WORDS)
+                yield from (
+                    (float(parts[token][own]) - float(parts[token][rival]), path, token) for token in learnt
+                )
             else:
                 yield float(term[own]) - float(term[rival]), path, _short(value)
 

@@ -12,11 +12,11 @@ from .._core.columns.column import Column
 from .._core.columns.counts import Counts
 from .._core.columns.gaussian import Gaussian
 from .._core.columns.histogram import Histogram
-from .._core.information import by_chance
 from .._core.naive.engine import Engine
 from .._core.reading.fields import KINDS, Field
 from .._core.values import label_text
 from .._models.base import Model
+from .explained import cells_of, explained
 
 _TELLING_TOKENS = 10
 _KIND_NAMES = {code: name for name, code in KINDS.items()}
@@ -28,12 +28,12 @@ _REASONS = {
 
 
 def summarise(model: Model) -> dict[str, Any]:
-    """Fields come most telling first: by `information`, about the share of the label that each explains."""
+    """Fields come most telling first: by `information`, the share of the log loss that each removes alone."""
     core = model._core
     with core.lock:
         engine = core.main_engine()
         stored = engine.fields.stored.values() if engine.classes.known_slots() else []
-        fields = [describe(engine, field, column) for field in stored for column in field.columns()]
+        fields = [_entry(engine, field) for field in stored]
         return {
             "model": model._kind,
             "settings": {name: _plain_setting(value) for name, value in model._arguments().items()},
@@ -49,6 +49,13 @@ def summarise(model: Model) -> dict[str, Any]:
             "memory_bytes": core.memory(),
             **model._summary_extras(),
         }
+
+
+def _entry(engine: Engine, field: Field) -> dict[str, Any]:
+    """Of a field that has had both numbers and text, the rarer kind is described under `also`."""
+    described = [describe(engine, field, column) for column in field.columns()]
+    main, *other = sorted(described, key=lambda entry: -sum(own["weight"] for own in entry["by_class"].values()))
+    return main | {"information": explained(field)} | ({"also": other[0]} if other else {})
 
 
 def _plain_setting(value: Any) -> Any:
@@ -78,21 +85,10 @@ def describe(engine: Engine, field: Field, column: Column) -> dict[str, Any]:
     return {"name": label_text(field.path), **entry}
 
 
-def _share(part: float, whole: float) -> float:
-    ratio = float(part / whole) if whole > 0 else 0.0
-    return min(max(ratio, 0.0), 1.0) if math.isfinite(ratio) else 0.0
-
-
 def _gaussian(column: Gaussian, slots: list[int], names: list[str]) -> dict[str, Any]:
     weights, means, variances, _ = np.asarray(column.moments)[slots].T
-    shares = weights / (weights.sum() or 1)
-    offsets = means - means[weights.argmax()]
-    between = shares @ (offsets - shares @ offsets) ** 2
-    # Less what chance alone would give: else classes of one sample each would be explained in full.
-    chance = _share(int(np.count_nonzero(weights)) - 1, weights.sum() / column.clock.unit - 1)
     return {
         "kind": "gaussian",
-        "information": _share(_share(between, between + shares @ variances) - chance, 1 - chance),
         "by_class": {
             name: {"weight": weight / column.clock.unit, "mean": mean, "sd": math.sqrt(variance)}
             for name, weight, mean, variance in zip(
@@ -111,44 +107,25 @@ def _parts(values: Array, classes: Array, counts: Array) -> Array:
     return np.nan_to_num(parts)
 
 
-def _explained(values: Array, classes: Array, counts: Array, unit: float) -> float:
-    """Mutual information over the label's entropy.
-
-    Less what chance alone would give, and without values seen once: else an id would explain all.
-    """
-    by_value, by_class, total = np.bincount(values, counts), np.bincount(classes, counts), counts.sum()
-    parts = _parts(values, classes, counts)
-    shares = by_class[by_class > 0] / total
-    repeated = by_value > unit
-    chance = by_chance(repeated.sum(), len(shares)) * unit / total
-    return _share(parts[repeated[values]].sum() - chance, -shares @ np.log(shares))
-
-
 def _histogram(column: Histogram, slots: list[int], names: list[str]) -> dict[str, Any]:
     lows, _, counts = column.cells()
-    cells, classes = np.nonzero(counts)
     by_class = {}
     for name, slot in zip(names, slots, strict=True):
         if weight := counts[:, slot].sum():
             median = lows[np.searchsorted(counts[:, slot].cumsum(), weight / 2)]
             by_class[name] = {"weight": float(weight / column.clock.unit), "median": float(median)}
-    information = _explained(cells, classes, counts[cells, classes], column.clock.unit) if len(cells) else 0.0
-    return {"kind": "histogram", "information": information, "by_class": by_class}
+    return {"kind": "histogram", "by_class": by_class}
 
 
 def token_cells(column: Counts) -> tuple[Array, Array, Array, Array]:
     """For each token and class that met: the token's index, the class's slot, the count and the information."""
-    vocabulary = column.vocabulary
-    lengths, cells = vocabulary.chained_cells()
-    tokens = np.repeat(np.arange(len(lengths)), lengths)
-    classes, counts = np.asarray(vocabulary.owners)[cells], np.asarray(vocabulary.counts)[cells]
+    tokens, classes, counts = cells_of(column)
     return tokens, classes, counts, _parts(tokens, classes, counts)
 
 
 def _tokens(column: Counts, slots: list[int], names: list[str]) -> dict[str, Any]:
     vocabulary, unit = column.vocabulary, column.clock.unit
     tokens, classes, counts, parts = token_cells(column)
-    information = _explained(tokens, classes, counts, unit) if len(counts) else 0.0
     name_of = dict(zip(slots, names, strict=True))
     telling: dict[int, dict[str, Any]] = {}
     for cell in np.argsort(-parts, kind="stable")[: 3 * _TELLING_TOKENS].tolist():
@@ -160,7 +137,6 @@ def _tokens(column: Counts, slots: list[int], names: list[str]) -> dict[str, Any
     several = (totals > 1.001 * np.asarray(column.classes.weights)[slots]).any()
     return {
         "kind": "bernoulli" if isinstance(column, Bernoulli) else "multinomial" if several else "categorical",
-        "information": information,
         "by_class": {name: {"weight": total / unit} for name, total in zip(names, totals.tolist(), strict=True)},
         "distinct": vocabulary.known,
         "telling": list(telling.values()),

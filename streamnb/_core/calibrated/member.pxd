@@ -17,5 +17,6 @@ cdef class CalibratedMember(EngineMember):
     cdef Py_ssize_t score_number(self, Py_ssize_t kind, Py_ssize_t i) except -1
     @cython.locals(column=Column, texts=Texts, prose=Prose)
     cdef Py_ssize_t score_item(self, Py_ssize_t kind, Py_ssize_t i, item) except -1
-    @cython.locals(i=Py_ssize_t, kind=Py_ssize_t, known=Py_ssize_t)
-    cpdef dict token_terms(self, x)
+    @cython.locals(i=Py_ssize_t, kind=Py_ssize_t, sample=Sample)
+    cpdef dict plain_token_terms(self, x)
+    cdef split(self, Py_ssize_t kind, Py_ssize_t i)

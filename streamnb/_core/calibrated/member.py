@@ -3,14 +3,14 @@
 from typing import Any, Final
 
 import cython
-import numpy as np
 
-from ..arrays import Array
 from ..naive.engine import Engine
 from ..reading.prose import Prose
+from ..weighing.credit import Parts, add_parts
 from ..weighing.members import EngineMember, TermKind
 from .numbers import Numbers
 from .texts import Texts
+from .word_terms import gram_terms, pair_terms, word_terms
 
 if not cython.compiled:
     from math import sqrt
@@ -38,7 +38,6 @@ WHOLE_TEXT: Final = 6
 WORDS: Final = 7
 PAIRS: Final = 8
 GRAMS: Final = 9
-EXPLAINED_WORDS = 2000  # of one text, so that a huge one is explained quickly
 
 
 class CalibratedMember(EngineMember):
@@ -97,34 +96,23 @@ class CalibratedMember(EngineMember):
             return texts.score_words(prose)
         return texts.score_pairs(prose) if kind == PAIRS else texts.score_grams(prose)
 
-    def token_terms(self, x: Any) -> dict[Any, dict[Any, Array]]:
-        """What each category and word adds before clipping. A word has its 4-grams' part; pairs are left out."""
-        sample, classes = self.engine.sample, self.engine.classes
-        found: dict[Any, dict[Any, Array]] = {}
-        for kind in (CATEGORY, WHOLE_TEXT, WORDS, GRAMS):
-            terms: dict[Any, list[tuple[Any, Array]]] = {}
-            counts: dict[Any, int] = {}
-            for i in range(sample.size):
-                path, item, column = sample.field(i).path, sample.items[i], self.engine.column_of(i)
-                classes.clear_scores()
-                known = self.score_item(kind, i, item) if sample.roles[i] != NUMBER else 0
-                if not known or column is None:
-                    continue
-                counts[path], term = counts.get(path, 0) + known, classes.take_scores()
-                parts = terms.setdefault(path, [])
-                if not isinstance(item, Prose):
-                    parts += column.token_terms(sample.numbers[i], item, term).items()
-                elif kind == WHOLE_TEXT:
-                    parts.append((item.whole, term))
-                else:
-                    for word in item.words[: item.spelled if kind == GRAMS else EXPLAINED_WORDS]:
-                        if self.score_item(kind, i, Prose([word], None)):
-                            parts.append((word, classes.take_scores()))
-            for path, parts in terms.items():
-                weights = self.matrix.weights
-                weight = weights.weight(self.first_kind + kind, weights.find(self.first_kind + kind, path))
-                sums = found.setdefault(path, {})
-                for token, term in parts:
-                    ours = np.nan_to_num(self.by_our_classes(term), neginf=-1e3)
-                    sums[token] = sums.get(token, 0.0) + weight / sqrt(counts[path]) * (ours - ours.max())
+    def plain_token_terms(self, x: Any) -> dict[tuple[int, Any], Parts]:
+        found: dict[tuple[int, Any], Parts] = {}
+        sample = self.engine.sample
+        for i in range(sample.size):
+            for kind in range(CATEGORY, GRAMS + 1 if sample.roles[i] != NUMBER else 0):
+                self.engine.classes.clear_scores()
+                if self.score_item(kind, i, sample.items[i]):
+                    add_parts(found.setdefault((kind, sample.field(i).path), {}), self.split(kind, i))
         return found
+
+    def split(self, kind: int, i: int) -> Any:
+        """Each token with its part of the observation's term, which has just been scored."""
+        item, term = self.engine.sample.items[i], self.engine.classes.take_scores()
+        column: Any = self.engine.column_of(i)
+        if kind == CATEGORY:
+            return column.token_terms(self.engine.sample.numbers[i], item, term).items()
+        if kind == WHOLE_TEXT:
+            return [(item.whole, term)]
+        by_word = word_terms if kind == WORDS else pair_terms if kind == PAIRS else gram_terms
+        return by_word(column, item if isinstance(item, Prose) else Prose([item], None))

@@ -36,6 +36,7 @@ cdef class Texts(PooledCounts):
     cdef void add_up_chains(self, Py_ssize_t count) noexcept
     cpdef Py_ssize_t score_pairs(self, Prose prose) except -1
     cpdef Py_ssize_t score_grams(self, Prose prose) except -1
+    cpdef Py_ssize_t score_keys(self, HashedCounts table, const unsigned long long[::1] keys) except -1
     cpdef bint holds(self, list observations, Py_ssize_t slot, double weight) except -1
     @cython.locals(prose=Prose, start=Py_ssize_t, i=Py_ssize_t, place=cython.longlong)
     cdef int64_t locate(self, item, Py_ssize_t slot) except -2

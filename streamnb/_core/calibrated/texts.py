@@ -6,7 +6,7 @@ from typing import Any, Final
 import cython
 import numpy as np
 
-from ..arrays import Array, floats, ints, resized
+from ..arrays import Array, Ints, floats, ints, resized
 from ..classes import Classes
 from ..columns.counts import PooledCounts
 from ..reading.prose import Prose
@@ -152,6 +152,9 @@ class Texts(PooledCounts):
             return 0
         table: HashedCounts = self.grams
         return table.score(prose.keys, prose.first_gram, prose.size, self.alpha, self.likelihood)
+
+    def score_keys(self, table: HashedCounts, keys: Ints) -> int:
+        return table.score(keys, 0, len(keys), self.alpha, self.likelihood)
 
     def holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
         texts = [item for _, item in observations if isinstance(item, Prose)]

@@ -11,7 +11,7 @@ cdef unsigned long long key_of(value) except? 0
 
 @cython.final
 cdef class Prose:
-    cdef readonly list words
+    cdef readonly list sequence, words
     cdef readonly Py_ssize_t first_pair, first_gram, size, spelled
     cdef readonly unsigned long long[::1] keys
     cdef readonly str whole

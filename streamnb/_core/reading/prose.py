@@ -37,7 +37,8 @@ class Prose:
     def __init__(self, words: list[str], whole: str | None) -> None:
         self.whole = whole
         self.whole_key = 0 if whole is None else text_key(whole)
-        self.words: list[str] = []
+        self.sequence = words
+        self.words: list[str] = []  # each once
         self.size = self.first_pair = self.first_gram = self.mask = 0
         self.fill(words)
 

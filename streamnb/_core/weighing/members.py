@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Array, floats, ints
 from ..classes import Classes
 from ..naive.engine import Engine
+from .credit import Parts, add_parts, shrunk_to
 from .matrix import TermMatrix
 
 if not cython.compiled:
@@ -82,6 +83,10 @@ class Member:
         matrix = self.matrix
         own = [t for t in range(matrix.count) if 0 <= matrix.kinds[t] - self.first_kind < len(self.kinds)]
         return [(term, matrix.weight(term) * np.asarray(matrix.values)[term, : matrix.width]) for term in own]
+
+    def token_terms(self, x: Any) -> dict[Any, Parts]:
+        """By field, each token's part of this member's terms on the matrix."""
+        return {}
 
     def explain(self, prior: Array, evidence: dict[Any, Array]) -> None:
         """Add its terms on the matrix to these sums."""
@@ -162,12 +167,24 @@ class EngineMember(Member):
                 self.take_term(0, i, 1.0)
                 evidence = 0
 
-    def token_terms(self, x: Any) -> dict[Any, dict[Any, Array]]:
-        """The engine's view of each token, unweighted: clipping applies to whole fields."""
-        return {
-            path: {token: self.by_our_classes(term) for token, term in parts.items()}
-            for path, parts in self.engine.terms(x)[2].items()
-        }
+    def token_terms(self, x: Any) -> dict[Any, Parts]:
+        matrix = self.matrix
+        terms: dict[tuple[int, Any], list[int]] = {}
+        for term, _ in self.weighted_terms():
+            key = (np.asarray(matrix.kinds)[term] - self.first_kind, matrix.paths[term])
+            if np.asarray(matrix.places)[term] != WHOLE:
+                terms.setdefault(key, []).append(term)
+        found: dict[Any, Parts] = {}
+        for (kind, path), parts in self.plain_token_terms(x).items():
+            if parts and (own := terms.get((kind, path))):
+                total = np.asarray(matrix.values)[own, : matrix.width].sum(axis=0)
+                ours = {token: self.by_our_classes(part) for token, part in parts.items()}
+                add_parts(found.setdefault(path, {}), shrunk_to(total, ours, matrix.weight(own[0])))
+        return found
+
+    def plain_token_terms(self, x: Any) -> dict[tuple[int, Any], Parts]:
+        """By kind of term and field: the engine's own view of each token, before scaling, clipping and weighing."""
+        return {(0, path): parts for path, parts in self.engine.terms(x)[2].items()}
 
     def by_our_classes(self, term: Array) -> Array:
         slots = np.asarray(self.slots)
