@@ -13,7 +13,7 @@ from pathlib import Path
 from river import datasets, naive_bayes
 
 import streamnb
-from tools.broker import free_port
+from tools.ports import free_port
 from tools.processes import Process, wait_until
 
 from .measure import table

@@ -117,10 +117,10 @@ def literal(text: str) -> Any:
         return text
 
 
-def assignments(pairs: list[str] | None, flag: str) -> dict[str, str]:
-    """The error does not repeat the text, which may be a password."""
+def assignments(pairs: list[str] | None, flag: str, secret: bool = False) -> dict[str, str]:
+    """Errors do not repeat the text. If it is `secret`, no part of a value may pass for a name, which they do."""
     split = [pair.partition("=") for pair in pairs or []]
-    if not all(name and sign for name, sign, _ in split):
+    if not all(sign and re.fullmatch(r"\s*[\w.-]+\s*" if secret else ".+", name) for name, sign, _ in split):
         raise UsageError(f"{flag} must have the form NAME=VALUE")
     return {name.strip(): value for name, _, value in split}
 

@@ -2,6 +2,19 @@
 groups:
   - name: streamnb
     rules:
+      - alert: StreamnbDown
+        # A target that was streamnb does not answer, or a job has no such target left, as when its pods are gone.
+        expr: >
+          max by (job, instance) (up == 0 and on (job, instance) last_over_time(streamnb_events_total[7d]))
+          or (
+            count by (job) (last_over_time(streamnb_events_total[1d]))
+            unless on (job) (streamnb_events_total or up == 0)
+          )
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ or $labels.instance $labels.job }} is down, so no other alert can fire for it"
+
       - alert: StreamnbFallingBehind
         # Over a minute's work is waiting, and no less than a quarter of an hour ago: a backlog that shrinks is fine.
         expr: >

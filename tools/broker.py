@@ -3,8 +3,6 @@
 import argparse
 import base64
 import contextlib
-import hashlib
-import os
 import shutil
 import signal
 import socket
@@ -16,36 +14,13 @@ import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-import filelock
+from .java import MissingTools, jars
+from .ports import free_port
+from .registry import Registry
 
 POM = Path(__file__).with_name("pom.xml")
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "streamnb"
 USER, PASSWORD = "alice", "correct-horse"
 RESTRICTED_USER = "bob"  # with the same password, and only the rights that a test grants
-
-
-class MissingTools(RuntimeError):
-    pass
-
-
-def jars(pom: Path = POM) -> Path:
-    """The jars that a Maven file lists, fetched once."""
-    folder = CACHE / f"kafka-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}"
-    if not shutil.which("java") or not (folder.exists() or shutil.which("mvn")):
-        raise MissingTools("a Kafka broker needs Java 17+ and Maven: apt-get install default-jre-headless maven")
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(CACHE / "download.lock"):
-        if not folder.exists():
-            with tempfile.TemporaryDirectory(dir=CACHE) as work:
-                shutil.copy(pom, Path(work, "pom.xml"))
-                subprocess.run(["mvn", "-q", "-B", "dependency:copy-dependencies"], cwd=work, check=True)
-                Path(work, "target", "dependency").rename(folder)
-    return folder
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class Quorum:
@@ -76,7 +51,7 @@ class Broker:
         node: int = 1,
     ) -> None:
         self._jit = ["-XX:TieredStopAtLevel=1"] if short_lived else []
-        self._classpath = str(jars() / "*")
+        self._classpath = str(jars(POM) / "*")
         self._folder = Path(tempfile.mkdtemp(prefix="streamnb-kafka-"))
         self._log = self._folder / "broker.log"
         self._process: subprocess.Popen[bytes] | None = None
@@ -210,8 +185,6 @@ def main() -> None:
     try:
         with Broker(arguments.port, partitions=4) as broker, contextlib.ExitStack() as others:
             if arguments.registry:
-                from .registry import Registry  # which imports this module
-
                 print(f"Schema Registry is up at {others.enter_context(Registry(8081)).url}", flush=True)
             print(f"Kafka is up at {broker.address}. Ctrl-C stops it and removes its data.", flush=True)
             while True:

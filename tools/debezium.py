@@ -7,7 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from .broker import MissingTools, free_port, jars
+from .java import MissingTools, jars
+from .ports import free_port
 
 POM = Path(__file__).with_name("debezium-pom.xml")
 

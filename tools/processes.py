@@ -8,7 +8,7 @@ import time
 
 import httpx
 
-from .broker import free_port
+from .ports import free_port
 
 
 def wait_until(condition, seconds=60, pause=0.05):

@@ -8,7 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from .broker import free_port, jars
+from .java import jars
+from .ports import free_port
 
 POM = Path(__file__).with_name("registry-pom.xml")
 API = "/apis/ccompat/v6"

@@ -8,8 +8,8 @@ from typing import NoReturn
 import streamnb
 
 from ..errors import ConsumerError, UsageError
-from .app import build_app
-from .logs import log
+from .app import build_app, refuse_split_settings
+from .logs import log, set_up
 
 
 def main() -> None:
@@ -21,6 +21,8 @@ def main() -> None:
     gc.set_threshold(40_000, 10, 10)
     gc.enable()
     try:
+        set_up()
+        refuse_split_settings(sys.argv[1:])
         app(prog_name="streamnb")
     except ValueError as error:
         if not isinstance(error, UsageError | streamnb.SnapshotError):

@@ -1,12 +1,13 @@
 """The commands, put together."""
 
 import importlib
+import re
 from collections.abc import Callable, Iterable
 from typing import Annotated
 
 import typer
 
-from . import logs
+from ..errors import UsageError
 
 # Each is the function of that name in its module.
 COMMANDS = {
@@ -22,6 +23,8 @@ COMMANDS = {
     "inspect": ("model_files", "Show what a model has learnt."),
     "merge": ("model_files", "Make one model from several of the same kind and settings."),
 }
+_SETTING = re.compile(r"^(-X|--client-setting|--registry-setting)=?")
+_PARSING = {"allow_extra_args": True}  # `command` refuses them; the parser's own error could show a password
 
 
 def _print_version(wanted: bool) -> None:
@@ -38,7 +41,6 @@ def _start(
     ] = False,
 ) -> None:
     """Naive Bayes that learns from a stream."""
-    logs.set_up()
 
 
 def build_app(arguments: Iterable[str]) -> typer.Typer:
@@ -46,8 +48,19 @@ def build_app(arguments: Iterable[str]) -> typer.Typer:
     app = typer.Typer(callback=_start, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     runs_one = not COMMANDS.keys().isdisjoint(arguments)
     for name, (module, summary) in COMMANDS.items():
-        app.command(name, help=summary)(_function(module, name) if runs_one else lambda: None)
+        app.command(name, help=summary, context_settings=_PARSING)(
+            _function(module, name) if runs_one else lambda: None
+        )
     return app
+
+
+def refuse_split_settings(arguments: list[str]) -> None:
+    """As in `-X password SECRET` or `-X password= SECRET`. The parser's own error would show the secret."""
+    words = [word for argument in arguments for word in _SETTING.split(argument, 1) if word]
+    for flag, setting, following in zip(words, words[1:], [*words[2:], "--"], strict=False):
+        is_whole = "=" in setting[:-1] or (setting.endswith("=") and following.startswith(("--", "-X")))
+        if _SETTING.fullmatch(flag) and not is_whole:
+            raise UsageError(f"{flag} must have the form NAME=VALUE, with no space")
 
 
 def _function(module: str, name: str) -> Callable[..., None]:

@@ -12,7 +12,7 @@ import typer
 from streamnb._hosting import quote
 
 from ..errors import UsageError
-from ..options import REQUIRED, Flag
+from ..options import REQUIRED, Flag, refuse
 
 NO_VALUE = ""  # the metavar of a switch, for which Typer would show <bool>
 
@@ -26,6 +26,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     fields = {field.name: field for group in groups.values() for field in dataclasses.fields(group)}
 
     def run(context: typer.Context, **given: Any) -> None:
+        refuse((context.args, "there are too many arguments; is a quote, or the = of NAME=VALUE, missing?"))
         named = {}
         for name, field in fields.items():
             value, parse = given.pop(name), field.metadata["flag"].parse

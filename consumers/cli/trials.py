@@ -17,6 +17,7 @@ from ..errors import UsageError
 from ..events.debezium import RowChange
 from ..events.reader import file_reader
 from ..events.reserved_fields import ReservedFields
+from ..events.table import Table
 from ..files.fit import leaf_paths
 from ..files.options import FileOptions
 from ..files.rows import read_batches
@@ -99,8 +100,9 @@ def run_trials(
     def batches() -> Iterator[Batch]:
         # A later file may spell a column in another case, and be read before the earlier ones are learnt.
         known = {name: None for trial in trials for name in field_names(trial.served.model)}
+        table = Table([trial.served.model for trial in trials], fields.id_field)
         for path in files:
-            form = reading.format(fields.paths, list(known), required, warn=warn)
+            form = reading.format(fields.paths, list(known), required, table=table, warn=warn)
             for number, batch in enumerate(read_batches(path, form, stopping or threading.Event())):
                 if not number and path != files[-1]:
                     known |= dict.fromkeys(leaf_paths(record[2] for record in batch.records))

@@ -11,6 +11,7 @@ from streamnb._hosting import Model, ServedModel
 from ..decisions.decider import Decider
 from ..errors import ConsumerError, Interruption
 from ..events.reader import topic_reader
+from ..events.table import Table
 from ..kafka import ports
 from ..monitoring.health import Health
 from ..monitoring.monitor import Monitor
@@ -41,9 +42,8 @@ class Daemon:
         self._options = options
         self._runtime = runtime or Runtime()
         self._start = Start(model, options, options.identity, options.envelope == "debezium", options.accept_gap)
-        reader = topic_reader(
-            options, options, lambda text: self.monitor.warnings.post(text, text), options.accept_gap
-        )
+        self._table = Table([model], options.id_field, options.accept_gap, self._warn)
+        reader = topic_reader(options, options, self._warn, self._table, options.class_texts)
         decider = Decider(options)
         self._step = Step(ServedModel(model), reader, decider.if_needed())
         self.monitor = Monitor(self._step.served, options, Health(options.seconds("stall_timeout")), decider)
@@ -73,6 +73,9 @@ class Daemon:
             if options.until_end and 0 < self.monitor.events == self.monitor.report()["lifetime"]["events"]:
                 self.monitor.review()
         return self.monitor.report()
+
+    def _warn(self, text: str) -> None:
+        self.monitor.warnings.post(text, text)
 
     def stop(self) -> None:
         self._stopping.set()
@@ -120,7 +123,7 @@ class Daemon:
             surroundings = client, source, self._start, options, runtime.clock, monitor
             return SoleOwner(self._state_dir, *surroundings) if self._state_dir else GroupMember(*surroundings)
 
-        context = Context(options, runtime, self._step, monitor, self._spill, self._stopping.is_set)
+        context = Context(options, runtime, self._step, monitor, self._table, self._spill, self._stopping.is_set)
         session = self._session = Session(context, client, own)
         monitor.note_starting("loading the saved state")
         self._connection.callback(session.close)

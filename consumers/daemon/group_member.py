@@ -17,7 +17,7 @@ from .lag_marks import LagMarks
 from .options import Options
 from .ownership import Assignment
 from .probe import PROBE_SECONDS
-from .topic_setup import EqualSizes, prepare_state_topic, refuse_compacted
+from .topic_setup import EqualSizes, check_inputs, prepare_state_topic
 
 _GROUP_CHECK_SECONDS = 10.0
 
@@ -48,10 +48,10 @@ class GroupMember:
         self._retry_at = float("inf")
         self._foreign: dict[int, tuple[object, Shard]] = {}
         self._next_view = self._next_topic_check = 0.0
-        if options.label_topic:
-            refuse_compacted(client, options.inputs, monitor.warnings)
         topics = {name: ports.require_topic(client, name) for name in options.inputs}
-        # Before the log is read: a claim comes before its commit, so a commit without one proves a loss.
+        check_inputs(client, options, monitor.warnings)
+        # A worker writes its claim to the state topic before it commits. Asked in this order, an offset
+        # with no claim therefore proves that the state topic lost records.
         committed = self._ask_group([partition for topic in topics.values() for partition in topic.partitions])
         prepare_state_topic(client, options.state_topic, monitor.warnings)
         self._reader = state_topic.StateReader(client, options.state_topic, clock, options.group)
@@ -64,7 +64,8 @@ class GroupMember:
         self.view({}, force=True)
         source.subscribe(options.inputs)
 
-    def _ask_group(self, partitions: list[Partition]) -> Offsets:
+    def _ask_group(self, partitions: list[Partition]) -> list[Partition]:
+        """Those of the partitions that have committed offsets."""
         try:
             committed = self._client.committed(self._options.group_name, partitions)
         except Interruption as error:
@@ -72,9 +73,9 @@ class GroupMember:
             raise
         self._warnings.clear("coordinator")
         self._next_group_check = self._clock.monotonic() + _GROUP_CHECK_SECONDS
-        return committed
+        return list(committed)
 
-    def _refuse_lost_state(self, committed: Offsets) -> None:
+    def _refuse_lost_state(self, committed: list[Partition]) -> None:
         options, known = self._options, self._reader.log.claimed | self._reader.log.latest.keys()
         if not (lost := sorted({partition.number for partition in committed} - known)):
             return
@@ -108,21 +109,21 @@ class GroupMember:
         saved = {number: self._reader.shard(number) for number in numbers}
         shards = self._start.shards(saved, self._reader.newest_shard, self._client, topics)
         for shard in shards.values():
-            # Only a save under this claim outranks a frozen owner that had read an older one, and wakes later.
+            # Save at once, so that readers prefer this worker's shard to one that a frozen owner writes later.
             shard.changed = True
         return {n: (shard, [p for p in self._assigned if p.number == n]) for n, shard in shards.items()}
 
     def confirm(self, offsets: Offsets) -> bool:
         if offsets and not self._reader.log.latest:
             self._take_empty_topic()
-        # A worker that froze before claiming may have claimed above the real owner; then its commit fails.
+        # A worker that froze and lost its partitions can still write the newest claim, but cannot commit.
         if not offsets or (self._source.commit(offsets) and not self._source.has_new_assignment()):
             return True
         self._retry_at = self._clock.monotonic() + 1
         return False
 
     def _take_empty_topic(self) -> None:
-        """Saved shards refuse another deployment. Until there are any, the first deed does."""
+        """Of two deployments that start on an empty state topic, the first to write its settings keeps it."""
         if self._reader.log.deed is None:
             self._writer.write_deed(Shard(self._start.template, self._options.identity))
             self._reader.catch_up(on_progress=self._health.beat)

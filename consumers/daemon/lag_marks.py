@@ -13,7 +13,8 @@ _LONGEST_PAUSE_SECONDS = 600.0
 class LagMarks:
     """A failure is only a warning. It may take seconds, so each is followed by a longer pause."""
 
-    def __init__(self, source: ports.Source, clock: Clock, warnings: Warnings) -> None:
+    def __init__(self, source: ports.Source, clock: Clock, warnings: Warnings, note: str = "") -> None:
+        self._note = note
         self._source = source
         self._clock = clock
         self._warnings = warnings
@@ -25,7 +26,7 @@ class LagMarks:
         if not offsets or self._clock.monotonic() < self._resume_at:
             return
         try:
-            problem = None if self._source.commit(offsets) else if_busy
+            problem = None if self._source.commit(offsets, self._note) else if_busy
         except ConsumerError as error:
             problem = str(error)
         if problem:

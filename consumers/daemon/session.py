@@ -7,6 +7,7 @@ from typing import NamedTuple
 from streamnb._hosting import notices_to
 
 from ..errors import ConsumerError, DecoderUnavailable
+from ..events.table import Table
 from ..kafka import ports
 from ..monitoring.monitor import Monitor
 from ..outcome import Outcome
@@ -37,13 +38,14 @@ class Context(NamedTuple):
     runtime: Runtime
     step: Step
     monitor: Monitor
+    table: Table
     spill: Spill | None
     is_stopping: Callable[[], bool]
 
 
 class Session:
     def __init__(self, context: Context, client: ports.Client, own: Callable[[ports.Source], Ownership]) -> None:
-        options, runtime, self._step, self._monitor, spill, self._is_stopping = context
+        options, runtime, self._step, self._monitor, self._table, spill, self._is_stopping = context
         self._options = options
         self._clock = runtime.clock
         self._client = client
@@ -164,6 +166,7 @@ class Session:
         self._holdings.take(shards, starts)
         for number, shard in shards.items():
             self._monitor.restore(number, shard.sections, shard.renames)
+            self._table.restore(shard.sections, shard.offsets)
         if shards:
             self._decider.restore(shards.values())
         self._source.read_from(self._holdings.positions())
@@ -207,7 +210,7 @@ class Session:
         self._next_checkpoint = self._clock.monotonic() + self._interval
 
     def _sections(self, number: int) -> dict[str, bytes]:
-        return self._monitor.sections(number) | self._decider.sections()
+        return self._monitor.sections(number) | self._decider.sections() | self._table.sections()
 
     def _barrier(self) -> None:
         self._outbox.flush()

@@ -13,7 +13,9 @@ from ..state.state_dir import StateDir
 from .lag_marks import LagMarks
 from .options import Options
 from .ownership import Assignment
-from .topic_setup import refuse_compacted
+from .topic_setup import check_inputs
+
+_NOTE = "streamnb --state-dir "
 
 
 class SoleOwner:
@@ -27,11 +29,10 @@ class SoleOwner:
         clock: Clock,
         monitor: Monitor,
     ) -> None:
-        if options.label_topic:
-            refuse_compacted(client, options.inputs, monitor.warnings)
+        check_inputs(client, options, monitor.warnings)
         self._client = client
-        self._warnings = monitor.warnings
-        self._lag_marks = LagMarks(source, clock, monitor.warnings)
+        self._note = _NOTE + str(store.path)
+        self._lag_marks = LagMarks(source, clock, monitor.warnings, self._note)
         self._store = store
         self._start = start
         self._options = options
@@ -44,22 +45,23 @@ class SoleOwner:
         saved = self._store.load()
         self._topics = topics
         partitions = [partition for topic in topics.values() for partition in topic.partitions]
-        if saved is None and not self._start.says_where:
-            self._warn_if_state_is_lost(partitions)
+        if saved is None and not (self._start.says_where or self._options.accept_gap):
+            self._refuse_lost_state(partitions)
         return {0: (self._start.shards({0: saved}, lambda: None, self._client, topics)[0], partitions)}
 
-    def _warn_if_state_is_lost(self, partitions: list[Partition]) -> None:
-        group = self._options.group_name
+    def _refuse_lost_state(self, partitions: list[Partition]) -> None:
+        """Offsets that name another directory are those of another state, such as a trial's."""
+        options = self._options
         try:
-            has_run = self._client.committed(group, partitions)
+            committed = self._client.committed(options.group_name, partitions).values()
         except ConsumerError as error:
             self._lag_marks.note_failure(str(error))
             return
-        if has_run:
-            self._warnings.post(
-                "lost_state",
-                f"{self._options.state_dir} held no checkpoint, although the group {group} had committed offsets. "
-                "A new state has begun: if there was one, what it had learnt is lost",
+        if any(mark.note == self._note or not mark.note.startswith(_NOTE) for mark in committed):
+            raise ConsumerError(
+                f"{options.state_dir} holds no checkpoint, although the group {options.group_name} has committed "
+                "offsets, so what was learnt may be lost. Restore the directory, or --load a backup; "
+                "--accept-gap or --start-at begins a new state"
             )
 
     def confirm(self, offsets: Offsets) -> bool:

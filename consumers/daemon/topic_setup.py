@@ -5,9 +5,11 @@ from ..errors import ConsumerError, UsageError
 from ..kafka import ports
 from ..kafka.ports import Topics
 from ..monitoring.warnings import Warnings
+from .options import Options
 
 # Short segments let compaction start soon. The size limit leaves room for a whole chunk.
 _HELPFUL_SETTINGS = {"segment.ms": "600000", "max.message.bytes": "1048588"}
+_WAITS_TO_KEEP = 2.1  # a label is kept for two waits, and a rebuilding begins a little before that
 _SAFE_REPLICAS = 3
 _SAFE_IN_SYNC = 2
 
@@ -22,11 +24,23 @@ def settings_of(client: ports.Client, name: str, warnings: Warnings, otherwise: 
     return settings
 
 
-def refuse_compacted(client: ports.Client, names: list[str], warnings: Warnings) -> None:
-    for name in names:
-        settings = settings_of(client, name, warnings, "make sure that it is not compacted: late labels need that")
+def check_inputs(client: ports.Client, options: Options, warnings: Warnings) -> None:
+    """Late labels and a table's changes need every record, and workers need them for a while after reading."""
+    if not (options.label_topic or options.envelope == "debezium"):
+        return
+    flag = "--label-topic" if options.label_topic else "--envelope debezium"
+    needed_ms = round(_WAITS_TO_KEEP * options.seconds("label_wait") * 1000) if options.state_topic else 0
+    for name in options.inputs:
+        settings = settings_of(client, name, warnings, f"make sure that it keeps the records that {flag} needs")
         if "compact" in settings.get("cleanup.policy", ""):
-            raise UsageError(f"late labels are rebuilt from their topics, so {name} must not be compacted")
+            raise UsageError(
+                f"{flag} needs every record of a key, so {name} must not be compacted: set cleanup.policy=delete"
+            )
+        if 0 <= (kept_ms := int(settings.get("retention.ms", -1))) < needed_ms:
+            raise UsageError(
+                f"{name} has retention.ms={kept_ms}, but workers read the waiting records again after a restart: "
+                f"for this --label-wait set retention.ms to {needed_ms} or more, or use --state-dir"
+            )
 
 
 class EqualSizes:

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from streamnb._hosting import quote
 
-from ..errors import ConsumerError, Rejected
-from ..records import SKIP, Offsets, Partition, Skip
+from ..errors import Rejected
+from ..records import SKIP, Skip
 from .decoding import Event, as_event, parse_json_text
 from .envelopes import is_connect
-from .logical_types import moment, scaled_decimal
+from .logical_types import moment, scaled_decimal, text_of
+from .table import Table
 
 _SETTINGS = {
     "postgresql": "ALTER TABLE … REPLICA IDENTITY FULL",
@@ -19,8 +20,10 @@ _SETTINGS = {
     "oracle": "ALTER TABLE … ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS",
     "mongodb": "changeStreamPreAndPostImages, with capture.mode=change_streams_update_full_with_pre_image",
 }
-# For a large value that PostgreSQL left out of its log, since it did not change.
+# For a large value that the database left out of its log: as text, as bytes, as an array and as a map.
 _UNAVAILABLE = "__debezium_unavailable_value"
+_AS_TEXT = _UNAVAILABLE, text_of(_UNAVAILABLE.encode()), _UNAVAILABLE.encode().hex()
+_PLACEHOLDERS = (*_AS_TEXT, *([text] for text in _AS_TEXT), [*_UNAVAILABLE.encode()], {_UNAVAILABLE: _UNAVAILABLE})
 # What Debezium puts in a column that it knows nothing of: null, or under NOT NULL the zero of its type.
 _EPOCHS = (moment(0), "1970-01-01T00:00:00Z", "1970-01-01T00:00:00.000000Z")
 _BLANKS: tuple[Any, ...] = (None, 0, "", [], {}, "AA==", *_EPOCHS)
@@ -49,51 +52,59 @@ def is_change(value: Any) -> bool:
 class Changes:
     """Reads one topic's or file's changes. `decode` reads a record's key, which names the key's columns."""
 
-    def __init__(self, decode: Callable[[bytes], Any], accept_gap: bool, warn: Callable[[str], None]) -> None:
+    def __init__(self, decode: Callable[[bytes], Any], table: Table) -> None:
         self._decode = decode
-        self._accept_gap = accept_gap
-        self._warn = warn
+        self._table = table
         self._key_columns: set[str] | None = None
         self._blank_rows: set[int] = set()
         self._seen_whole = False
         self._rows = 0
-        self._first_changes: Offsets = {}
         self._always_filled: set[str] = set()
         self._encoded: dict[str, set[str] | None] = {}
 
-    def watch_for_snapshots(self, change: dict[str, Any], partition: Partition, offset: int) -> None:
-        """By the offset, since a partition may be read again."""
-        if change["op"] in ("c", "u", "d"):
-            self._first_changes.setdefault(partition, offset)
-        elif change["op"] == "r" and offset > self._first_changes.get(partition, offset):
-            self._warn(
-                "a snapshot follows the table's changes, so rows that were learnt before now count twice; "
-                "to follow the table exactly, start a new state at that snapshot"
-            )
-
-    def read(self, change: dict[str, Any], key: bytes | None, has_schema: bool) -> Event | RowChange | Skip:
+    def read(
+        self, change: dict[str, Any], partition: str, offset: int, key: bytes | None, has_schema: bool
+    ) -> Event | RowChange | Skip:
         """A new row is an event like any other."""
-        operation = change["op"]
-        if operation == "m":  # a message in the database's log, about no row
-            return SKIP
+        operation, table = change["op"], self._table
         if operation == "t":
-            raise self._gap("the table was truncated, and Debezium does not say which rows went", "")
+            table.gap("the table was truncated, and Debezium does not say which rows went")
+        if operation in ("t", "m"):  # the second is a message in the database's log, about no row
+            return SKIP
         if operation not in ("c", "r", "u", "d"):
             raise Rejected("bad_envelope", f"Debezium has no operation {quote(operation)}")
         if self._key_columns is None and key:
             self._key_columns = self._columns_of(key)
+        source = change["source"] if isinstance(change.get("source"), dict) else {}
+        connector = str(source.get("connector"))
         after = None if operation == "d" else _row(change.get("after"))
         if after is None and operation != "d":
             raise Rejected("bad_envelope", f"a Debezium change with the op {quote(operation)} needs `after`")
-        before = self._whole_before(change) if operation in "ud" else None
+        # Several tables may be routed to one topic, and each has a snapshot of its own.
+        where = f"{partition} {source.get('db')}.{source.get('schema')}.{source.get('table')}"
+        table.check_snapshot(where, offset, operation == "r", source.get("snapshot"))
+        before = None
+        if operation in "ud":
+            before = self._whole(self._filled(_row(change.get("before")), None, connector), operation, connector)
+        after = self._filled(after, before, connector)
+        if connector != "mongodb":  # whose documents need not be alike
+            table.check_columns(where, offset, before, after)
         if after is None:
             return SKIP if before is None else RowChange(before, None)
-        if before is not None and _UNAVAILABLE in after.values():
-            after = {name: before.get(name) if value == _UNAVAILABLE else value for name, value in after.items()}
         self._note(after)
         if self._rows <= _WATCHED_ROWS and not has_schema:
             self._watch_for_decimals(after)
         return RowChange(before, after) if operation == "u" else after
+
+    def _filled(self, row: Event | None, earlier: Event | None, connector: str) -> Event | None:
+        """Without placeholders. One stands for a value that did not change, so the `earlier` row may have it."""
+        for name, value in row.items() if row else ():
+            if row and type(value) in (str, list, dict) and value in _PLACEHOLDERS:
+                row[name] = earlier.get(name) if earlier else None
+                if earlier is None and not self._table.ignores(name):
+                    remedy = f"{_SETTINGS[connector]} would supply it. " if connector == "postgresql" else ""
+                    self._table.unusable(name, "is a large object whose value Debezium does not send", remedy)
+        return row
 
     def _note(self, row: Event) -> None:
         """What the table's own rows look like, to tell them from a `before` that Debezium made up."""
@@ -104,36 +115,24 @@ class Changes:
             filled = {name for name, value in row.items() if value not in _BLANKS}
             self._always_filled = filled if self._rows == 1 else filled & self._always_filled
 
-    def _whole_before(self, change: dict[str, Any]) -> Event | None:
+    def _whole(self, before: Event | None, operation: str, connector: str) -> Event | None:
         """No field says whether `before` is whole, so one with nothing but its key is doubted."""
-        before = _row(change.get("before"))
-        is_there = before is not None and _UNAVAILABLE not in before.values()
-        if before is not None and is_there:
+        if before is not None:
             if not self._is_blank(before) and not self._is_unlike_any_row(before):
                 self._seen_whole = True
                 return before
             has_zeros = sum(value is not None for value in before.values()) > len(self._key_columns or [0])
             if _fingerprint(before) in self._blank_rows or (self._seen_whole and has_zeros):
                 return before
-        source = change.get("source")
-        connector = str(source.get("connector")) if isinstance(source, dict) else ""
         setting = (
             _SETTINGS.get(connector) or f"in PostgreSQL {_SETTINGS['postgresql']}, in MySQL {_SETTINGS['mysql']}"
         )
-        kind = "an update" if change["op"] == "u" else "a delete"
-        problem = f"{kind} does not have the whole row as it was, so that cannot be unlearnt"
-        if is_there and self._accept_gap:
-            self._warn(f"{problem}; accepted by --accept-gap")
-            return None
-        raise self._gap(problem, f"The database supplies it with this setting: {setting}. ")
-
-    def _gap(self, problem: str, remedy: str) -> Exception:
-        if self._accept_gap:
-            return Rejected("bad_envelope", problem)
-        return ConsumerError(
-            f"{problem}. {remedy}To follow the table exactly, start a new state from a new snapshot; "
-            "`consume --accept-gap` goes on with the old rows still in the model"
+        kind = "an update" if operation == "u" else "a delete"
+        self._table.gap(
+            f"{kind} does not have the whole row as it was, so that cannot be unlearnt",
+            f"Give the database the setting {setting}, and start a new state from a new snapshot",
         )
+        return None
 
     def _is_blank(self, row: Event) -> bool:
         """Nothing but its key, which is taken for one column unless the record's key tells."""
@@ -165,13 +164,14 @@ class Changes:
         for name, value in row.items():
             if isinstance(value, str) and (seen := self._encoded.setdefault(name, set())) is not None:
                 seen.add(value)
-                if not _SHORT_BASE64.fullmatch(value):
+                if not _SHORT_BASE64.fullmatch(value) or self._table.has_kind_for(name):
                     self._encoded[name] = None
                 elif len(seen) >= _TELLTALE_VALUES and not "".join(seen).isalnum():
                     self._encoded[name] = None
-                    self._warn(
-                        f"the column {quote(name)} looks like decimals in base64, which are read as tokens; give "
-                        "the connector decimal.handling.mode=double, or its converter schemas.enable=true"
+                    self._table.gap(
+                        f"the column {quote(name)} has decimals in base64, with no schema for their scale",
+                        "Give the connector decimal.handling.mode=double, or its converter schemas.enable=true; "
+                        f"or say what the column is with --feature {name}=ignore or =categorical",
                     )
 
 

@@ -59,8 +59,10 @@ def is_cloud_event(value: Any) -> bool:
 
 
 def in_binary_mode(headers: RecordHeaders) -> bool:
-    """The attributes are headers then, and the value is the event itself."""
-    return any(name == "ce_specversion" for name, _ in headers or ())
+    """The attributes are headers then, and the value is the event itself. A structured one may have them too."""
+    found = {name.lower(): value or b"" for name, value in headers or ()}
+    is_structured = found.get("content-type", b"").strip().lower().startswith(b"application/cloudevents")
+    return "ce_specversion" in found and not is_structured
 
 
 def cloud_event_data(event: dict[str, Any], decode: Callable[[bytes], Any]) -> Any:

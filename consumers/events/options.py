@@ -31,7 +31,7 @@ class FormatOptions(EnvelopeOption):
         "KEY=VALUE",
         FORMATS,
         kind=list[str],
-        parse=lambda pairs: assignments(pairs, "--registry-setting"),
+        parse=lambda pairs: assignments(pairs, "--registry-setting", secret=True),
         spellings=("--registry-setting",),
         secret=True,
     )

@@ -13,9 +13,9 @@ from ..records import SKIP, Partition, Record, Skip
 from .debezium import RowChange
 from .decoding import Event, as_event
 from .formats import Decode, topic_decoders
-from .hints import JUDGED_EVENTS, wrapping_hint
 from .options import FormatOptions
 from .reserved_fields import ReservedFields, has_path, take
+from .table import Table
 from .times import TimeColumn
 
 # An event's features, label, id, and the value of its time field. A plain tuple, for speed.
@@ -64,34 +64,12 @@ class EventReader:
         if isinstance(body, Skip):
             return SKIP
         if self._label not in body and not has_path(body, self._label):
-            problem, hint = (
-                f"a label record needs the field {quote(fields.label)}",
-                wrapping_hint(body, fields.label),
-            )
-            if hint:  # --envelope is for events that have it too, and Debezium's is not for labels at all
-                problem += f"; {hint}. If only the labels are like this, unwrap them with --label-decoder"
-            raise Rejected("bad_label", problem)
+            raise Rejected("bad_label", f"a label record needs the field {quote(fields.label)}")
         return self._take_label(body), fields.take_id(body) if self._id_field else None
 
     def seconds(self, record: Record, raw_time: Any) -> float:
         """The event's time: by its time field, or else its record's."""
         return self._times.seconds(raw_time) if self.fields.time_field else timestamp_of(record) / 1000
-
-    def look_for_wrapping(self) -> None:
-        """In the first events only; then the look takes itself out of the way."""
-        decode, left = self._decode, JUDGED_EVENTS
-
-        def looking(partition: Partition, record: Record) -> Any:
-            nonlocal left
-            event = decode(partition, record)
-            left -= 1
-            if hint := wrapping_hint(event, self.fields.label):
-                self.warn(f"{partition.topic}: {hint}")
-            if hint or not left:
-                self._decode = decode
-            return event
-
-        self._decode = looking
 
     def _change(self, change: RowChange) -> Change:
         before, after = (None if row is None else self._opened_row(row) for row in change)
@@ -129,15 +107,16 @@ def timestamp_of(record: Record) -> int:
 
 
 def topic_reader(
-    fields: ReservedFields, options: FormatOptions, warn: Warn | None = None, accept_gap: bool = False
+    fields: ReservedFields,
+    options: FormatOptions,
+    warn: Warn | None = None,
+    table: Table | None = None,
+    classes: list[str] | None = None,
 ) -> EventReader:
     """`warn` may get one text many times."""
-    tell = warn or _logging_once()
     is_plain = not (options.decoder or options.schema_registry or options.envelope)
-    reader = EventReader(fields, *topic_decoders(options, fields.label, tell, accept_gap), is_plain, tell)
-    if warn is not None:
-        reader.look_for_wrapping()
-    return reader
+    decoders = topic_decoders(options, fields.label, classes, table or Table())
+    return EventReader(fields, *decoders, is_plain, warn or _logging_once())
 
 
 def file_reader(fields: ReservedFields) -> EventReader:

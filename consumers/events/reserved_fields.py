@@ -13,7 +13,6 @@ from streamnb._hosting import is_missing, native, quote
 from ..errors import Rejected
 from ..options import MODEL, OptionGroup, option
 from .decoding import Event
-from .hints import avro_hint
 
 MAX_ID_LENGTH = 1024
 # One timestamp from next year would fade all that a forgetting model knows.
@@ -92,10 +91,9 @@ class ReservedFields(LabelField):
             return label
         if isinstance(label, list | dict):
             problem = f"the label must be a string, number or bool, not {quote(label)}"
-            hint = avro_hint({self.label: label}, self.label)
-            if hint is None and isinstance(label, dict) and len(label) == 1:  # as DynamoDB and MongoDB tell a type
-                hint = f"use --label {quote(f'{self.label}.{next(iter(label))}')}"
-            raise Rejected("bad_label", f"{problem}; {hint}" if hint else problem)
+            if isinstance(label, dict) and len(label) == 1:  # as Avro's JSON, DynamoDB and MongoDB tell a type
+                problem += f"; use --label {quote(f'{self.label}.{next(iter(label))}')}"
+            raise Rejected("bad_label", problem)
         return None if is_missing(label) else _plain_label(label)
 
     def take_id(self, event: Event) -> Any:

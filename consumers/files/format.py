@@ -9,6 +9,7 @@ from collections.abc import Callable
 from streamnb._hosting import Model, quote
 
 from ..errors import UsageError
+from ..events.table import Table
 from .fit import listed, misfits
 
 LOOKS_HEADERLESS = "It looks headerless: name its columns with --columns."
@@ -31,7 +32,7 @@ class FileFormat:
     predictor: Model | None = None  # a model that will not learn what is new
     warn: Callable[[str], None] = logging.getLogger("streamnb").warning
     envelope: str | None = None
-    unwraps: bool = False  # so an envelope that is left on gets a warning
+    table: Table | None = None  # given where rows go to a model, and so may not keep an envelope
 
     def __post_init__(self) -> None:
         self.delimiter = "\t" if self.delimiter in ("tab", "\\t") else self.delimiter

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from streamnb._hosting import quote
-
 from ..errors import Rejected, UsageError
 from ..events.debezium import RowChange
 from ..events.decoding import MAX_RECORD_BYTES, parse_json
+from ..events.formats import bare_event
 from ..events.reserved_fields import has_path
-from ..events.unwrapping import RowOpener
+from ..events.unwrapping import Unwrapper
 from .fit import leaf_paths
 from .format import FileFormat
 from .text import Text
@@ -29,7 +28,8 @@ def read_json(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[t
     fields: list[str] | None = None
     renames: dict[str, str] = {}
     label = file_format.special[0] if file_format.special else ""
-    opener = RowOpener(file_format.envelope, label, lambda warning: file_format.warn(f"{text.name}: {warning}"))
+    table, is_first = file_format.table, True
+    unwrap = Unwrapper(file_format.envelope, table) if table and file_format.envelope else None
 
     def fitted(row: dict[str, Any]) -> dict[str, Any]:
         nonlocal absent, fields
@@ -48,18 +48,20 @@ def read_json(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[t
             continue
         try:
             value = source if isinstance(source, Rejected) else parse_json(source.encode())
-            if file_format.unwraps:
-                value = opener(value)
+            if table and unwrap and not isinstance(value, Rejected):
+                table.rows_read += 1
+                value = unwrap(value, "", table.rows_read)
+            if table and type(value) is dict:
+                value = bare_event(value, label, text.name if is_first else None)
         except Rejected as error:
             value = error
         if type(value) is dict:
             value = fitted(value)
         elif type(value) is RowChange:
             value = RowChange(*(row and fitted(row) for row in value))
+        is_first = False
         yield line, value
     if absent and fields is not None:
-        if opener.hint and absent[0] in file_format.required:
-            raise UsageError(f"{text.name} has no field {quote(absent[0])}: {opener.hint}")
         file_format.note_absence(absent[0], "field", fields, text.name)
 
 

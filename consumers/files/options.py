@@ -7,6 +7,7 @@ from typing import Any
 from streamnb._hosting import Model
 
 from ..events.options import EnvelopeOption
+from ..events.table import Table
 from ..options import FILE, OptionGroup, option, refuse
 from .format import FileFormat
 
@@ -47,5 +48,7 @@ class LayoutOptions(OptionGroup):
 class FileOptions(EnvelopeOption, LayoutOptions):
     """For the commands that give rows to a model. `produce` sends them on as they are."""
 
-    def format(self, *arguments: Any, **keywords: Any) -> FileFormat:
-        return dataclasses.replace(super().format(*arguments, **keywords), envelope=self.envelope, unwraps=True)
+    def format(self, *arguments: Any, table: Table | None = None, **keywords: Any) -> FileFormat:
+        form = super().format(*arguments, **keywords)
+        table = table or Table([form.predictor] if form.predictor else [])
+        return dataclasses.replace(form, envelope=self.envelope, table=table)

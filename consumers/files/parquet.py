@@ -13,6 +13,7 @@ from typing import Any
 from streamnb._hosting import quote
 
 from ..errors import Rejected, UsageError
+from ..events.logical_types import text_of
 from .cells import infinite
 from .format import FileFormat
 from .source import BLOCK_BYTES, Source
@@ -81,15 +82,30 @@ def _paths(path: str, kind: Any) -> Iterator[str]:
         yield from _paths(f"{path}.{field.name}", field.type)
 
 
+def _in_microseconds(kind: Any) -> Any:
+    """Python's times have no nanoseconds, so pyarrow would refuse them, or need pandas."""
+    import pyarrow as pa
+
+    if getattr(kind, "unit", None) == "ns":
+        if pa.types.is_timestamp(kind):
+            return pa.timestamp("us", kind.tz)
+        return pa.duration("us") if pa.types.is_duration(kind) else pa.time64("us")
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_in_microseconds(field.type)) for field in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(_in_microseconds(kind.key_type), _in_microseconds(kind.item_type))
+    return pa.large_list(_in_microseconds(kind.value_type)) if hasattr(kind, "value_field") else kind
+
+
 def _values(column: Any, name: str, rejects: dict[int, Rejected]) -> list[Any]:
     """A value that cannot be used puts its row in `rejects`."""
-    from pyarrow import timestamp, types
+    from pyarrow import types
 
     kind = column.type
-    if types.is_timestamp(kind) and kind.unit == "ns":  # finer than Python's
-        column = column.cast(timestamp("us", kind.tz), safe=False)
     if types.is_dictionary(kind):
         return _values(column.dictionary_decode(), name, rejects)
+    if "[ns" in str(kind):
+        column = column.cast(_in_microseconds(kind), safe=False)
     failures = (ValueError, OverflowError, KeyError)
     with contextlib.suppress(*failures, Rejected):
         values: list[Any] = column.to_pylist(maps_as_pydicts="strict")
@@ -119,10 +135,10 @@ def _plain(value: Any, name: str) -> Any:
         return {str(_plain(key, name)): _plain(member, name) for key, member in value.items()}
     if isinstance(value, decimal.Decimal):
         return int(value) if value.as_tuple().exponent == 0 else float(value)
-    if isinstance(value, datetime.date | datetime.time):
+    if isinstance(value, datetime.date):
         return value.isoformat()
+    if isinstance(value, datetime.time):
+        return ((value.hour * 60 + value.minute) * 60 * 10**6 + value.second * 10**6 + value.microsecond) / 10**6
     if isinstance(value, datetime.timedelta):
         return value.total_seconds()
-    if isinstance(value, bytes):  # older writers store text so
-        return value.decode(errors="backslashreplace")
-    return str(value)
+    return text_of(value) if isinstance(value, bytes) else str(value)

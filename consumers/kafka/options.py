@@ -19,7 +19,7 @@ class ClientOptions(OptionGroup):
         "KEY=VALUE",
         KAFKA,
         kind=list[str],
-        parse=lambda pairs: assignments(pairs, "-X"),
+        parse=lambda pairs: assignments(pairs, "-X", secret=True),
         spellings=("--client-setting", "-X"),
         secret=True,
     )

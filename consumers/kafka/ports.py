@@ -53,6 +53,11 @@ class Topic(NamedTuple):
 Topics = dict[str, Topic]  # by name
 
 
+class Committed(NamedTuple):
+    offset: int
+    note: str  # Kafka's `metadata`
+
+
 class Source(Protocol):
     """Reads committed records from offsets that the caller chooses, and never jumps by itself.
 
@@ -75,7 +80,7 @@ class Source(Protocol):
 
     def poll(self, seconds: float) -> list[Batch]: ...
 
-    def commit(self, offsets: Offsets) -> bool:
+    def commit(self, offsets: Offsets, note: str = "") -> bool:
         """Whether the group took them, which for a member is the only proof of owning them.
 
         False means that the group has moved on, or is busy with members other than this. Any other failure raises.
@@ -89,6 +94,8 @@ class Sink(Protocol):
     def send(
         self, topic: str, partition: int | None, messages: Sequence[Message], headers: Headers | None = None
     ) -> None: ...
+
+    def send_dated(self, topic: str, messages: Sequence[Message], timestamps_ms: Sequence[int]) -> None: ...
 
     def send_now(self, topic: str, partition: int, message: Message) -> int:
         """Wait for the record's offset."""
@@ -117,7 +124,7 @@ class Client(Protocol):
     def offsets_at(self, partitions: Iterable[Partition], timestamp_ms: int) -> Offsets:
         """Each partition's first record from that time on, or its end."""
 
-    def committed(self, group: str, partitions: Iterable[Partition]) -> Offsets:
+    def committed(self, group: str, partitions: Iterable[Partition]) -> dict[Partition, Committed]:
         """For those partitions that have a committed offset."""
 
     def source(self, group: str | None) -> Source: ...
@@ -129,6 +136,8 @@ class Client(Protocol):
 
 
 def connect(client: str, servers: str, settings: Mapping[str, Any]) -> Client:
+    if "@" in servers:
+        raise UsageError("--bootstrap-servers takes HOST:PORT; give a user name and password with -X")
     if client not in _ADAPTERS:
         raise UsageError(f"--client must be {' or '.join(_ADAPTERS)}, not {quote(client)}")
     try:

@@ -135,6 +135,12 @@ class Start:
         partitions = [p for topic in topics.values() for p in topic.partitions]
         own = [p for p in partitions if p.number == number] if self._for_workers else partitions
         offsets = dict(origin.offsets)
+        is_added = offsets and not offsets.keys() >= {*own}
+        if is_added and self._for_workers and self._follows_table and not self._accept_gap:
+            raise UsageError(
+                f"partition {number} was added, so rows would be unlearnt by shards that never learnt them: "
+                "start a new state from a new snapshot, or give --accept-gap"
+            )
         # A partition that the origin does not know was added since, so all of it is new.
         shard.offsets = {p: offsets.get(p, 0) for p in own} if offsets else {}
         shard.topic_ids = dict(origin.topic_ids)
@@ -157,6 +163,15 @@ class Start:
         start, where = self._options.start_time(), self._options.start_at
         if where == "latest":
             return client.offsets(partitions, earliest=False)
+        if start is None and self._follows_table and not self._seed.classes_:
+            # Always named, so that workers can tell a partition that is added later.
+            firsts = client.offsets(partitions, earliest=True)
+            if any(firsts.values()) and not self._accept_gap:
+                raise UsageError(
+                    "retention has removed the topic's first changes, so rows would be unlearnt that were never "
+                    "learnt: take a new snapshot, and give its time as --start-at"
+                )
+            return firsts
         if start is None:
             if where is None and self._options.load and self._seed.classes_:
                 refuse(

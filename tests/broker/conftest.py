@@ -7,7 +7,8 @@ import pytest
 
 from tests.broker.cluster import Job
 from tests.conftest import unavailable
-from tools.broker import Broker, MissingTools
+from tools.broker import Broker
+from tools.java import MissingTools
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,8 @@
-"""A proxy before the real registry, for what that one lacks: outages, passwords, TLS and GUIDs."""
+"""A proxy before the real registry, for what that one lacks: outages, passwords, TLS, GUIDs and contexts."""
 
 import base64
 import http.server
+import json
 import ssl
 import subprocess
 import threading
@@ -18,6 +19,7 @@ class Gateway(http.server.ThreadingHTTPServer):
         self.target = httpx.Client(base_url=target, trust_env=False, verify=False, timeout=60)
         self.authorization = login and f"Basic {base64.b64encode(login.encode()).decode()}"
         self.trouble = None
+        self.answers = {}  # in place of the registry's, by the path and the subject that is asked for
         self.url = f"http{'s' if tls_folder else ''}://127.0.0.1:{self.server_port}"
         if tls_folder:
             key, self.certificate = tls_folder / "key.pem", tls_folder / "certificate.pem"
@@ -43,7 +45,10 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         gateway = self.server
         if gateway.trouble == 0:
             return
-        if gateway.trouble:
+        url = httpx.URL(self.path)
+        if own := gateway.answers.get((url.path, url.params.get("subject"))):
+            status, body = 200, json.dumps(own).encode()
+        elif gateway.trouble:
             status, body = gateway.trouble, b"<html>nothing here</html>"
         elif self.headers["Authorization"] != gateway.authorization:
             status, body = 401, str(self.headers).encode()

@@ -8,7 +8,8 @@ import pytest
 from tests.broker.cluster import Job, in_a_thread, labelled, turn_until
 from tests.broker.faults import connecting_with
 from tests.conftest import unavailable
-from tools.broker import Broker, MissingTools, cluster
+from tools.broker import Broker, cluster
+from tools.java import MissingTools
 
 
 @contextlib.contextmanager

@@ -14,7 +14,7 @@ import streamnb
 from streamnb.consumers import ConsumerError, DecoderUnavailable
 from tests.broker.cluster import assert_equal_models, labelled, offline, one_client
 from tests.streams import assert_same, taught
-from tools.broker import free_port
+from tools.ports import free_port
 from tools.processes import wait_until
 
 

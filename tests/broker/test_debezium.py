@@ -8,11 +8,12 @@ import uuid
 import pytest
 
 import streamnb
+from streamnb.consumers.state.state_dir import StateDir
 from tests.broker.cluster import PARTITIONS, one_client
 from tests.conftest import unavailable
 from tests.events.tables import CAPTURE, assert_follows, captured, history
-from tools.broker import MissingTools
 from tools.debezium import Debezium, Postgres
+from tools.java import MissingTools
 from tools.processes import wait_until
 
 COLUMNS = """(
@@ -52,9 +53,9 @@ def test_the_model_equals_the_table_after_changes_and_a_kill(job):
     """With STREAMNB_TEST_CAPTURE=1 it also rewrites the capture."""
     wrapped, bare = (f"{name}_{uuid.uuid4().hex[:8]}" for name in ("wrapped", "bare"))
     connectors = {wrapped: {}, bare: {"value.converter.schemas.enable": "false", "decimal.handling.mode": "double"}}
-    sizes = {"big": 600, "small": 12, "keys_only": 25}
+    sizes = {"big": 600, "small": 12, "keys_only": 25, "generated": 30}
     job.create(
-        *(f"{prefix}.public.{table}" for prefix in connectors for table in ("small", "keys_only")), partitions=1
+        *(f"{prefix}.public.{table}" for prefix in connectors for table in sizes if table != "big"), partitions=1
     )
     job.create(*(f"{prefix}.public.big" for prefix in connectors))
     try:
@@ -64,7 +65,9 @@ def test_the_model_equals_the_table_after_changes_and_a_kill(job):
     with database:
         for table, rows in sizes.items():
             database.sql(f"CREATE TABLE {table} {COLUMNS}; {INSERT.format(table=table, rows=rows)}")
-        database.sql("ALTER TABLE big REPLICA IDENTITY FULL; ALTER TABLE small REPLICA IDENTITY FULL")
+        for table in ("big", "small", "generated"):
+            database.sql(f"ALTER TABLE {table} REPLICA IDENTITY FULL")
+        database.sql("ALTER TABLE generated ADD twice float8 GENERATED ALWAYS AS (2 * amount) STORED")
 
         def churn(table):
             statements = INSERT.format(table=table, rows=sizes[table] // 3) + CHANGES.format(table=table)
@@ -81,6 +84,7 @@ def test_the_model_equals_the_table_after_changes_and_a_kill(job):
             daemon.wait()
             churn("big")
             churn("small")
+            churn("generated")
             # The last change of all, so once its tombstone is there, so is the rest.
             database.sql("DELETE FROM keys_only WHERE id = 3")
             for prefix in connectors:
@@ -88,12 +92,16 @@ def test_the_model_equals_the_table_after_changes_and_a_kill(job):
                     lambda prefix=prefix: job.ends(f"{prefix}.public.keys_only")[0] == sizes["keys_only"] + 2
                 )
             wait_until(lambda: len({sum(job.ends(f"{prefix}.public.big").values()) for prefix in connectors}) == 1)
-        table, small = rows_of(database, "big"), rows_of(database, "small")
+        table, small, generated = (rows_of(database, name) for name in ("big", "small", "generated"))
 
     assert job.run_to_end()["rejected"] == 0
     assert_follows(job.exported(), table)
     refused = job.spawn(topic=f"{bare}.public.keys_only", state_dir=job.folder / "refused")
     assert "REPLICA IDENTITY FULL" in refused.ends_with(1)
+    other = {"topic": f"{wrapped}.public.generated", "state_dir": job.folder / "generated", "until_end": True}
+    assert "--feature twice=ignore" in job.spawn(**other).ends_with(1)
+    job.spawn(**other, feature="twice=ignore").ends_with(0)
+    assert_follows(StateDir(other["state_dir"]).load().model, generated, features={"twice": "ignore"})
     job.as_workers()
     job.options["topic"] = f"{bare}.public.big"
     for worker in [job.spawn(until_end=True) for _ in range(2)]:
@@ -128,6 +136,12 @@ def test_a_captured_delete_with_only_its_key_stops_the_daemon(job):
     with pytest.raises(streamnb.consumers.ConsumerError, match="/0/25: a delete does not .* REPLICA IDENTITY FULL"):
         job.run_to_end(envelope="debezium")
     assert job.run_to_end(envelope="debezium", accept_gap=True)["rejected"] == 0
+
+
+def test_a_compacted_topic_is_refused(job):
+    job.create(topic := f"{job.topic}-compacted", config={"cleanup.policy": "compact,delete"})
+    with pytest.raises(streamnb.consumers.ConsumerError, match="must not be compacted"):
+        job.run_to_end(envelope="debezium", topic=topic)
 
 
 @one_client

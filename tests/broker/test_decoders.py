@@ -9,7 +9,7 @@ import pytest
 
 from streamnb.consumers import SKIP, DecoderUnavailable
 from tests.broker.cluster import PARTITIONS, labelled, one_client
-from tools.broker import free_port
+from tools.ports import free_port
 from tools.processes import wait_until
 
 

@@ -43,12 +43,14 @@ def test_a_group_takes_offsets_from_outside_only_while_it_has_no_members(job):
         partitions = client.topic(job.topic).partitions
         assert client.committed(job.state, partitions) == {}
         outsider, member = client.source(job.state), client.source(job.state)
-        assert outsider.commit({partitions[0]: 0, partitions[1]: 7})
+        assert outsider.commit({partitions[0]: 0, partitions[1]: 7}, "mine")
         member.subscribe([job.topic])
         wait_until(lambda: member.poll(0.1) or member.take_assignment())
         assert not outsider.commit({partitions[1]: 8})
         assert member.commit({partitions[2]: 9})
-        assert client.committed(job.state, partitions) == dict(zip(partitions, [0, 7, 9], strict=False))
+        assert client.committed(job.state, partitions) == dict(
+            zip(partitions, [(0, "mine"), (7, "mine"), (9, "")], strict=False)
+        )
 
 
 def test_a_members_commit_that_nobody_answers_is_left_behind(monkeypatch):

@@ -19,6 +19,7 @@ from confluent_kafka.schema_registry.json_schema import JSONSerializer
 from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 
+from streamnb._hosting import field_names
 from streamnb.consumers import ConsumerError
 from tests.broker.cluster import PARTITIONS, one_client
 from tests.broker.gateway import Gateway
@@ -26,7 +27,7 @@ from tests.conftest import unavailable
 from tests.events import payments
 from tests.events.payments import for_avro, for_protobuf
 from tests.events.tables import assert_follows, captured
-from tools.broker import MissingTools
+from tools.java import MissingTools
 from tools.processes import wait_until
 from tools.registry import Registry
 
@@ -131,10 +132,34 @@ def test_protobuf_that_was_registered_as_text(job, registry, write):
     number = write.client.register_schema(job.topic, Schema(payments.PAYMENT_PROTO, "PROTOBUF", [card]))
     job.send(b"\0" + number.to_bytes(4) + b"\4\2\0" + for_protobuf(row).SerializeToString() for row in rows)
     job.send([b"\0" + number.to_bytes(4) + b"\0"])
-    with job.running(schema_registry=registry.url) as consumer:
-        wait_until(lambda: consumer.status()["events"] == 101)
-        assert "'shop.Verdict.label' is not `optional`" in str(consumer.status()["warnings"])
+    with pytest.raises(ConsumerError, match="'shop.Verdict.label' is not `optional`"):
+        job.run_to_end(schema_registry=registry.url)
+    job.run_to_end(schema_registry=registry.url, classes={0, *(row["label"] for row in rows)} - {None})
     assert_follows(job.exported(), [*rows, {"label": 0}])
+
+
+@one_client
+def test_each_topic_is_read_by_the_schemas_of_its_own_context(job, gateway):
+    """The real registry here has no contexts, so the gateway answers as Confluent's source does."""
+
+    def record(*names, more=()):
+        fields = [{"name": name, "type": "string"} for name in names]
+        return json.dumps({"type": "record", "name": "R" + names[0], "fields": [*fields, *more]})
+
+    payment = record("country", more=[{"name": "card", "type": "Rbrand"}])
+    card = {"name": "Rbrand", "subject": "card", "version": 1}
+    gateway.answers = {
+        ("/schemas/ids/1", None): {"schema": record("label", "country")},
+        ("/schemas/ids/1", f"{job.topic}-value"): {"schema": payment, "references": [card], "subject": ":.eu:p"},
+        ("/schemas/ids/1", f"{job.labels}-value"): {"schema": record("label")},
+        ("/subjects/card/versions/1", None): {"schema": record("brand", "other")},
+        ("/subjects/:.eu:card/versions/1", None): {"schema": record("brand")},
+    }
+    job.create(job.labels)
+    job.send([(b"\0\0\0\0\1\4FR\x08visa", {"key": "a"})])
+    job.send([(b"\0\0\0\0\1\4ok", {"key": "a"})], job.labels)
+    assert job.run_to_end(schema_registry=gateway.url, label_topic=job.labels, label_wait="1h")["rejected"] == 0
+    assert (job.exported().class_counts, field_names(job.exported())) == ({"ok": 1}, ["country", "card.brand"])
 
 
 def test_the_id_may_be_in_a_header(job, gateway, write):
@@ -267,7 +292,7 @@ def test_without_the_extra_the_message_says_what_to_install(tmp_path):
 
 
 @one_client
-def test_a_protobuf_label_inside_debeziums_envelope_is_announced_and_read_alike_on_both_sides(job, registry, write):
+def test_a_protobuf_label_inside_debeziums_envelope_is_read_alike_on_both_sides(job, registry, write):
     text = """syntax = "proto3";
         message Change { Row before = 1; Row after = 2; string op = 3; }
         message Row { int32 id = 1; double amount = 2; Kind label = 3; }
@@ -276,6 +301,5 @@ def test_a_protobuf_label_inside_debeziums_envelope_is_announced_and_read_alike_
     row, change = {"id": 1, "amount": 2.5}, payments.message_class(text, "Change")
     changes = [change(after=row, op="c"), change(before=row, after=row | {"label": "FRAUD"}, op="u")]
     job.send([(b"\0%b\0%b" % (number.to_bytes(4), c.SerializeToString()), {"partition": 0}) for c in changes])
-    (warning,) = job.run_to_end(schema_registry=registry.url, envelope="debezium")["warnings"]
-    assert "'Row.label' is 'KIND_UNSPECIFIED'" in warning
+    job.run_to_end(schema_registry=registry.url, envelope="debezium")
     assert job.exported().class_counts == {"FRAUD": 1}

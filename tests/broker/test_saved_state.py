@@ -107,16 +107,24 @@ def test_a_crash_between_the_first_commit_and_the_first_checkpoint_is_no_loss(gr
     group.assert_learnt(events)
 
 
-def test_one_process_warns_of_a_state_directory_that_is_gone(job):
-    def warns():
-        return any("held no checkpoint" in text for text in job.warnings_of_a_run())
-
+def test_one_process_refuses_a_state_directory_that_is_gone_but_not_another(job):
     job.send(events := labelled(40))
-    assert not warns()
-    assert not warns()
+    job.run_to_end()
     shutil.rmtree(job.options["state_dir"])
-    assert warns()
+    for _ in range(2):
+        with pytest.raises(ConsumerError, match="holds no checkpoint.*--accept-gap"):
+            job.run_to_end()
+    job.run_to_end(accept_gap=True)
     job.assert_learnt(events)
+    assert job.run_to_end(state_dir=job.folder / "trial")["learned"] == 40
+
+
+def test_workers_refuse_a_wait_that_the_topics_do_not_keep(group):
+    group.create(group.labels, config={"retention.ms": "-1"})
+    with pytest.raises(ConsumerError, match=f"{group.topic} has retention.ms=604800000.* 5443200000 or more"):
+        group.run_to_end(label_topic=group.labels, label_wait="30d")
+    assert group.exported() is None
+    group.run_to_end(label_topic=group.labels, label_wait="3d")
 
 
 @one_client

@@ -9,7 +9,8 @@ import streamnb
 from streamnb.consumers import ConsumerError
 from tests.broker.cluster import assert_equal_models, labelled, offline
 from tests.broker.rights import documented, grant, log_in, revoke
-from tools.broker import PASSWORD, USER, free_port
+from tools.broker import PASSWORD, USER
+from tools.ports import free_port
 
 TOKENS = """
 import base64, json, time

@@ -3,6 +3,24 @@ rule_files: [../../deploy/alerts.yml]
 tests:
   - interval: 1m
     input_series:
+      - {series: 'up{job="a",instance="dead"}', values: 1x5 0x20}
+      - {series: 'streamnb_events_total{job="a",instance="dead"}', values: 7x5 stale}
+      - {series: 'up{job="a",instance="restarted"}', values: 1x18 0 1x6}
+      - {series: 'streamnb_events_total{job="a",instance="restarted"}', values: 7x18 stale 0x6}
+      - {series: 'streamnb_events_total{job="a",instance="replaced"}', values: 7x5 stale}
+      - {series: 'streamnb_events_total{job="gone",instance="pod"}', values: 7x5 stale}
+      - {series: 'up{job="database",instance="not-ours"}', values: 0x25}
+    alert_rule_test:
+      - eval_time: 19m
+        alertname: StreamnbDown
+        exp_alerts:
+          - exp_labels: {job: a, instance: dead, severity: critical}
+            exp_annotations: {summary: "dead is down, so no other alert can fire for it"}
+          - exp_labels: {job: gone, severity: critical}
+            exp_annotations: {summary: "gone is down, so no other alert can fire for it"}
+
+  - interval: 1m
+    input_series:
       - {series: 'streamnb_lag{instance="behind"}', values: 0+1000x40}
       - {series: 'streamnb_events_total{instance="behind"}', values: 0+600x40}
       - {series: 'streamnb_lag{instance="catching-up"}', values: 90000-1000x40}

@@ -16,8 +16,8 @@ def captured():
     return json.loads(gzip.decompress(CAPTURE.read_bytes()))
 
 
-def change(op, before=None, after=None, connector="postgresql"):
-    return {"before": before, "after": after, "source": {"connector": connector, "lsn": 7}, "op": op}
+def change(op, before=None, after=None, connector="postgresql", **source):
+    return {"before": before, "after": after, "source": {"connector": connector, "lsn": 7} | source, "op": op}
 
 
 def history(steps, seed=0, labels=("ok", "fraud", None)):
@@ -30,7 +30,7 @@ def history(steps, seed=0, labels=("ok", "fraud", None)):
             "at": 1_700_000_000 + 600 * step,
             "label": rng.choice(labels),
         }
-        op = rng.choice("ccuuud") if len(table) > 5 else "r"
+        op = "r" if step < 6 else rng.choice("ccuuud") if len(table) > 5 else "c"
         key = rng.choice(list(table)) if op in "ud" else step + 1
         before = table.pop(key, None)
         if op != "d":

@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import functools
 import io
 import json
 import random
@@ -10,7 +11,7 @@ import uuid
 import fastavro
 import pytest
 
-from streamnb.consumers.errors import Rejected
+from streamnb.consumers.errors import Rejected, UsageError
 from streamnb.consumers.events.registry import decoder as framing
 from streamnb.consumers.events.registry.client import Schema
 from tests.events import payments
@@ -24,11 +25,11 @@ LIST = {"type": "record", "name": "Node", "fields": [{"name": "next", "type": ["
 class OneSchema:
     """Every id has this schema."""
 
-    def __init__(self, kind, text, references=None, label="label", max_values=1 << 20):
-        self.found, self.asked, self.warnings = Schema(kind, text, references or {}), 0, []
-        self.decoder = framing.RegistryDecoder(self, label, max_values, self.warnings.append)
+    def __init__(self, kind, text, references=None, label="label", max_values=1 << 20, classes=()):
+        self.found, self.asked = Schema(kind, text, references or {}), 0
+        self.decoder = functools.partial(framing.RegistryDecoder(self, label, max_values, classes), topic="t")
 
-    def schema(self, schema_id):
+    def schema(self, schema_id, subject):
         self.asked += 1
         return self.found
 
@@ -64,6 +65,7 @@ def logical(kind, name, /, **more):
     [
         (logical("bytes", "decimal", precision=9, scale=2), decimal.Decimal("-19.99"), -19.99),
         (logical("fixed", "decimal", name="F", size=8, precision=9), decimal.Decimal("7"), 7),
+        (logical("bytes", "big-decimal"), b"\4\xf8\x31\4", -19.99),
         (logical("long", "timestamp-micros"), NOON, NOON),
         (logical("long", "timestamp-nanos"), 1_740_830_400 * 10**9, NOON),
         (logical("long", "local-timestamp-millis"), 1_740_830_400_000, NOON),
@@ -195,23 +197,17 @@ def test_protobuf_fills_in_zeros_and_leaves_unset_fields_missing(kinds):
     }
 
 
-def test_an_absent_protobuf_label_is_missing_or_announced(kinds):
-    for index, label, warning in [
-        (2, "", None),
-        (3, None, None),
-        (1, False, "'Plain.label' is not `optional`, so an event without a label is learnt as class False"),
-        (4, None, "'KIND_UNSPECIFIED', the event counts as having no label"),
-    ]:
-        kinds.warnings.clear()
-        assert kinds.read(bytes([2, 2 * index])) == {"label": label}
-        assert [warning in text for text in kinds.warnings] == ([True] if warning else [])
-    assert kinds.read(b"\2\x08\x08\1") == {"label": "SPAM"}
+def test_an_absent_protobuf_label_is_never_taken_for_a_class(kinds):
+    assert [kinds.read(bytes([2, 2 * index]))["label"] for index in (2, 3, 4)] == ["", None, None]
+    assert [kinds.read(bytes([2, 2 * index]) + b"\x08\1")["label"] for index in (1, 4)] == [True, "SPAM"]
+    with pytest.raises(UsageError, match=r"'Plain.label' is not `optional`.*--classes"):
+        kinds.read(b"\2\2")
 
 
-def test_a_nested_message_is_numbered_as_in_its_text_and_its_label_is_found():
-    registry = OneSchema("PROTOBUF", KINDS, label="verdict.label")
+@pytest.mark.parametrize("classes", [["0", "1"], None], ids=["listed", "on-the-label-topic"])
+def test_a_nested_message_is_numbered_as_in_its_text_and_its_zero_can_be_a_class(classes):
+    registry = OneSchema("PROTOBUF", KINDS, label="verdict.label", classes=classes)
     assert registry.read(b"\4\x0a\0" + b"\x0a\0") == {"verdict": {"label": False}}
-    assert "is not `optional`" in registry.warnings[0]
 
 
 def test_protobuf_past_the_limits_or_corrupt_is_rejected(kinds):

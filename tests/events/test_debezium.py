@@ -123,29 +123,75 @@ def test_a_large_value_that_did_not_change_is_taken_from_before(learn):
 
 def test_other_records_are_skipped_or_rejected(learn):
     others = [change("m"), {"schema": None, "payload": None}, change("x"), change("c"), ROW, change("c", after=[1])]
-    report = json.loads(learn([change("c", after=json.dumps(ROW), connector="mongodb"), *others]).stdout)
-    assert (report["learned"], report["skipped"]) == (1, 2)
+    report = json.loads(learn([change("c", after=json.dumps(ROW), connector="mongodb")] * 2 + others).stdout)
+    assert (report["learned"], report["skipped"]) == (2, 2)
     assert report["rejected_by_cause"] == {"bad_envelope": 3, "not_an_object": 1}
 
 
-def test_decimals_that_lack_their_schema_get_a_warning(learn):
+def test_decimals_that_lack_their_schema_stop_the_run(learn):
     rows = [
-        ROW | {"amount": base64.b64encode((997 * i).to_bytes(2)).decode(), "code": f"AB{i:02}"} for i in range(30)
+        ROW | {"code": f"AB{i:02}", "amount": base64.b64encode((997 * i).to_bytes(2)).decode()} for i in range(30)
     ]
-    said = learn([change("c", after=row) for row in rows]).stderr
-    assert "'amount' looks like decimals in base64" in said and "decimal.handling.mode=double" in said
-    assert "'code' looks" not in said
+    changes = [change("c", after=row) for row in rows]
+    said = learn(changes, status=1).stderr
+    assert "'amount' has decimals in base64" in said and "decimal.handling.mode=double" in said
+    assert json.loads(learn(changes, "--feature=amount=categorical").stdout)["learned"] == 30
+
+
+UNAVAILABLE = "__debezium_unavailable_value"
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [{"scan": form} for form in (UNAVAILABLE, base64.b64encode(UNAVAILABLE.encode()).decode(), [UNAVAILABLE])]
+    + [{}],
+    ids=["clob", "blob", "array", "generated"],
+)
+def test_a_column_that_changes_lack_must_be_ignored_and_then_does_no_harm(learn, sent):
+    rows = [ROW | {"id": number, "amount": number} for number in (1, 2, 3)]
+    relabelled = rows[0] | {"label": "fraud"}
+    changes = [change("r", after=row | {"scan": "long text"}, connector="oracle") for row in rows]
+    changes += [
+        change("u", rows[0] | sent, relabelled | sent, "oracle"),
+        change("d", rows[1] | sent, None, "oracle"),
+    ]
+    said = learn(changes, status=1).stderr
+    assert "--feature scan=ignore" in said and "SUPPLEMENTAL" not in said
+    learn(changes, "--feature=scan=ignore")
+    assert_follows(streamnb.load("m.snb"), [relabelled, rows[2]], features={"scan": "ignore"})
+
+
+def snapshot(*marks, table="payments"):
+    return [change("r", after=ROW | {"id": i}, snapshot=mark, table=table) for i, mark in enumerate(marks)]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        snapshot("first", "true", "first"),
+        snapshot("first_in_data_collection", "true", "first_in_data_collection"),
+        snapshot("first", "last", "incremental"),
+        [change("c", after=ROW, table="payments"), *snapshot("true")],
+    ],
+)
+def test_a_second_snapshot_stops_the_run(learn, changes):
+    assert "another snapshot" in learn(changes, status=1).stderr
+
+
+def test_each_table_of_a_topic_has_its_own_snapshot(learn):
+    changes = snapshot("first", "last_in_data_collection") + snapshot("first_in_data_collection", "last", table="b")
+    assert json.loads(learn(changes).stdout)["learned"] == 4
 
 
 def test_rows_nested_to_any_depth_are_rejected_and_the_rest_goes_on(cli):
-    lines = [json.dumps(change("c", after=ROW))]
+    lines = [json.dumps(change("c", after={"label": "ok", "x": 1}))] * 50
     for depth in range(800, 1000, 4):
         row = '{"label": "ok", "x": ' + "[" * depth + "]" * depth + "}"
         lines.append(f'{{"op": "u", "before": {row}, "after": {row}}}')
         lines.append(f'{{"op": "c", "after": {row.replace("ok", "")}}}')
     Path("deep.jsonl").write_text("\n".join(lines))
     report = json.loads(cli("learn", "deep.jsonl", "--envelope=debezium", "--json").stdout)
-    assert report["learned"] == 1 and report["rejected"] >= 50
+    assert report["learned"] == 50 and report["rejected"] >= 50
 
 
 def test_only_new_rows_are_predicted(learn, cli):

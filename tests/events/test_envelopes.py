@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from streamnb.consumers.errors import Rejected
+from streamnb.consumers.errors import Rejected, UsageError
 from streamnb.consumers.events.options import FormatOptions
 from streamnb.consumers.events.reader import topic_reader
 from streamnb.consumers.events.reserved_fields import ReservedFields
@@ -20,8 +20,8 @@ CONNECT = "org.apache.kafka.connect.data"
 TOPIC = Partition("events", 0)
 
 
-def record(value, headers=None):
-    return 0, None, json.dumps(value).encode(), 0, headers
+def record(value, headers=None, offset=0):
+    return offset, None, json.dumps(value).encode(), 0, headers
 
 
 def opened(envelope, value, headers=None):
@@ -67,13 +67,19 @@ def test_the_event_is_what_the_envelope_carries_on_a_topic_and_in_a_file(cli, en
     assert opened(envelope, value) == ({"amount": 12.5}, "ok")
     Path("wrapped.jsonl").write_text(json.dumps(value))
     Path("bare.jsonl").write_text(json.dumps(EVENT))
-    assert "looks like" not in cli("learn", "wrapped.jsonl", "--envelope", envelope, "--save=wrapped.snb").stderr
+    cli("learn", "wrapped.jsonl", "--envelope", envelope, "--save=wrapped.snb")
     cli("learn", "bare.jsonl", "--save=bare.snb")
     assert Path("wrapped.snb").read_bytes() == Path("bare.snb").read_bytes()
 
 
 def test_in_binary_mode_the_value_is_the_event_whatever_its_fields():
     assert opened("cloudevents", {"data": 1, "label": "ok"}, [("ce_specversion", b"1.0")]) == ({"data": 1}, "ok")
+
+
+@pytest.mark.parametrize("kind", [b"application/cloudevents+json; charset=UTF-8", b"Application/CloudEvents"])
+def test_the_content_type_chooses_structured_mode_whatever_the_other_headers(kind):
+    headers = [("ce_specversion", b"1.0"), ("content-type", kind)]
+    assert opened("cloudevents", CLOUD | {"data": EVENT}, headers) == ({"amount": 12.5}, "ok")
 
 
 @pytest.mark.parametrize(
@@ -102,46 +108,39 @@ def test_a_label_record_may_have_the_envelope_or_not():
     assert [reader.label(TOPIC, record(value))[0] for value in (EVENT, CLOUD | {"data": EVENT})] == ["ok", "ok"]
 
 
-UNIONS = {"amount": {"double": 12.5}, "label": {"string": "ok"}}
 LEFT_ON = [
-    ({"schema": {"type": "struct"}, "payload": EVENT}, "payload.label", "--envelope connect"),
-    (CLOUD | {"data": EVENT}, "data.label", "--envelope cloudevents"),
+    ({"schema": {"type": "struct"}, "payload": EVENT}, "label", "--envelope connect"),
+    (CLOUD | {"data": EVENT}, "label", "--envelope cloudevents"),
     (change("c", after=EVENT), "after.label", "--envelope debezium"),
     ({"schema": {}, "payload": change("c", after=EVENT)}, "payload.after.label", "--envelope debezium"),
-    (change("c", after={"db.pay.Value": EVENT}), "after.db.pay.Value.label", "Avro's JSON encoding"),
-    (UNIONS, "label.string", "Avro's JSON encoding"),
+    (EVENT | {"__op": "u"}, "label", "ExtractNewRecordState"),
+    (EVENT | {"__deleted": "false"}, "label", "ExtractNewRecordState"),
 ]
 
 
 @pytest.mark.parametrize(("value", "label", "named"), LEFT_ON)
-def test_an_envelope_that_is_left_on_is_named(cli, value, label, named):
+def test_an_envelope_that_is_left_on_stops_the_run_or_later_is_rejected(cli, value, label, named):
     Path("a.jsonl").write_text(f"{json.dumps(value)}\n" * 3)
-    assert named in cli("learn", "a.jsonl", status=2).stderr
-    done = cli("learn", "a.jsonl", "--label", label, "--json")
-    assert (json.loads(done.stdout)["learned"], done.stderr.count(named)) == (3, 1)
-    warnings = []
-    reader = topic_reader(ReservedFields(label=label), FormatOptions(), warnings.append)
-    assert [reader.event(TOPIC, record(value))[1] for _ in range(3)] == ["ok"] * 3
-    assert [named in warning for warning in warnings] == [True]
-
-
-def test_the_hint_gives_the_label_s_whole_path(cli):
-    Path("a.jsonl").write_text(json.dumps(change("c", after={"db.pay.Value": UNIONS})))
-    assert "--label 'db.pay.Value.label.string'" in cli("learn", "a.jsonl", "--envelope=debezium", status=2).stderr
+    assert named in cli("learn", "a.jsonl", "--label", label, status=2).stderr
+    reader = topic_reader(ReservedFields(label=label), FormatOptions())
+    with pytest.raises(UsageError, match=named):
+        reader.event(TOPIC, record(value))
+    with pytest.raises(Rejected, match=named):
+        reader.event(TOPIC, record(value, offset=1))
 
 
 @pytest.mark.parametrize(
-    "event",
+    ("event", "label"),
     [
-        {"schema": "v2", "payload": "hello"},
-        {"op": "add", "before": 3, "after": 4},
-        {"sent": {"bytes": 512}, "place": {"long": 2.35}, "errors": {"java.io.IOException": 2}},
+        ({"schema": "v2", "payload": "hello", "label": "ok"}, "label"),
+        ({"op": "add", "before": 3, "after": 4, "label": "ok"}, "label"),
+        (CLOUD | EVENT, "label"),
+        (CLOUD | {"data": EVENT}, "data.label"),
     ],
 )
-def test_ordinary_events_get_no_hint(event):
-    warnings = []
-    topic_reader(ReservedFields(), FormatOptions(), warnings.append).event(TOPIC, record(event))
-    assert warnings == []
+def test_an_event_is_learnt_as_it_is_if_that_is_meant(cli, event, label):
+    Path("a.jsonl").write_text(json.dumps(event))
+    assert json.loads(cli("learn", "a.jsonl", "--label", label, "--json").stdout)["learned"] == 1
 
 
 def test_an_envelope_needs_json_and_a_known_name(cli):
@@ -150,27 +149,8 @@ def test_an_envelope_needs_json_and_a_known_name(cli):
     assert "connect, cloudevents or debezium" in cli("learn", "a.csv", "--envelope=avro", status=2).stderr
 
 
-@pytest.mark.parametrize("mark", [{"__op": "u"}, {"__deleted": "false"}])
-def test_flattened_changes_are_named(mark):
-    warnings = []
-    topic_reader(ReservedFields(), FormatOptions(), warnings.append).event(TOPIC, record(EVENT | mark))
-    assert "ExtractNewRecordState" in warnings[0]
-
-
 def test_a_schema_id_in_the_header_names_the_registry_option():
     reader, headers = topic_reader(ReservedFields(), FormatOptions()), [("__value_schema_id", b"\1" * 17)]
     with pytest.raises(Rejected, match="use --schema-registry"):
         reader.event(TOPIC, (0, None, b"\x08\1", 0, headers))
     assert reader.event(TOPIC, record(EVENT, headers))[1] == "ok"
-
-
-def test_a_second_snapshot_is_warned_of_but_not_the_first_when_it_is_read_again():
-    warnings = []
-    reader = topic_reader(ReservedFields(), FormatOptions(envelope="debezium"), warnings.append)
-
-    def read(op, offset, partition=TOPIC):
-        reader.event(partition, (offset, *record(change(op, after=EVENT))[1:]))
-        return len(warnings)
-
-    assert [read("r", 0), read("c", 1), read("r", 0), read("r", 5, Partition("events", 1))] == [0] * 4
-    assert read("r", 2) == 1 and "count twice" in warnings[0]

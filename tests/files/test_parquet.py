@@ -4,6 +4,8 @@ import datetime
 import decimal
 import gzip
 import io
+import json
+import subprocess
 import sys
 
 import pandas as pd
@@ -42,7 +44,8 @@ def test_each_writer_and_packing(read):
         (pa.array([1.5], pa.float16()), 1.5),
         (pa.array([decimal.Decimal("12.50")]), 12.5),
         (pa.array([decimal.Decimal("12")]), 12),
-        (pa.array([b"caf\xc3\xa9"]), "café"),
+        (pa.array([b"\xff\0"]), "/wA="),
+        (pa.array([datetime.time(0, 1, 30)]), 90.0),
         (pa.array([datetime.date(2025, 1, 2)]), "2025-01-02"),
         (pa.array([1_700_000_000_123_456_789], pa.timestamp("ns", "UTC")), "2023-11-14T22:13:20.123456+00:00"),
         (pa.array([datetime.timedelta(minutes=2)]), 120.0),
@@ -55,6 +58,28 @@ def test_each_writer_and_packing(read):
 )
 def test_values(read, column, value):
     assert repr(read(parquet({"v": column, "label": ["a"]}))[0].get("v")) == repr(value)
+
+
+def test_nanoseconds_are_read_at_any_depth_without_pandas(tmp_path):
+    stamp, span, when = pa.timestamp("ns"), pa.duration("ns"), "1970-01-01T00:00:01.500000"
+    ticks = 1_500_000_001
+    columns = {
+        "span": (ticks, span, 1.5),
+        "clock": (ticks, pa.time64("ns"), 1.5),
+        "struct": ({"at": ticks, "n": 2}, pa.struct({"at": stamp, "n": pa.int8()}), {"at": when, "n": 2}),
+        "list": ([{"took": ticks}], pa.list_(pa.struct({"took": span})), [{"took": 1.5}]),
+        "pair": ([ticks] * 2, pa.list_(span, 2), [1.5] * 2),
+        "map": ([("k", ticks)], pa.map_(pa.string(), stamp), {"k": when}),
+    }
+    table = {name: pa.array([value], kind) for name, (value, kind, _) in columns.items()}
+    (tmp_path / "rows").write_bytes(parquet(table))
+    (tmp_path / "pandas.py").write_text("raise ModuleNotFoundError")
+    script = """if True:
+        import json
+        from streamnb.consumers.files import format, rows
+        print(json.dumps(next(rows.read_batches("rows", format.FileFormat())).records[0][2]))"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, check=True)
+    assert json.loads(done.stdout) == {name: value for name, (_, _, value) in columns.items()}
 
 
 def test_a_bad_value_costs_only_its_row(read):

@@ -54,7 +54,7 @@ class Client:
     def committed(self, group, partitions):
         self.step("committed")
         offsets = self.cluster.groups[group].committed
-        return {partition: offsets[partition] for partition in partitions if partition in offsets}
+        return {p: ports.Committed(offsets[p], self.cluster.groups[group].note) for p in partitions if p in offsets}
 
     def source(self, group):
         self.step("source")
@@ -140,9 +140,9 @@ class Source:
         client.cluster.clock.sleep(0.01 if batches else seconds)
         return [] if self.has_new_assignment() else batches
 
-    def commit(self, offsets):
+    def commit(self, offsets, note=""):
         self._client.step("commit")
-        return self.group.commit(self, self._generation, offsets)
+        return self.group.commit(self, self._generation, offsets, note)
 
 
 class Sink:

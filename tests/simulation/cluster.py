@@ -62,7 +62,7 @@ class Group:
         self.generation = 0
         self.rebalancing = False
         self.assignments = {}
-        self.committed = {}
+        self.committed, self.note = {}, ""
         self._cluster = cluster
         self._heard = {}
         self._joined = {}
@@ -84,7 +84,7 @@ class Group:
             self._heard[member] = self._cluster.clock.now
         return member in self._heard
 
-    def commit(self, member, generation, offsets):
+    def commit(self, member, generation, offsets, note):
         """One that never joined has no generation, and may commit only while the group is empty."""
         self._settle()
         accepted = (
@@ -92,6 +92,7 @@ class Group:
         )
         if accepted:
             self.committed |= offsets
+            self.note = note
         return accepted
 
     def _settle(self):

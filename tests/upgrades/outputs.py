@@ -9,7 +9,7 @@ import sys
 import httpx
 
 from tests.upgrades.surface import key_paths
-from tools.broker import free_port
+from tools.ports import free_port
 from tools.processes import Process, wait_until
 
 EVENTS = [{"n": i, "amount": i % 7, "note": "free lunch now", "label": "pq"[i % 2]} for i in range(20)]

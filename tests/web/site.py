@@ -17,7 +17,7 @@ from streamnb.consumers.pipeline.offline import OfflineOptions, OfflineRun
 from streamnb.consumers.pipeline.step import Step
 from streamnb.consumers.records import Batch, Partition
 from streamnb.consumers.web.serving import serving
-from tools.broker import free_port
+from tools.ports import free_port
 
 FIELDS = ReservedFields(id_field="id")
 MARKUP = "<img src=x onerror=alert(1)>"

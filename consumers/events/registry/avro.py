@@ -8,7 +8,7 @@ from typing import Any
 
 import fastavro
 
-from ..logical_types import converter, text_of
+from ..logical_types import converter, decimal, text_of
 from .allowance import MAX_DEPTH, Allowance, too_deep
 
 Convert = Callable[[Any], Any]
@@ -134,10 +134,19 @@ def _converter_of(schema: dict[str, Any]) -> Convert | None:
         return converter(schema.get("connect.name"))
     if logical == "uuid" and kind == "fixed":
         return lambda data: str(uuid.UUID(bytes=data))
+    if logical == "big-decimal" and kind == "bytes":
+        return _big_decimal
     # Avro says to ignore a logical type on the wrong kind of value.
     if kind in ("bytes", "fixed"):
         return converter(logical, schema.get("scale", 0)) if logical == "decimal" else text_of
     return (converter(logical) or converter(schema.get("connect.name"))) if kind in ("int", "long") else None
+
+
+def _big_decimal(data: bytes) -> float:
+    """Its bytes are Avro again: the digits, and then the scale."""
+    stream = io.BytesIO(data)
+    read: Any = fastavro.schemaless_reader
+    return decimal(read(stream, "bytes"), read(stream, "int"))
 
 
 def _converted(schema: dict[str, Any], convert: Convert) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from ..decoder_hook import causes_of
 # The daemon does the retrying, so that it can still answer a signal. The client's own default is no timeout.
 _DEFAULTS = {"timeout": 5, "max.retries": 0}
 _NUMBER = re.compile(r"timeout|.*\.(retries|ms|sec|capacity)")
+_CONTEXT = re.compile(r":\.[^:]*:")  # as in the subject :.eu:payments-value
 _MAX_REFERENCES = 1000
 
 
@@ -40,32 +41,41 @@ class Registry:
             raise UsageError(f"--registry-setting: {error}") from None
         self._has_answered = False
 
-    def schema(self, schema_id: int | uuid.UUID) -> Schema:
+    def schema(self, schema_id: int | uuid.UUID, subject: str) -> Schema:
+        """The subject tells the registry which of its contexts the id belongs to."""
         try:
             if isinstance(schema_id, int):
-                found = self._client.get_schema(schema_id, fmt="serialized")
+                found = self._get(f"schemas/ids/{schema_id}", subject=subject)
             else:
-                found = self._client.get_schema_by_guid(str(schema_id), fmt="serialized")
+                found = self._get(f"schemas/guids/{schema_id}")
             references: dict[str, str] = {}
-            self._gather(found, references, set())
+            self._gather(found, subject, references, set())
+            schema = Schema(found.get("schemaType") or "AVRO", found["schema"], references)
         except Rejected:
             raise
         except Exception as error:
             raise self._verdict(error, schema_id) from None
-        finally:
-            self._client.clear_caches()  # which have no bound
         self._has_answered = True
-        return Schema(found.schema_type or "AVRO", found.schema_str, references)
+        return schema
 
-    def _gather(self, schema: Any, references: dict[str, str], seen: set[str]) -> None:
-        for reference in schema.references or []:
-            if reference.name not in seen:
-                seen.add(reference.name)
+    def _get(self, path: str, **query: Any) -> Any:
+        """Past the client's own methods, which drop the subject from the answer."""
+        return self._client._rest_client.get(path, query | {"format": "serialized"})
+
+    def _gather(self, found: Any, subject: str, references: dict[str, str], seen: set[str]) -> None:
+        """A reference that names no context lies in that of the schema which has it."""
+        context = _CONTEXT.match(found.get("subject") or subject)
+        for reference in found.get("references") or []:
+            if (name := reference["name"]) not in seen:
+                seen.add(name)
                 if len(seen) > _MAX_REFERENCES:
                     raise Rejected("schema_registry", f"the schema has over {_MAX_REFERENCES} references")
-                version = self._client.get_version(reference.subject, reference.version, True, "serialized")
-                self._gather(version.schema, references, seen)
-                references[reference.name] = version.schema.schema_str
+                subject = reference["subject"]
+                subject = context[0] + subject if context and not _CONTEXT.match(subject) else subject
+                path = f"subjects/{urllib.parse.quote(subject, safe='')}/versions/{int(reference['version'])}"
+                version = self._get(path, deleted=True)
+                self._gather(version, subject, references, seen)
+                references[name] = version["schema"]
 
     def _verdict(self, error: Exception, schema_id: int | uuid.UUID) -> Exception:
         """A wrong set-up is an error only until the registry has answered: from then on it is an outage."""

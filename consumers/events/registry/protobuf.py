@@ -10,6 +10,8 @@ from google.protobuf.descriptor import Descriptor, FieldDescriptor, FileDescript
 
 from streamnb._hosting import quote
 
+from ...decisions.score import class_name
+from ...errors import UsageError
 from ..logical_types import decimal, moment, text_of
 from .allowance import MAX_DEPTH, Allowance, too_deep
 
@@ -48,13 +50,16 @@ def message_indexes(data: bytes) -> tuple[tuple[int, ...], int]:
 
 
 class ProtobufReader:
-    """Reads the messages of one schema, each after its message indexes."""
+    """Reads the messages of one schema, each after its message indexes.
 
-    def __init__(self, file: FileDescriptor, label: str, allowance: Allowance, warn: Callable[[str], None]) -> None:
+    A label's zero is taken for a class only if it is among `classes`, or if that is None.
+    """
+
+    def __init__(self, file: FileDescriptor, label: str, allowance: Allowance, classes: list[str] | None) -> None:
         self._file = file
         self._label = label
         self._allowance = allowance
-        self._warn = warn
+        self._classes = classes
         self._roots: dict[tuple[int, ...], tuple[Callable[[bytes], Any], Convert]] = {}
         self._converters: dict[tuple[str, str], Convert] = {}
 
@@ -141,17 +146,23 @@ class ProtobufReader:
         """Without `optional`, a label that was never set has the same bytes as the zero of its type: none."""
         convert = self._item_converter(field, "")
         zero = convert(field.default_value, 0) if convert else field.default_value
-        name = f"the Protobuf label {quote(field.full_name)}"
         if field.enum_type and zero.upper().endswith("UNSPECIFIED"):
             names = _enum_names(field) | {field.default_value: None}
-            self._warn(f"where {name} is {quote(zero)}, the event counts as having no label")
             return lambda number, _: names.get(number, str(number))
-        if not field.has_presence and zero != "":  # a blank label is no label in any format
-            self._warn(
-                f"{name} is not `optional`, so an event without a label is learnt as class {quote(zero)}; "
-                "declare it `optional` unless every event has one"
-            )
-        return convert
+        classes = self._classes
+        # A blank label is no label in any format.
+        if field.has_presence or zero == "" or classes is None or class_name(zero, classes) in classes:
+            return convert
+
+        def unless_zero(value: Any, depth: int) -> Any:
+            if value == field.default_value:
+                raise UsageError(
+                    f"the Protobuf label {quote(field.full_name)} is not `optional`, so {quote(zero)} may be a "
+                    "class or no label: declare it `optional` or, if every event has a label, list all in --classes"
+                )
+            return convert(value, depth) if convert else value
+
+        return unless_zero
 
 
 def _enum_names(field: FieldDescriptor) -> dict[int, str]:

@@ -15,7 +15,7 @@ from ...records import Offsets, Partition
 from .. import ports
 from ..settings import checked
 from .consumer import Consumer
-from .outsider import Outsider
+from .group_offsets import GroupOffsets
 from .sink import Sink
 from .source import Source
 from .translation import asking_group, translated
@@ -27,7 +27,7 @@ class Client:
     def __init__(self, servers: str, settings: Mapping[str, Any]) -> None:
         self._settings = checked(settings, "oauth_cb") | {"bootstrap.servers": servers}
         self._closers = contextlib.ExitStack()
-        self._outsiders: dict[str, Outsider] = {}
+        self._groups: dict[str, GroupOffsets] = {}
         clues: collections.deque[Any] = collections.deque(maxlen=20)
         self._admin = self._open(admin.AdminClient, {"error_cb": clues.append})
         deadline = time.monotonic() + ports.CONNECT_SECONDS
@@ -123,15 +123,15 @@ class Client:
                 Partition(p.topic, p.partition): entry.result(_LONGEST_WAIT).offset for p, entry in found.items()
             }
 
-    def committed(self, group: str, partitions: Iterable[Partition]) -> Offsets:
+    def committed(self, group: str, partitions: Iterable[Partition]) -> dict[Partition, ports.Committed]:
         with asking_group(group, f"cannot read the offsets of the group {group}"):
-            return self._outsider(group).committed(list(partitions))
+            return self._offsets_of(group).committed(list(partitions))
 
-    def _outsider(self, group: str) -> Outsider:
-        if group not in self._outsiders:
-            self._outsiders[group] = Outsider(lambda fixed: self._open(Consumer, {}, fixed), group)
-            self._closers.callback(self._outsiders[group].close)
-        return self._outsiders[group]
+    def _offsets_of(self, group: str) -> GroupOffsets:
+        if group not in self._groups:
+            self._groups[group] = GroupOffsets(lambda fixed: self._open(Consumer, {}, fixed), group)
+            self._closers.callback(self._groups[group].close)
+        return self._groups[group]
 
     def source(self, group: str | None) -> Source:
         group = group or "streamnb-reader"  # mandatory even if it is never joined
@@ -151,7 +151,7 @@ class Client:
         }
         consumer = self._open(Consumer, settings)
         self._closers.callback(consumer.close)
-        return Source(consumer, group, self._outsider(group))
+        return Source(consumer, group, self._offsets_of(group))
 
     def sink(self, batch_bytes: int) -> Sink:
         failures: list[Any] = []

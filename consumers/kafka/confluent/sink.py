@@ -40,6 +40,12 @@ class Sink:
             # A full queue stays full until a poll, even when all is acknowledged.
             send_each(produce, topic, -1 if partition is None else partition, messages, lambda: self.wait(0.05))
 
+    def send_dated(self, topic: str, messages: Sequence[Message], timestamps_ms: Sequence[int]) -> None:
+        with translated(f"cannot send to {topic}"):
+            for message, timestamp in zip(messages, timestamps_ms, strict=True):
+                produce = functools.partial(self._producer.produce, timestamp=timestamp)
+                send_each(produce, topic, -1, [message], lambda: self.wait(0.05))
+
     def send_now(self, topic: str, partition: int, message: Message) -> int:
         # The main producer reports failures only, so it never tells an offset.
         if self._reporting_producer is None:

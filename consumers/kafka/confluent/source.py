@@ -7,8 +7,8 @@ from confluent_kafka import KafkaError, KafkaException
 
 from ...records import Batch, Offsets, Partition
 from .. import ports
+from .group_offsets import GroupOffsets
 from .messages import sort_out
-from .outsider import Outsider
 from .translation import asking_group, failure, native, raise_errors, translated
 
 _GROUP_MOVED_ON = {
@@ -20,10 +20,10 @@ _GROUP_MOVED_ON = {
 
 
 class Source:
-    def __init__(self, consumer: Any, group: str, outsider: Outsider) -> None:
+    def __init__(self, consumer: Any, group: str, group_offsets: GroupOffsets) -> None:
         self._consumer = consumer
         self._group = group
-        self._outsider = outsider
+        self._group_offsets = group_offsets
         self._subscribed = False
         self._assignment: list[Partition] | None = None
         self._paused: set[Partition] = set()
@@ -88,13 +88,13 @@ class Source:
                 raise failure(f"cannot join the group {self._group}", message.error())
         return ends
 
-    def commit(self, offsets: Offsets) -> bool:
+    def commit(self, offsets: Offsets, note: str = "") -> bool:
         with asking_group(self._group, ports.committing(self._group, offsets)):
             try:
                 if self._subscribed:
-                    raise_errors(self._consumer.commit(offsets=native(offsets), asynchronous=False))
+                    raise_errors(self._consumer.commit(offsets=native(offsets, note), asynchronous=False))
                 else:
-                    self._outsider.commit(offsets)
+                    self._group_offsets.commit(offsets, note)
             except KafkaException as error:
                 if error.args[0].code() not in _GROUP_MOVED_ON:
                     raise

@@ -42,5 +42,5 @@ def raise_errors(partitions: list[Any]) -> list[Any]:
     return partitions
 
 
-def native(offsets: Offsets) -> list[Any]:
-    return [confluent.TopicPartition(p.topic, p.number, offset) for p, offset in offsets.items()]
+def native(offsets: Offsets, note: str = "") -> list[Any]:
+    return [confluent.TopicPartition(p.topic, p.number, offset, note) for p, offset in offsets.items()]

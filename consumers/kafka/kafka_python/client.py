@@ -41,7 +41,7 @@ class Client:
     def __init__(self, servers: str, settings: Mapping[str, Any]) -> None:
         self._servers = servers
         self._settings = typed(settings)
-        self._outsiders: dict[str, Any] = {}
+        self._groups: dict[str, Any] = {}
         self._closers = contextlib.ExitStack()
         logger = logging.getLogger("kafka")
         # Its DEBUG lines hold the password, and its errors repeat all through an outage.
@@ -109,14 +109,16 @@ class Client:
             found = self._admin.list_partition_offsets(wanted, isolation, TIMEOUT_MS) if wanted else {}
         return {Partition(*p): entry.offset for p, entry in found.items()}
 
-    def committed(self, group: str, partitions: Iterable[Partition]) -> Offsets:
+    def committed(self, group: str, partitions: Iterable[Partition]) -> dict[Partition, ports.Committed]:
         # Not through the admin client, which never notices that a coordinator has moved.
-        if group not in self._outsiders:
-            self._outsiders[group] = self._consumer(group)
-        ask = self._outsiders[group].committed
+        if group not in self._groups:
+            self._groups[group] = self._consumer(group)
+        ask = self._groups[group].committed
         with asking_group(group, f"cannot read the offsets of the group {group}"):
-            found = {p: ask(kafka.TopicPartition(*p), timeout_ms=TIMEOUT_MS) for p in partitions}
-        return {partition: offset for partition, offset in found.items() if offset is not None}
+            found = {p: ask(kafka.TopicPartition(*p), metadata=True, timeout_ms=TIMEOUT_MS) for p in partitions}
+        return {
+            p: ports.Committed(mark.offset, mark.metadata or "") for p, mark in found.items() if mark is not None
+        }
 
     def source(self, group: str | None) -> Source:
         return Source(self._consumer, group)

@@ -64,6 +64,12 @@ class Sink:
             self._sends.append((topic, [send(topic, value, key, headers, partition) for key, value in messages]))
         self._unacknowledged += len(messages)
 
+    def send_dated(self, topic: str, messages: Sequence[Message], timestamps_ms: Sequence[int]) -> None:
+        send, dated = self._producer.send, zip(messages, timestamps_ms, strict=True)
+        with _sending_to(topic):
+            self._sends.append((topic, [send(topic, value, key, timestamp_ms=at) for (key, value), at in dated]))
+        self._unacknowledged += len(messages)
+
     def send_now(self, topic: str, partition: int, message: Message) -> int:
         with _sending_to(topic):
             sent = self._producer.send(topic, message[1], message[0], partition=partition)

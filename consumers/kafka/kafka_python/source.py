@@ -132,8 +132,8 @@ class Source(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
                     gaps.append(Batch(partition, [], position))
         return gaps
 
-    def commit(self, offsets: Offsets) -> bool:
-        marks = {kafka.TopicPartition(*p): kafka.OffsetAndMetadata(offset) for p, offset in offsets.items()}
+    def commit(self, offsets: Offsets, note: str = "") -> bool:
+        marks = {kafka.TopicPartition(*p): kafka.OffsetAndMetadata(offset, note) for p, offset in offsets.items()}
         assert self._group is not None
         with asking_group(self._group, ports.committing(self._group, offsets)):
             try:

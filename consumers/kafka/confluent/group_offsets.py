@@ -14,7 +14,7 @@ _TIMEOUT_MS = ports.REQUEST_SECONDS * 1000
 _SETTINGS = {"session.timeout.ms": _TIMEOUT_MS, "socket.timeout.ms": _TIMEOUT_MS, "enable.auto.commit": False}
 
 
-class Outsider:
+class GroupOffsets:
     """It uses a consumer: the admin client's calls for groups can abort the process if a coordinator goes down."""
 
     def __init__(self, open_consumer: Callable[[dict[str, Any]], Any], group: str) -> None:
@@ -22,7 +22,7 @@ class Outsider:
         self._group = group
         self._consumer: Any = None
 
-    def committed(self, partitions: list[Partition]) -> Offsets:
+    def committed(self, partitions: list[Partition]) -> dict[Partition, ports.Committed]:
         if self._consumer is None:
             self._consumer = self._open_consumer(_SETTINGS | {"group.id": self._group})
         try:
@@ -30,7 +30,11 @@ class Outsider:
         except KafkaException:
             self.close()  # it tells of a denial only once
             raise
-        return {Partition(p.topic, p.partition): p.offset for p in found if p.offset >= 0}
+        return {
+            Partition(p.topic, p.partition): ports.Committed(p.offset, p.metadata or "")
+            for p in found
+            if p.offset >= 0
+        }
 
     def _fetch(self, wanted: list[Any]) -> list[Any]:
         """A denied group only makes the call time out. The denial comes as a message, so the first try is short."""
@@ -45,12 +49,12 @@ class Outsider:
                     raise KafkaException(message.error())
         raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
 
-    def commit(self, offsets: Offsets) -> None:
+    def commit(self, offsets: Offsets, note: str) -> None:
         if self._consumer is None:
             self.committed(list(offsets))
         self._consumer.poll(0)  # or its log lines pile up
         try:
-            raise_errors(self._consumer.commit(offsets=native(offsets), asynchronous=False))
+            raise_errors(self._consumer.commit(offsets=native(offsets, note), asynchronous=False))
         except KafkaException as error:
             if error.args[0].code() == KafkaError._TIMED_OUT:
                 self.close()
