@@ -1,7 +1,11 @@
 """Naive Bayes that learns from a stream."""
 
+import sys as _sys
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+# Pickles of version 0.1.0 look for the models in these modules.
+_sys.modules.update({f"{__name__}.{old}": _sys.modules[__name__] for old in ("_classic", "_networks", "_ensemble")})
 
 if _TYPE_CHECKING:
     from ._public import *  # noqa: F403

@@ -10,7 +10,7 @@ cdef class Classes:
     cdef readonly dict texts
     cdef dict slots
     cdef readonly Py_ssize_t size, capacity, limit
-    cdef readonly double[::1] weights, scores, scales, row
+    cdef readonly double[::1] weights, biases, bias_squares, scores, scales, row
     cdef int[::1] order
 
     cpdef Py_ssize_t find(self, label) except -2

@@ -33,6 +33,8 @@ class Classes:
         self.texts: dict[str, Any] = {}
         self.capacity = 2
         self.weights = floats(2)
+        # A blend's bias for each class, and its sum of squared gradients. They come and go with the class.
+        self.biases, self.bias_squares = floats(2), floats(2)
         self.scores = floats(2)
         self.scales: Floats = np.ones(2)
         self.row = floats(2)
@@ -99,6 +101,7 @@ class Classes:
             return False
         capacity = 2 * self.capacity
         self.weights = resized(self.weights, capacity)
+        self.biases, self.bias_squares = resized(self.biases, capacity), resized(self.bias_squares, capacity)
         self.scores = resized(self.scores, capacity)
         self.scales = np.ones(capacity)
         self.row = floats(capacity)
@@ -147,6 +150,8 @@ class Classes:
         self.slots = {label: index for index, label in enumerate(self.labels)}
         self.size -= 1
         close_gap(self.weights, slot)
+        close_gap(self.biases, slot)
+        close_gap(self.bias_squares, slot)
         self.order = np.array([c - (c > slot) for c in self.order_list() if c != slot], "i4")
 
     def label(self, slot: int) -> Any:

@@ -29,6 +29,8 @@ cdef class Learner:
     cpdef warn(self)
     @cython.final
     cdef inline learn_checked(self, y, bint keep_fallbacks)
+    @cython.final
+    cdef learn_reserved(self, y, bint keep_fallbacks)
     cpdef learn(self, x, y, w, t)
     cpdef learn_answered(self, x, y, t)
     @cython.final

@@ -182,6 +182,9 @@ class Learner:
 
     def learn_checked(self, y: Any, keep_fallbacks: bool) -> None:
         self.reserve(y)
+        self.learn_reserved(y, keep_fallbacks)
+
+    def learn_reserved(self, y: Any, keep_fallbacks: bool) -> None:
         self.apply(y)
         if self.lock.has_fallbacks and not keep_fallbacks:
             self.drop_fallbacks()

@@ -146,19 +146,6 @@ class NetworkState(Part, tag="network"):
         self.naive.relabel(change)
 
 
-class VotesState(Part):
-    model: EngineState | NetworkState
-    paths: Keys
-    votes: bytes
-
-
-class FirstEnsembleState(Part, tag="ensemble"):
-    labels: Keys
-    weights: bytes
-    biases: bytes
-    members: list[VotesState]
-
-
 class MemoryState(Part):
     axes: Keys
     measures: bytes
@@ -212,6 +199,12 @@ class BlendState(Part, tag="blend"):
     class_weights: bytes
     members: list[EngineState | NetworkState | RecallState | RowsState]
     weights: WeightsState
+    biases: bytes  # for each of `class_labels`, its bias and that one's sum of squared gradients
+
+    def class_labels(self) -> list[Any]:
+        """A blend with no classes of its own has those of its first member."""
+        lead = self.members[0] if self.members else None
+        return self.labels.items or (lead.labels.items if isinstance(lead, EngineState) else [])
 
     def relabel(self, change: Callable[[Any], Any]) -> None:
         self.labels = Keys(map(change, self.labels.items))
@@ -220,7 +213,7 @@ class BlendState(Part, tag="blend"):
                 member.relabel(change)
 
 
-ModelState = EngineState | NetworkState | FirstEnsembleState | BlendState
+ModelState = EngineState | NetworkState | BlendState
 
 
 def require(condition: Any, problem: str) -> None:

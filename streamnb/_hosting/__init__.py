@@ -8,11 +8,15 @@ from .._errors import printable as printable
 from .._errors import quote as quote
 from .._models.base import Model as Model
 from .._reports.summary import summarise as summarise
+from .._storage.container import distrusted as distrusted
+from .._storage.container import from_payload as from_payload
+from .._storage.container import to_payload as to_payload
+from .._storage.contents import EventFields as EventFields
 from .._storage.envelope import NewerFormat as NewerFormat
 from .._storage.envelope import seal as seal
 from .._storage.envelope import unseal as unseal
+from .._storage.envelope import version_of as version_of
 from .._storage.envelope import write_atomically as write_atomically
-from .._storage.snapshot import distrusted as distrusted
 from .inputs import *  # noqa: F403
 from .models import *  # noqa: F403
 from .notices import *  # noqa: F403

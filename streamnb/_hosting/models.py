@@ -6,15 +6,18 @@ from typing import Any
 from .. import _public  # noqa: F401  # registers every kind
 from .._core.values import label_text
 from .._models.base import Model
+from .._storage.contents import EventFields
 
 __all__ = [
     "arguments_of",
     "empty_like",
+    "event_fields_of",
     "field_names",
     "forgets_by_time",
     "kind_of",
     "kinds",
     "merged",
+    "remember_event_fields",
     "settings_differ",
     "size_of",
     "why_inexact",
@@ -32,6 +35,15 @@ def kind_of(model: Model) -> str:
 
 def arguments_of(model: Model) -> dict[str, Any]:
     return model._arguments()
+
+
+def event_fields_of(model: Model) -> EventFields:
+    return model._event_fields
+
+
+def remember_event_fields(model: Model, fields: EventFields) -> None:
+    """They are saved with the model, and pass to its copies and merges."""
+    model._event_fields = fields
 
 
 def empty_like(model: Model, **changes: Any) -> Model:
@@ -84,6 +96,8 @@ def merged(models: Iterable[Model], template: Model) -> Model:
     whole = _with_room(first._blank(template), len(twins))
     for state in states:
         whole._core.merge(state)
+    for model in [*models, template]:
+        whole._event_fields = whole._event_fields.completed_by(model._event_fields)
     return whole
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from .._core.learner import Learner
 from .._core.weighing.blend import Blend
 from .._models.base import Model
-from .._storage.snapshot import encode_in_slices
+from .._storage.snapshot import encode
 
 __all__ = ["Guess", "ServedModel", "Teacher", "frozen"]
 
@@ -73,7 +73,7 @@ class Teacher:
             return
         if isinstance(saved, Blend) and isinstance(shown, Blend):
             # Weights that suit one shard's counts would not suit all shards' together.
-            saved.learn_counts(event, label, moment, shown.weights)
+            saved.learn_counts(event, label, moment, shown)
         else:
             saved.learn(event, label, 1.0, moment)
 
@@ -86,4 +86,4 @@ class Teacher:
 
 def frozen(model: Model) -> Callable[[], bytes]:
     """`model.to_bytes` as of now. The result may be called later, from another thread."""
-    return functools.partial(encode_in_slices, model._recipe(), model._state())
+    return functools.partial(encode, model._snapshot())

@@ -6,7 +6,7 @@ import os
 import types
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 from river import base
 
@@ -17,9 +17,10 @@ from .._core.settings import LIMITS, RULES_VERSION, SCORING, differences
 from .._core.state import require
 from .._errors import SnapshotError, quote
 from .._reports.explanation import Explanation, explain
-from .._storage import snapshot as _snapshot
+from .._storage.container import distrusted
+from .._storage.contents import EventFields, Recipe, Snapshot
 from .._storage.envelope import write_atomically
-from .watched import as_given, watched
+from .._storage.snapshot import decode, encode
 
 
 class Model(PerSample, base.MiniBatchClassifier):
@@ -28,17 +29,19 @@ class Model(PerSample, base.MiniBatchClassifier):
     _kinds: ClassVar[dict[str, type["Model"]]] = {}
     _kind: ClassVar[str]
     _rules = RULES_VERSION  # for reading values
+    _event_fields = EventFields()
 
     def __init_subclass__(cls, kind: str = "", **keywords: Any) -> None:
         """`kind` names a model in files and on the command line. Users' subclasses save as their parent."""
         super().__init_subclass__(**keywords)
         if kind:
             cls._kind = kind
+            cls.__module__ = "streamnb"  # which pickles name, so that the class may move
             Model._kinds[kind] = cls
 
     def _start(self, given: dict[str, Any]) -> None:
         """Takes the constructor's `locals()`."""
-        arguments = {name: watched(given[name]) for name in _argument_names(self._kinds[self._kind])}
+        arguments = {name: _read_only(given[name]) for name in _argument_names(self._kinds[self._kind])}
         self.__dict__.update(
             arguments, _rules=self._rules, _core=self._new_core(arguments | {"rules": self._rules})
         )
@@ -55,7 +58,7 @@ class Model(PerSample, base.MiniBatchClassifier):
         raise NotImplementedError
 
     def _arguments(self) -> dict[str, Any]:
-        return {name: as_given(self.__dict__[name]) for name in _argument_names(self._kinds[self._kind])}
+        return {name: self.__dict__[name] for name in _argument_names(self._kinds[self._kind])}
 
     def unlearn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0, t: Any = None) -> None:
         """Undo `learn_one` with the same arguments."""
@@ -129,29 +132,31 @@ class Model(PerSample, base.MiniBatchClassifier):
             target = other._blank(self) if takes_rules else self
             with target._core.changing():
                 target._core.merge(state)
+            fields = self._event_fields.completed_by(other._event_fields)
             self._become(target)
+            self._event_fields = fields
         self._core.warn()
 
     def to_bytes(self) -> bytes:
-        return _snapshot.encode(*self._contents())
+        return encode(self._snapshot())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `to_bytes()` to a file, atomically."""
         write_atomically(Path(path), self.to_bytes())
 
-    def _contents(self) -> tuple[_snapshot.Recipe, Any]:
+    def _snapshot(self) -> Snapshot:
         """Of one moment: a consumer may swap the core and the arguments, such as `max_classes`, meanwhile."""
         steady = object.__new__(type(self))
         steady.__dict__.update(self.__dict__)
-        return steady._recipe(), steady._state()
+        return Snapshot(steady._recipe(), steady._state(), steady._event_fields)
 
     def _state(self) -> Any:
         core = self._core  # a consumer may swap it meanwhile
         with core.lock:
             return core.snapshot()
 
-    def _recipe(self) -> _snapshot.Recipe:
-        return _snapshot.Recipe.of(self._kind, self._arguments(), None, self._rules)
+    def _recipe(self) -> Recipe:
+        return Recipe.of(self._kind, self._arguments(), None, self._rules)
 
     def _differences(self, other: "Model", lossless_allowed: bool = False) -> list[str]:
         return differences(self._arguments(), other._arguments(), lossless_allowed)
@@ -172,6 +177,7 @@ class Model(PerSample, base.MiniBatchClassifier):
         copy = self._blank(other)
         copy._core.restore(self._state())
         copy._core.drop_ignored_fields()
+        copy._event_fields = self._event_fields
         return copy
 
     def _clocks(self) -> list[Any]:
@@ -207,13 +213,13 @@ class Model(PerSample, base.MiniBatchClassifier):
 
     def __getstate__(self) -> tuple[bytes, list[Any], dict[str, Any]]:
         foreign: list[Any] = []
-        own = {"_core", "_rules", *self._arguments()}
+        own = {"_core", "_rules", "_event_fields", *self._arguments()}
         extra = {name: value for name, value in self.__dict__.items() if name not in own}
-        return _snapshot.encode(*self._contents(), foreign), foreign, extra
+        return encode(self._snapshot(), foreign), foreign, extra
 
     def __setstate__(self, state: tuple[bytes, list[Any], dict[str, Any]]) -> None:
         data, foreign, extra = state
-        self.__dict__.update(_rebuild(_snapshot.decode(data, foreign)).__dict__, **extra)
+        self.__dict__.update(_rebuild(decode(data, foreign)).__dict__, **extra)
 
     def clone(self, new_params: dict[str, Any] | None = None, include_attributes: bool = False) -> Self:
         clone = super().clone(new_params)
@@ -242,28 +248,49 @@ class _Counts(dict[Any, float]):
         return 0.0
 
 
+class _ReadOnlyDict(dict[Any, Any]):
+    """Unlike a mapping proxy, it can be copied, as river's `clone` does, and `model.features |= …` assigns."""
+
+    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise TypeError("a model's features cannot be edited in place; assign to them, as in model.features |= {…}")
+
+    __setitem__ = __delitem__ = clear = pop = popitem = setdefault = update = _refuse
+    __ior__ = dict.__or__  # type: ignore[assignment]
+
+    def __reduce__(self) -> Any:
+        return dict, (dict(self),)
+
+
+def _read_only(argument: Any) -> Any:
+    """An edit in place would not reach the core."""
+    if isinstance(argument, Mapping):
+        return _ReadOnlyDict(argument)
+    return tuple(argument) if isinstance(argument, list) else argument
+
+
 @functools.cache
 def _argument_names(kind: type[Model]) -> list[str]:
     return list(inspect.signature(kind).parameters)
 
 
-def _build(recipe: _snapshot.Recipe) -> Model:
+def _build(recipe: Recipe) -> Model:
     require(recipe.kind in Model._kinds, f"unknown kind of model {quote(recipe.kind)}")
     members = {} if recipe.models is None else {"models": [_build(member) for member in recipe.models]}
     require(recipe.rules > 0, "unknown rules for reading values")
     return Model._kinds[recipe.kind]._create(recipe.arguments() | members | {"rules": recipe.rules})
 
 
-def _rebuild(snapshot: _snapshot.Snapshot) -> Model:
-    with _snapshot.distrusted():
+def _rebuild(snapshot: Snapshot) -> Model:
+    with distrusted():
         model = _build(snapshot.recipe)
         model._core.restore(snapshot.state)
+    model._event_fields = snapshot.event_fields
     return model
 
 
 def from_bytes(data: bytes) -> Model:
     """The model that `to_bytes` wrote. Raises `SnapshotError` if the data is not that."""
-    return _rebuild(_snapshot.decode(data))
+    return _rebuild(decode(data))
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -61,5 +61,5 @@ class CalibratedNB(Model, kind="calibrated"):
 def mean_weights(blend: Blend) -> list[dict[str, Any]]:
     """Each kind of term that has been weighed, for the summary."""
     names = [kind.name for member in blend.members for kind in member.kinds]
-    means = [(name, blend.weights.mean(kind)) for kind, name in enumerate(names, 1)]
+    means = [(name, blend.weights.mean(kind)) for kind, name in enumerate(names)]
     return [{"name": name, "weight": mean} for name, mean in means if mean is not None]

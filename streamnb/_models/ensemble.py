@@ -16,8 +16,8 @@ from .._core.reading.fields import Fields
 from .._core.settings import Settings, differences, require_number
 from .._core.weighing.blend import Blend, Pace
 from .._core.weighing.members import EngineMember, Member, TermKind
-from .._errors import quote, warn_caller
-from .._storage import snapshot as _snapshot
+from .._errors import quote
+from .._storage.contents import Recipe
 from .base import Model
 from .calibrated import ALPHA, CalibratedNB, mean_weights
 from .classic import HalfLife, NaiveBayes
@@ -72,9 +72,9 @@ class BayesEnsemble(Model, kind="ensemble"):
             return _blend_of(models, rate, settings.max_classes)
         return _default_blend(shared, rate) if settings.rules > 1 else _first_default_blend(shared, rate)
 
-    def _recipe(self) -> _snapshot.Recipe:
+    def _recipe(self) -> Recipe:
         members = None if self.models is None else [model._recipe() for model in self._members()]
-        return _snapshot.Recipe.of(self._kind, self._arguments(), members, self._rules)
+        return Recipe.of(self._kind, self._arguments(), members, self._rules)
 
     def _empty(self, **changes: Any) -> Model:
         return super()._empty(**self._empty_members() | changes)
@@ -152,10 +152,7 @@ def _blend_of(models: Sequence[Model], rate: float, max_classes: int, untimed: M
     # Ensembles that share a member share its lock, which also knows what each of them left undone.
     locks = list({model._core.lock: None for model in models if model._core.is_member})
     if len(locks) > 1:
-        warn_caller(
-            "the members belong to different ensembles already, which may now save a stale state or clash with "
-            "other threads; give copies of the members (copy.deepcopy)"
-        )
+        raise ValueError("the members belong to different ensembles already; give copies of them (copy.deepcopy)")
     blend = Blend(members, Pace(rate, rate, 1.0), None, max_classes)
     lock = locks[0] if locks else blend.lock
     for core in [blend, *blend.parts, *(model._core for model in models)]:

@@ -32,6 +32,8 @@ class Explanation:
     `unused[field]` says why a field of the sample gave no evidence.
     """
 
+    __module__ = "streamnb"
+
     prediction: Any
     probabilities: Scores
     prior: Scores

@@ -44,6 +44,12 @@ def unseal(magic: bytes, newest_version: int, data: bytes, what: str) -> bytes:
     return data[_HEADER.size : end]
 
 
+def version_of(data: bytes) -> int:
+    """The format version of data that `unseal` has accepted."""
+    version: int = _HEADER.unpack_from(data)[1]
+    return version
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """After any failure or crash the file is whole: the old contents or the new."""
     if path.exists() and not path.is_file():

@@ -7,9 +7,13 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
+
+from .._core.state import Keys
 from .._core.values import native
 from .._errors import SnapshotError, quote
 
+_SLICE = 1 << 14  # keys that are encoded at once, before another thread may run
 # Each becomes {name: text}.
 _TAGGED: dict[type, tuple[str, Callable[[Any], str], Callable[[str], Any]]] = {
     str: ("utf16", lambda text: text.encode("utf-16-le", "surrogatepass").hex(), lambda text: _utf16(text)),
@@ -46,6 +50,18 @@ class KeyCodec:
 
     def __init__(self, foreign: list[Any] | None = None) -> None:
         self.foreign = foreign
+
+    def to_bytes(self, keys: Keys) -> bytes:
+        """A JSON array."""
+        slices = (keys.items[start : start + _SLICE] for start in range(0, len(keys.items), _SLICE))
+        return b"".join(
+            [b"[", b",".join([msgspec.json.encode(self.encode_all(part))[1:-1] for part in slices]), b"]"]
+        )
+
+    def from_bytes(self, data: Any) -> Keys:
+        if not isinstance(data, bytes):
+            raise ValueError("expected the bytes of a list of keys")
+        return Keys(self.decode_all(msgspec.json.decode(data)))
 
     def encode_all(self, keys: list[Any]) -> list[Any]:
         if set(map(type, keys)) <= {str} and _is_unicode("".join(keys)):

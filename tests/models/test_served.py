@@ -109,7 +109,7 @@ def test_a_shard_saves_its_own_counts_and_the_weights_of_the_whole():
         served.teacher(shard).learn(x, y, None, None)
     saved = streamnb.from_bytes(shard.to_bytes())
     assert sum(saved.class_counts.values()) == saved._core.weights.samples == 10
-    assert saved._core.weights.mean(2) == served.model._core.weights.mean(2)
+    assert saved._core.weights.mean(1) == served.model._core.weights.mean(1)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -51,5 +51,5 @@ def calibration_error(hits, confidences):
 def unweighted(model):
     """A copy with the weights of a new model, so that its answers depend on its counts alone."""
     model = copy.deepcopy(model)
-    model._core.use_saved()
+    model._core.reset_weights()
     return model

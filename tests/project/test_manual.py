@@ -8,7 +8,6 @@ import pytest
 import typer
 
 import streamnb
-from streamnb._models import classic
 from streamnb.consumers.cli.app import COMMANDS, build_app
 from tests.manual import PAGES, ROOT, blocks, run_shell, unmatched
 
@@ -20,8 +19,10 @@ def test_python_examples(page, tmp_path, monkeypatch):
     assert results.attempted and not results.failed
 
 
-def test_the_docstring_example():
-    results = doctest.testmod(classic)
+@pytest.mark.parametrize("kind", [streamnb.NaiveBayes, streamnb.CalibratedNB])
+def test_a_docstring_example(kind):
+    example = doctest.DocTestParser().get_doctest(kind.__doc__, {kind.__name__: kind}, kind.__name__, None, 0)
+    results = doctest.DocTestRunner().run(example)
     assert results.attempted and not results.failed
 
 

@@ -4,7 +4,6 @@ from libc.math cimport log
 from streamnb._core.weighing.member_set cimport MemberSet
 from streamnb._core.weighing.members cimport Member
 from streamnb._core.weighing.memo cimport class_code, read_memo, write_memo
-from streamnb._core.weighing.weights cimport Weights
 from streamnb._core.learner cimport weight_of
 from streamnb._core.naive.engine cimport Engine
 from streamnb._core.reading.sample cimport Sample
@@ -13,11 +12,10 @@ cdef Py_ssize_t UNUSABLE
 
 cdef class Blend(MemberSet):
     cdef public bint reuses_terms
-    cdef bytes memo
-    cdef bint has_corrections, steps, descends
+    cdef bint has_corrections, descends
     cdef Sample scored
     cdef double rate, own_rate, patience, surprise, weight
-    cdef Py_ssize_t slot, names, run
+    cdef Py_ssize_t slot, run
 
     @cython.locals(member=Member)
     cdef collect(self)
@@ -27,14 +25,19 @@ cdef class Blend(MemberSet):
     cdef bint was_just_scored(self) except -1
     @cython.locals(member=Member)
     cdef check(self, x, y, w, t)
-    @cython.locals(member=Member, slot=Py_ssize_t, can_judge=bint)
+    cdef learn_hosted(self, x, y, t, bytes memo, Blend whole)
     cdef reserve(self, y)
+    cdef bint may_lose_classes(self) except -1
+    @cython.locals(slot=Py_ssize_t, can_judge=bint)
+    cdef reserve_weights(self, y, bytes memo)
+    @cython.locals(member=Member, slot=Py_ssize_t)
+    cdef reserve_counts(self, y)
     @cython.locals(total=double)
     cdef bint follow_run(self, Py_ssize_t slot) except -1
     @cython.locals(member=Member, column=Py_ssize_t)
-    cdef judge(self, Py_ssize_t slot)
+    cdef judge(self, Py_ssize_t slot, bytes memo)
     cdef find_errors(self, Py_ssize_t slot)
-    cdef Py_ssize_t recall(self, Py_ssize_t slot) except -3
+    cdef Py_ssize_t recall(self, Py_ssize_t slot, bytes memo) except -3
     @cython.locals(member=Member)
     cdef apply(self, y)
     @cython.locals(engine=Engine, count=Py_ssize_t)

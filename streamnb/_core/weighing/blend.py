@@ -11,7 +11,6 @@ from ..classes import Classes
 from ..learner import Terms
 from ..reading.sample import Sample
 from .member_set import MemberSet
-from .weights import Weights
 
 if not cython.compiled:
     from math import log
@@ -40,12 +39,10 @@ class Blend(MemberSet):
         # Set where no one else can teach the members, and all see the sample as the first has read it.
         self.reuses_terms = False
         self.scored = Sample()
-        self.memo: bytes | None = None
-        self.steps = True
+        # What `check` and `reserve` leave for `apply`, with `run` and `surprise`.
         self.descends = False
         self.weight = 0.0
         self.slot = -1
-        self.names = 0
 
     def collect(self) -> None:
         self.matrix.start()
@@ -96,7 +93,7 @@ class Blend(MemberSet):
     def terms(self, x: Any) -> Terms:
         self.score(x)
         self.is_scored = False
-        prior = np.array([self.weights.weight(0, self.matrix.bias_rows[c]) for c in range(self.classes.size)])
+        prior = np.array(self.classes.biases)[: self.classes.size]
         evidence: dict[Any, Array] = {}
         tokens = self.members[0].token_terms(x) if self.classes.size else {}
         for member in self.members:
@@ -105,23 +102,27 @@ class Blend(MemberSet):
 
     def learn_late(self, x: Any, y: Any, t: Any, memo: bytes | None) -> None:
         """The weights learn from what the memo says, if it still fits the model."""
-        self.lock.acquire()
-        try:
-            self.memo = memo
-            self.learn(x, y, 1.0, t)
-        finally:
-            self.memo = None
-            self.lock.release()
+        self.learn_hosted(x, y, t, memo, None)
 
-    def learn_counts(self, x: Any, y: Any, t: Any, weights: Weights) -> None:
-        """For a shard of a larger model, whose weights it will save in place of its own."""
-        self.lock.acquire()
+    def learn_counts(self, x: Any, y: Any, t: Any, whole: "Blend") -> None:
+        """For a shard of a larger model. It learns no weights, and saves those of the whole."""
+        self.learn_hosted(x, y, t, None, whole)
+
+    def learn_hosted(self, x: Any, y: Any, t: Any, memo: bytes | None, whole: "Blend | None") -> None:
+        self.lock.begin()
         try:
-            self.steps, self.borrowed = False, weights
-            self.learn(x, y, 1.0, t)
+            self.check(x, y, 1.0, t)
+            self.lock.changing = self
+            if whole is None:
+                self.reserve_weights(y, memo)
+            else:
+                self.borrowed, self.lender = whole.weights, whole.classes
+            self.reserve_counts(y)
+            self.learn_reserved(y, False)
+            self.lock.changing = None
         finally:
-            self.steps = True
-            self.lock.release()
+            self.lock.end()
+        self.warn()
 
     def check(self, x: Any, y: Any, w: Any, t: Any) -> None:
         for member in self.members:
@@ -129,15 +130,28 @@ class Blend(MemberSet):
         self.weight = weight_of(w)
         if self.classes.find(y) < 0:
             self.classes.check_new([y])
-
-    def reserve(self, y: Any) -> None:
-        slot = self.classes.find(y)
         self.descends = False
         self.run, self.surprise = 0, 0.0
-        can_judge = self.steps and self.weight > 0 and slot >= 0 and self.classes.known(slot)
+
+    def reserve(self, y: Any) -> None:
+        self.reserve_weights(y, None)
+        self.reserve_counts(y)
+
+    def may_lose_classes(self) -> bool:
+        """Whether the engine whose classes it shares is about to drop those that have faded, and move the rest."""
+        return not self.owns_classes and self.lead.clock.starts_epoch(self.lead.moment)
+
+    def reserve_weights(self, y: Any, memo: bytes | None) -> None:
+        slot = self.classes.find(y)
+        can_judge = self.weight > 0 and slot >= 0 and self.classes.known(slot) and not self.may_lose_classes()
         if can_judge and self.classes.size > 1 and self.follow_run(slot):
-            self.judge(slot)
+            self.judge(slot, memo)
+
+    def reserve_counts(self, y: Any) -> None:
+        if self.may_lose_classes():
+            self.protect()
         self.is_scored = False
+        slot = self.classes.find(y)
         if slot < 0 and self.weight > 0 and self.owns_classes:
             slot = self.classes.add(y)
         self.slot = slot
@@ -158,18 +172,18 @@ class Blend(MemberSet):
             self.surprise += self.weights.surprise
         return self.surprise <= self.patience
 
-    def judge(self, slot: int) -> None:
+    def judge(self, slot: int, memo: bytes | None) -> None:
         """Find the errors on the sample, which the members have not learnt yet."""
         if self.has_corrections:
             # They learn from the model as it is: old errors would push them on long after they were right.
             self.find_errors(slot)
             for member in self.members:
                 member.take_errors()
-        column = UNUSABLE if self.memo is None else self.recall(slot)
+        column = UNUSABLE if memo is None else self.recall(slot, memo)
         if column >= 0:
             self.matrix.add_up()
             self.matrix.find_errors(column, self.weight)
-        elif column == UNUSABLE and (self.memo is not None or not self.has_corrections):
+        elif column == UNUSABLE and (memo is not None or not self.has_corrections):
             self.find_errors(slot)
         if column != -1:
             self.matrix.reserve()
@@ -180,10 +194,10 @@ class Blend(MemberSet):
             self.collect()
         self.matrix.find_errors(slot, self.weight)
 
-    def recall(self, slot: int) -> int:
+    def recall(self, slot: int, memo: bytes) -> int:
         self.is_scored = False
         try:
-            return read_memo(self.memo or b"", self.matrix, self.member_of_kind, slot)
+            return read_memo(memo, self.matrix, self.member_of_kind, slot)
         except LookupError:
             return UNUSABLE
 
@@ -202,7 +216,7 @@ class Blend(MemberSet):
         for member in self.members:
             member.upkeep()
         # The fields and classes of a model that forgets come and go.
-        if self.weights.size > 2 * (self.weights.kinds * (self.field_count() + 1) + self.classes.size) + 100:
+        if self.weights.size > 2 * self.weights.kinds * (self.field_count() + 1) + 100:
             self.drop_old_weights()
 
     def check_unlearn(self, x: Any, y: Any, w: Any, t: Any) -> None:
@@ -213,7 +227,6 @@ class Blend(MemberSet):
 
     def reserve_unlearn(self) -> None:
         self.is_scored = False
-        self.names = self.classes.size + self.field_count()
         for engine in self.parts:
             engine.reserve_unlearn()
 
@@ -233,10 +246,13 @@ class Blend(MemberSet):
             )
 
     def after_unlearn(self) -> None:
+        fields = self.field_count()
+        for c in range(self.classes.size):
+            if self.classes.weights[c] == 0:
+                self.protect()  # it is about to be removed
         for engine in self.parts:
             engine.after_unlearn()
         if self.slot >= 0 and self.classes.weights[self.slot] == 0:
-            self.protect()
             self.classes.remove(self.slot)
-        if self.classes.size + self.field_count() < self.names:
-            self.drop_old_weights()  # an erased sample must not leave its names behind
+        if self.field_count() < fields:
+            self.drop_old_weights()  # an erased sample must not leave its fields' names behind

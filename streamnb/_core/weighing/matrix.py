@@ -13,13 +13,13 @@ if not cython.compiled:
     from math import exp
     from math import inf as INFINITY
 
-    from .weights import BIASES
+    from .weights import step_of
 
 WHOLE: Final = -1  # the place of a term that belongs to no one field
 
 
 class TermMatrix:
-    """`values[term, column]`. A column is a class, or in a memo all the unlikely ones together.
+    """`values[term, column]`. A column is the class in `slots`, or with −1 there all that a memo lumped together.
 
     A term comes from a kind and a place in its member's sample. Samples tend to give the same terms in the
     same order, so a term keeps its row of the weights from one sample to the next.
@@ -32,33 +32,21 @@ class TermMatrix:
         self.values: Floats = np.zeros((0, 0))
         self.kinds, self.places, self.rows = ints(0), ints(0), ints(0)
         self.paths: list[Any] = []
-        self.slots, self.bias_rows = ints(0), ints(0)
-        self.names: list[Any] = []
+        self.slots = ints(0)
         self.offsets, self.scores, self.errors = floats(0), floats(0), floats(0)
 
     def start(self) -> None:
         """With no terms, and a column for each class."""
         size = self.classes.size
-        if len(self.names) < size:
+        if len(self.slots) < size:
             room = self.classes.capacity
-            values, names = np.zeros((len(self.paths), room)), [None] * room
-            slots, bias_rows = ints(room), ints(room)
+            values, slots = np.zeros((len(self.paths), room)), ints(room)
             offsets, scores, errors = floats(room), floats(room), floats(room)
-            self.values, self.names, self.slots, self.bias_rows = values, names, slots, bias_rows
-            self.offsets, self.scores, self.errors = offsets, scores, errors
+            self.values, self.slots, self.offsets, self.scores, self.errors = values, slots, offsets, scores, errors
         self.count, self.width = 0, size
         for c in range(size):
-            if self.slots[c] != c or self.bias_rows[c] < 0 or self.names[c] is not self.classes.names[c]:
-                self.name_column(c, c)
+            self.slots[c] = c
             self.offsets[c] = 0.0 if self.classes.known(c) else -INFINITY
-
-    def name_column(self, column: int, slot: int) -> None:
-        """A slot of -1 is no one class, and has no bias."""
-        name = self.classes.names[slot] if slot >= 0 else None
-        if self.names[column] is not name or self.bias_rows[column] < 0:
-            self.bias_rows[column] = self.weights.find(BIASES, name)
-            self.names[column] = name
-        self.slots[column] = slot
 
     def add(self, kind: int, place: int, path: Any) -> int:
         """A new term, whose values the caller writes."""
@@ -85,7 +73,7 @@ class TermMatrix:
 
     def add_up(self) -> None:
         for c in range(self.width):
-            self.scores[c] = self.offsets[c] + self.weights.weight(BIASES, self.bias_rows[c])
+            self.scores[c] = self.offsets[c] + (self.classes.biases[self.slots[c]] if self.slots[c] >= 0 else 0.0)
         for term in range(self.count):
             weight = self.weight(term)
             for c in range(self.width):
@@ -104,18 +92,19 @@ class TermMatrix:
             self.errors[c] = weight * ((c == column) - self.errors[c] / total)
 
     def reserve(self) -> None:
-        for c in range(self.width):
-            if self.bias_rows[c] < 0 and self.slots[c] >= 0:
-                self.bias_rows[c] = self.weights.reserve(BIASES, self.names[c])
         for term in range(self.count):
             if self.rows[term] < 0:
                 self.rows[term] = self.weights.reserve(self.kinds[term], self.paths[term])
 
     def descend(self, rate: float, own_rate: float) -> None:
-        """A kind's terms must follow each other."""
+        """One step of the biases and weights. A kind's terms must follow each other."""
         for c in range(self.width):
-            if self.slots[c] >= 0:
-                self.weights.step(self.bias_rows[c], self.errors[c], rate)
+            slot = self.slots[c]
+            if slot >= 0:
+                error = self.errors[c]
+                squares = self.weights.retention * self.classes.bias_squares[slot] + error * error
+                self.classes.bias_squares[slot] = squares
+                self.classes.biases[slot] += step_of(error, squares, rate)
         shared = 0.0
         for term in range(self.count):
             gradient = 0.0

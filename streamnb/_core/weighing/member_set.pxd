@@ -3,6 +3,7 @@ cimport cython
 from streamnb._core.weighing.members cimport EngineMember, Member
 from streamnb._core.weighing.matrix cimport TermMatrix
 from streamnb._core.weighing.weights cimport Weights
+from streamnb._core.classes cimport Classes
 from streamnb._core.learner cimport Learner
 from streamnb._core.naive.engine cimport Engine
 
@@ -12,6 +13,7 @@ cdef class MemberSet(Learner):
     cdef readonly TermMatrix matrix
     cdef readonly Weights weights
     cdef Weights borrowed
+    cdef Classes lender
     cdef readonly bint owns_classes
     cdef bint is_scored
 

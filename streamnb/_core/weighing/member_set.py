@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..classes import Classes
 from ..clock import Clock
 from ..learner import Learner
-from ..state import BlendState, FirstEnsembleState, Keys, pack, require, require_distinct, unpack
-from .first_format import upgraded
+from ..state import BlendState, Keys, pack, require, require_distinct, unpack
 from .matrix import TermMatrix
 from .members import EngineMember
-from .weights import Weights
+from .weights import Weights, averaged
 
 
 class MemberSet(Learner):
@@ -23,15 +23,17 @@ class MemberSet(Learner):
         self.owns_classes = classes is None
         self.members = members
         self.lead = members[0].engine
-        self.member_of_kind: list[Any] = [None]  # the member of each kind
+        self.member_of_kind: list[Any] = []
         for member in members:
             member.classes, member.first_kind = self.classes, len(self.member_of_kind)
             self.member_of_kind += [member] * len(member.kinds)
             if isinstance(member, EngineMember):
                 self.adopt(member.engine)
                 self.adopt_classes(member.engine.classes)
-        self.borrowed: Weights | None = None  # saved in place of its own
-        self.use(Weights([0.0] + [kind.first_weight for m in members for kind in m.kinds], retention))
+        # A shard saves these in place of its own weights, and these classes' biases in place of its own.
+        self.borrowed: Weights | None = None
+        self.lender: Classes | None = None
+        self.use(Weights([kind.first_weight for m in members for kind in m.kinds], retention))
 
     def use(self, weights: Weights) -> None:
         matrix = TermMatrix(self.classes, weights)
@@ -44,7 +46,36 @@ class MemberSet(Learner):
         for state in states:
             weights.absorb(state)
         self.use(weights)
-        self.borrowed = None
+
+    def keep_borrowed(self) -> None:
+        """Make the borrowed weights and biases its own."""
+        self.set_biases(self.classes.labels, self.biases_of(self.classes.labels))
+        self.use_saved(self.weights_state())
+        self.borrowed = self.lender = None
+
+    def reset_weights(self) -> None:
+        self.borrowed = self.lender = None
+        self.set_biases(self.classes.labels, np.zeros((self.classes.size, 2)))
+        self.use_saved()
+
+    def biases_of(self, labels: list[Any]) -> Array:
+        """A row for each label: its bias and that one's sum of squared gradients. Zeros if it is no class."""
+        classes = self.lender or self.classes
+        slots = np.array([classes.find(label) for label in labels], "i4")
+        rows = np.column_stack([np.asarray(classes.biases)[slots], np.asarray(classes.bias_squares)[slots]])
+        return np.where(slots[:, None] >= 0, rows, 0.0)
+
+    def set_biases(self, labels: list[Any], rows: Array) -> None:
+        for label, (bias, squares) in zip(labels, rows.tolist(), strict=True):
+            slot = self.classes.find(label)
+            if slot >= 0:
+                self.classes.biases[slot], self.classes.bias_squares[slot] = bias, squares
+
+    def absorb_weights(self, state: BlendState) -> None:
+        """Average the weights and biases with those of a state whose classes it has taken."""
+        labels, share = state.class_labels(), self.weights.share_of(state.weights)
+        self.set_biases(labels, averaged(self.biases_of(labels), state.biases, share))
+        self.use_saved(self.weights_state(), state.weights)
 
     def adopt_classes(self, known: Classes) -> None:
         """A member may have learnt before it joined."""
@@ -62,8 +93,9 @@ class MemberSet(Learner):
         return self.lead
 
     def drop_old_weights(self) -> None:
-        kept = [getattr(member, "engine", self.lead).fields.stored for member in self.member_of_kind[1:]]
-        self.use_saved(self.weights_state([self.classes.texts, *kept]))
+        kept = [getattr(member, "engine", self.lead).fields.stored for member in self.member_of_kind]
+        self.keep_borrowed()
+        self.use_saved(self.weights_state(kept))
 
     def weights_state(self, kept: Any = None) -> Any:
         state = (self.borrowed or self.weights).state(kept)
@@ -84,7 +116,11 @@ class MemberSet(Learner):
         if joins:
             self.require_exact("join classes")
         weights = np.asarray(self.classes.weights)
-        name, share = self.classes.names[slot], weights[slot] / (weights[slot] + joins * weights[target])
+        self.keep_borrowed()
+        labels = list(self.classes.labels)
+        biases = self.biases_of(labels)
+        if joins:
+            biases[target] = np.average(biases[[slot, target]], 0, weights[[slot, target]])
         for part in self.parts:
             part.rename_class(old, new)
         if self.owns_classes and joins:
@@ -92,9 +128,8 @@ class MemberSet(Learner):
             self.classes.remove(slot)
         elif self.owns_classes:
             self.classes.relabel(slot, new)
-        self.use_saved(self.weights_state())
-        self.weights.rename(name, self.classes.names[self.classes.find(new)], share)
-        self.use_saved(self.weights_state())
+        if joins:
+            self.set_biases(labels, biases)  # an engine joins two classes by loading itself anew
 
     def drop_ignored_fields(self) -> None:
         paths = set(self.lead.fields.stored)
@@ -120,18 +155,18 @@ class MemberSet(Learner):
         slots = np.flatnonzero(weights).tolist()
         members = [member.state(len(slots)) for member in self.members]
         labels = Keys([self.classes.labels[slot] for slot in slots])
-        return BlendState(labels, pack(weights[slots]), members, self.weights_state())
+        state = BlendState(labels, pack(weights[slots]), members, self.weights_state(), b"")
+        state.biases = pack(self.biases_of(state.class_labels()))
+        return state
 
     def clear(self) -> None:
         if self.owns_classes:
             self.classes.clear()
         for member in self.members:
             member.clear()
-        self.use_saved()
+        self.reset_weights()
 
     def restore(self, state: Any) -> None:
-        if isinstance(state, FirstEnsembleState):
-            state = upgraded(state)
         require(isinstance(state, BlendState), "it holds another model's statistics")
         require(len(state.members) == len(self.members), "wrong number of members")
         require(self.owns_classes or not state.labels.items, "it holds an ensemble's classes")
@@ -140,14 +175,15 @@ class MemberSet(Learner):
         self.add_classes(state)
         for member, saved in zip(self.members, state.members, strict=True):
             member.restore(saved)
-        self.use_saved(state.weights)
+        self.absorb_weights(state)
 
     def merge(self, state: Any) -> None:
         self.require_exact("merge")
+        self.keep_borrowed()
         self.add_classes(state)
         for engine, saved in zip(self.parts, state.members, strict=True):
             engine.merge(saved)
-        self.use_saved(self.weights_state(), state.weights)
+        self.absorb_weights(state)
 
     def add_classes(self, state: BlendState) -> None:
         self.classes.check_new(state.labels.items)

@@ -6,7 +6,6 @@ from streamnb._core.classes cimport Classes
 from streamnb._core.weighing.members cimport CLIP, Member
 from streamnb._core.reading.prose cimport key_of
 from streamnb._core.weighing.matrix cimport WHOLE, TermMatrix
-from streamnb._core.weighing.weights cimport BIASES
 
 cdef Py_ssize_t HEADER, MIN_CLASSES, MAX_CLASSES, VALUES, HAS_REST
 cdef double OFFSET_STEP

@@ -4,7 +4,8 @@ Scored again when its label comes, a sample would have the benefit of all the la
 short memory would look far better than it was.
 
 A memo has the likeliest classes, by a hash of their names, and the others as one column. Then each term has
-its kind and place, and a byte for each column but the first.
+its kind, counted from 1, its place, and a byte for each column but the first. Memos are stored with waiting
+events, so this layout is part of the saved state.
 """
 
 from typing import Any, Final
@@ -21,7 +22,6 @@ if not cython.compiled:
     from ..reading.prose import key_of
     from .matrix import WHOLE
     from .members import CLIP
-    from .weights import BIASES
 
     as_int = int
 
@@ -48,9 +48,8 @@ def from_byte(byte: int) -> float:
 
 def layout_of(member_of_kind: list[Any]) -> int:
     """Places mean the same only in a sample that is read the same way. `member_of_kind` has each kind's member."""
-    code = len(member_of_kind)
-    for kind in range(1, len(member_of_kind)):
-        member = member_of_kind[kind]
+    code = len(member_of_kind) + 1
+    for member in member_of_kind:
         code = (31 * code + member.place_count()) % 251
     return code
 
@@ -90,9 +89,7 @@ def weigh_rest(matrix: TermMatrix) -> float:
     for c in range(matrix.width):
         if matrix.errors[c]:
             matrix.errors[c] /= total
-            offset += matrix.errors[c] * (
-                matrix.weights.weight(BIASES, matrix.bias_rows[c]) - log(matrix.errors[c] + 1e-300)
-            )
+            offset += matrix.errors[c] * (matrix.classes.biases[c] - log(matrix.errors[c] + 1e-300))
     return offset if total else -INFINITY
 
 
@@ -126,7 +123,7 @@ def write_memo(matrix: TermMatrix, member_of_kind: list[Any]) -> bytes | None:
         if term and matrix.kinds[term] == matrix.kinds[term - 1] and matrix.places[term] >= previous:
             at = put_number(memo, at, 2 * (matrix.places[term] - previous))
         else:
-            at = put_number(memo, at, 2 * matrix.kinds[term] + 1)
+            at = put_number(memo, at, 2 * (matrix.kinds[term] + 1) + 1)
             at = put_number(memo, at, matrix.places[term] - WHOLE)
         previous = matrix.places[term]
         first = matrix.values[term, matrix.slots[0]]
@@ -180,24 +177,24 @@ class MemoReader:
                     break
             if found < 0:
                 raise LookupError
-            matrix.name_column(k, found)
+            matrix.slots[k] = found
             matrix.offsets[k] = 0.0
             column = k if found == slot else column
         if has_rest:
-            matrix.name_column(kept, -1)
+            matrix.slots[kept] = -1
             matrix.offsets[kept] = (min(self.number(), 16383) - 8192) * OFFSET_STEP
         matrix.width = kept + has_rest
         return column
 
     def read_terms(self, matrix: TermMatrix, member_of_kind: list[Any]) -> None:
-        kind = place = 0
+        kind, place = -1, 0
         while self.at < len(self.memo):
             code = self.number()
             if code & 1:
-                kind, place = code >> 1, self.number() + WHOLE
+                kind, place = (code >> 1) - 1, self.number() + WHOLE
             else:
                 place += code >> 1
-            if not 0 < kind < len(member_of_kind):
+            if not 0 <= kind < len(member_of_kind):
                 raise LookupError
             member = member_of_kind[kind]
             if place >= member.place_count():

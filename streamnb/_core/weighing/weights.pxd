@@ -2,7 +2,8 @@ cimport cython
 from libc.math cimport sqrt
 
 cdef double DAMPING
-cdef Py_ssize_t BIASES
+
+cdef double step_of(double gradient, double squares, double rate) noexcept
 
 @cython.final
 cdef class Weights:

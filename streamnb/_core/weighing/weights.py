@@ -1,4 +1,4 @@
-"""The learnt weights. They name fields and classes, so they outlive any one model's layout."""
+"""The learnt weights. They name fields, so they outlive any one model's layout."""
 
 from collections.abc import Container
 from typing import Any, Final
@@ -15,14 +15,19 @@ if not cython.compiled:
 
 # AdaGrad starts from this sum of squares, so that rounding noise is not taken for a gradient.
 DAMPING: Final = 1.0
-BIASES: Final = 0
+
+
+def step_of(gradient: float, squares: float, rate: float) -> float:
+    """AdaGrad's step. `squares` is the sum of the squared gradients, with this one's."""
+    return rate * gradient / sqrt(DAMPING + squares)
 
 
 class Weights:
     """A term's weight is its kind's shared one plus its field's own.
 
-    A row of `table` is a weight and its sum of squared gradients. Row v is kind v's shared weight, and row
-    `kinds + v` is the own weight of its term for the whole sample. Kind 0 has the classes' biases.
+    A row of `table` is a weight and its sum of squared gradients. Row k is kind k's shared weight, and row
+    `kinds + k` is the own weight of its term for the whole sample. The biases are kept with the classes, so these
+    weights hold nothing of any one class.
     """
 
     def __init__(self, starts: list[float], retention: float) -> None:
@@ -54,21 +59,12 @@ class Weights:
 
     def step(self, row: int, gradient: float, rate: float) -> None:
         self.table[row, 1] = self.retention * self.table[row, 1] + gradient * gradient
-        self.table[row, 0] += rate * gradient / sqrt(DAMPING + self.table[row, 1])
+        self.table[row, 0] += step_of(gradient, self.table[row, 1], rate)
 
     def mean(self, kind: int) -> float | None:
         """Over the kind's terms; None if it has had none."""
         rows = [row for row in [self.kinds + kind, *self.rows[kind].values()] if self.table[row, 1]]
         return float(np.mean([self.weight(kind, row) for row in rows])) if rows else None
-
-    def rename(self, old: str, new: str, share: float) -> None:
-        """`share` is the old class's part of the two together."""
-        if old in self.rows[BIASES]:
-            table = np.asarray(self.table)
-            moved = table[self.rows[BIASES].pop(old)].copy()
-            row = self.reserve(BIASES, new)
-            table = np.asarray(self.table)
-            table[row] = (1 - share) * table[row] + share * moved
 
     def state(self, kept: list[Container[Any]] | None = None) -> WeightsState:
         """With `kept`, only the rows whose keys are in it, kind by kind."""
@@ -80,23 +76,28 @@ class Weights:
         table = pack(np.asarray(self.table)[order])
         return WeightsState([Keys(keyed) for keyed in rows], table, self.samples, self.run, self.surprise)
 
+    def share_of(self, state: WeightsState) -> float:
+        """What saved weights count for in an average with these: their part of all the samples."""
+        return state.samples / (self.samples + state.samples) if self.samples else 1.0
+
     def absorb(self, state: WeightsState) -> None:
-        """Average with saved weights, by the samples behind each. A row that only one has stays as it is."""
+        """Average with saved weights."""
         require(len(state.keys) == self.kinds, "wrong number of terms")
         for keys in state.keys:
             require_distinct(keys, "the names of weights")
         rows = [*range(2 * self.kinds)]
         rows += [self.reserve(kind, key) for kind, keys in enumerate(state.keys) for key in keys.items]
-        saved, table = _checked(state.table, len(rows)), np.asarray(self.table)
-        share = state.samples / (self.samples + state.samples) if self.samples else 1.0
-        shares = np.where(table[rows, 1] > 0, share * (saved[:, 1] > 0), 1.0)[:, None]
-        table[rows] = (1 - shares) * table[rows] + shares * saved
+        table = np.asarray(self.table)
+        table[rows] = averaged(table[rows], state.table, self.share_of(state))
         if not self.samples:
             self.run, self.surprise = state.run, state.surprise
         self.samples += state.samples
 
 
-def _checked(data: bytes, size: int) -> Array:
-    table = unpack(data, 2 * size, low=-1e30).reshape(size, 2)
-    require((table[:, 0] <= 1e30).all() and (table[:, 1] >= 0).all(), "a weight is out of range")
-    return table
+def averaged(ours: Array, saved: bytes, share: float) -> Array:
+    """Rows of a weight and its sum of squared gradients. One that only one side has learnt stays as it is."""
+    theirs = unpack(saved, 2 * len(ours), low=-1e30).reshape(len(ours), 2)
+    require((theirs[:, 0] <= 1e30).all() and (theirs[:, 1] >= 0).all(), "a weight is out of range")
+    shares = np.where(ours[:, 1] > 0, share * (theirs[:, 1] > 0), 1.0)[:, None]
+    average: Array = (1 - shares) * ours + shares * theirs
+    return average

@@ -168,10 +168,10 @@ def test_memory_stays_flat_under_a_flood_of_new_text(kind):
 
 def test_merging_averages_the_weights_by_their_samples():
     small, large = taught(CalibratedNB(), echoes(100)), taught(CalibratedNB(), echoes(300, seed=1))
-    before = [model._core.weights.mean(2) for model in (small, large)]
+    before = [model._core.weights.mean(1) for model in (small, large)]
     small.merge(large)
     assert before[0] != pytest.approx(before[1])
-    assert small._core.weights.mean(2) == pytest.approx(0.25 * before[0] + 0.75 * before[1])
+    assert small._core.weights.mean(1) == pytest.approx(0.25 * before[0] + 0.75 * before[1])
 
 
 def test_declared_kinds_are_kept():

@@ -102,7 +102,7 @@ def test_the_members_go_on_learning_after_a_setting_of_the_ensemble_changes():
     model = taught(BayesEnsemble(members), stream(NaiveBayes, 20))
     model.learning_rate = 0.1
     taught(model, stream(NaiveBayes, 20))
-    assert model.models == members
+    assert list(model.models) == members
     assert [sum(member.class_counts.values()) for member in members] == [40, 40]
 
 
@@ -114,17 +114,19 @@ def test_ensembles_that_share_a_member_save_what_they_answer_with(kind):
     for model in (first, second, member):
         loaded = streamnb.from_bytes(model.to_bytes())
         assert loaded.predict_proba_one(samples[0][0]) == pytest.approx(model.predict_proba_one(samples[0][0]))
-    with pytest.warns(RuntimeWarning, match="different ensembles"):
+    with pytest.raises(ValueError, match="different ensembles"):
         BayesEnsemble([member, *BayesEnsemble([NaiveBayes()]).models])
 
 
-def test_an_edit_in_place_is_warned_of_and_changes_nothing():
+def test_an_edit_in_place_is_refused_and_changes_nothing():
     members, features = [NaiveBayes(features={"amount": "gaussian"})], {"amount": "ignore"}
     model = taught(BayesEnsemble(members), stream(NaiveBayes, 20))
     saved = model.to_bytes()
     members.append(NaiveBayes())
-    for edit in (model.models.pop, members[0].features.clear, lambda: members[0].features.update(features)):
-        with pytest.warns(RuntimeWarning, match="in place"):
+    with pytest.raises(TypeError):
+        model.models[0] = NaiveBayes()
+    for edit in (members[0].features.clear, lambda: members[0].features.update(features)):
+        with pytest.raises(TypeError, match="in place"):
             edit()
     assert model.to_bytes() == saved
 
@@ -133,9 +135,9 @@ def test_an_edit_in_place_is_warned_of_and_changes_nothing():
 def test_an_edited_argument_counts_once_it_is_assigned():
     model = NaiveBayes(features={"a": "ignore"})
     model.features |= {"b": "ignore"}
-    with pytest.warns(RuntimeWarning, match="in place"):
-        model.features["c"] = "ignore"
-    model.features = model.features
+    with pytest.raises(TypeError, match="in place"):
+        model.features["d"] = "ignore"
+    model.features = {**model.features, "c": "ignore"}
     model.learn_one(dict.fromkeys("abcd", "x"), "p")
     assert list(streamnb.from_bytes(model.to_bytes()).explain_one(dict.fromkeys("abcd", "x")).evidence) == ["d"]
 

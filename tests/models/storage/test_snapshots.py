@@ -1,6 +1,7 @@
 """Saved models come back whole, and anything else is refused."""
 
 import base64
+import copy
 import datetime
 import enum
 import json
@@ -10,6 +11,7 @@ import random
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +20,8 @@ import pytest
 import streamnb
 from streamnb import CategoricalNB, NaiveBayes, SnapshotError
 from streamnb._reports.summary import summarise
-from streamnb._storage.envelope import seal, unseal
+from streamnb._storage.container import from_payload, to_payload
+from streamnb._storage.envelope import seal, unseal, version_of
 from streamnb._storage.snapshot import MAGIC
 from tests.streams import KINDS, probes, stream, taught
 
@@ -62,52 +65,90 @@ def test_damage_is_named():
     for at in range(20, len(data)):
         with pytest.raises(SnapshotError, match="checksum"):
             streamnb.from_bytes(data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :])
-    with pytest.raises(SnapshotError, match="newer format version 3"):
-        streamnb.from_bytes(seal(MAGIC, 3, b"{}"))
+    with pytest.raises(SnapshotError, match="newer format version 4"):
+        streamnb.from_bytes(seal(MAGIC, 4, b"{}"))
     with pytest.raises(SnapshotError, match="not a streamnb model"):
         streamnb.from_bytes(pickle.dumps([1]))
 
 
+def poisoned(data, rng):
+    poison = rng.choice([np.float64, np.int32])(rng.choice([-1, 0, 1, 3, 2**31 - 1])).tobytes()
+    poison = rng.choice([poison, poison, np.float64(rng.choice([np.nan, np.inf, 1e270, 1e-320])).tobytes()])
+    at = rng.randrange(0, len(data), len(poison))
+    return data[:at] + poison + data[at + len(poison) :]
+
+
 def mutate(node, rng):
-    """Change one place in a JSON document."""
+    """Change one place in a document. Its arrays are bytes or base64, and its keys may be the bytes of JSON."""
     key = rng.choice(list(node) if isinstance(node, dict) else range(len(node)))
     value = node[key]
     if isinstance(value, dict | list) and value and rng.random() < 0.9:
-        return mutate(value, rng)
-    if isinstance(value, str) and len(value) % 4 == 0 and len(value) > 8 and rng.random() < 0.8:
-        raw = bytearray(base64.b64decode(value + "==="))
-        poison = rng.choice([np.float64, np.int32])(rng.choice([-1, 0, 1, 3, 2**31 - 1])).tobytes()
-        poison = rng.choice([poison, poison, np.float64(rng.choice([np.nan, np.inf, 1e270, 1e-320])).tobytes()])
-        at = rng.randrange(0, len(raw), len(poison))
-        raw[at : at + len(poison)] = poison
-        node[key] = base64.b64encode(raw).decode()
+        mutate(value, rng)
+    elif isinstance(value, bytes) and value[:1] + value[-1:] == b"[]" and value != b"[]" and rng.random() < 0.9:
+        mutate(keys := json.loads(value), rng)
+        node[key] = json.dumps(keys).encode()
+    elif isinstance(value, bytes) and value and rng.random() < 0.8:
+        node[key] = poisoned(value, rng)
+    elif isinstance(value, str) and len(value) % 4 == 0 and len(value) > 12 and rng.random() < 0.8:
+        node[key] = base64.b64encode(poisoned(base64.b64decode(value + "==="), rng)).decode()
     else:
         node[key] = rng.choice(
             [None, -1, 0, 1, 2, 2**30, 2**70, 1e99, "", "x", [], [[]], {}, {"int": "z"}, [value] * 2]
         )
-    return None
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("kind", KINDS)
-def test_wrong_contents_under_a_valid_checksum(kind):
-    rng = random.Random(0)
-    samples = stream(kind, 40)
-    model = NaiveBayes(features=FEATURES, half_life=9, max_tokens=12) if kind is NaiveBayes else kind()
-    payload = unseal(MAGIC, 2, taught(model, samples).to_bytes(), "model")
+def refusals(data, samples, tries):
+    """How many changed copies of the file are refused. The others must work."""
+    rng, version, payload = random.Random(0), version_of(data), unseal(MAGIC, 3, data, "model")
+    intact = from_payload(payload, Any) if version == 3 else json.loads(payload)
     refused = 0
-    for _ in range(600):
-        document = json.loads(payload)
-        mutate(document, rng)
+    for _ in range(tries):
+        mutate(document := copy.deepcopy(intact), rng)
+        changed = to_payload(document) if version == 3 else json.dumps(document).encode()
         try:
-            loaded = streamnb.from_bytes(seal(MAGIC, 2, json.dumps(document).encode()))
+            loaded = streamnb.from_bytes(seal(MAGIC, version, changed))
             for x, y in samples[:10]:
                 assert all(0 <= p <= 1 for p in loaded.predict_proba_one(x).values())
                 loaded.learn_one(x, y)
             summarise(loaded)
         except (SnapshotError, streamnb.InvalidSample):
             refused += 1
-    assert 300 < refused < 600
+    return refused
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("kind", KINDS)
+def test_wrong_contents_under_a_valid_checksum(kind):
+    samples = stream(kind, 40)
+    model = NaiveBayes(features=FEATURES, half_life=9, max_tokens=12) if kind is NaiveBayes else kind()
+    assert 300 < refusals(taught(model, samples).to_bytes(), samples, 600) < 600
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", ["v1-BayesEnsemble", "v2-CalibratedNB"])
+def test_wrong_contents_in_an_old_format(name):
+    assert 100 < refusals((SAVED / f"{name}.snb").read_bytes(), stream(NaiveBayes, 10), 200) < 200
+
+
+def test_a_payload_is_a_line_of_json_and_raw_parts():
+    value = {"a": [b"\n\xff", b""], "$bytes": 1, "b": {"$$bytes": memoryview(b"xyz")}}
+    payload = to_payload(value)
+    assert payload == b'{"a":[{"$bytes":2},{"$bytes":0}],"$$bytes":1,"b":{"$$$bytes":{"$bytes":3}}}\n\n\xffxyz'
+    assert from_payload(payload, Any) == value
+    for wrong in (payload[:-1], payload + b"!", b'{"$bytes":-1}\n', b'{"$bytes":true}\nx', b"[" * 10**5, b""):
+        with pytest.raises(SnapshotError):
+            from_payload(wrong, Any)
+
+
+def test_many_keys_come_back_in_order():
+    model = taught(streamnb.MultinomialNB(), [(dict.fromkeys([*map(str, range(40_000)), 7], 1), "p")])
+    assert streamnb.from_bytes(model.to_bytes()).to_bytes() == model.to_bytes()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_pickle_names_only_the_package(kind):
+    data = pickle.dumps(taught(kind(), stream(kind, 3)))
+    assert b"streamnb" in data and b"streamnb." not in data
 
 
 def test_equal_histories_give_equal_bytes_in_any_process():

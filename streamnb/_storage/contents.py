@@ -1,0 +1,56 @@
+"""What a model file holds. With the structs of `_core/state.py`, these are the format."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from .._core.state import Keys, ModelState, Part
+
+
+class Recipe(Part):
+    """What builds an empty model. `features` alternates paths and kinds."""
+
+    kind: str
+    names: list[str]
+    values: Keys
+    features: Keys | None
+    models: "list[Recipe] | None"
+    rules: int
+
+    @classmethod
+    def of(cls, kind: str, arguments: Mapping[str, Any], models: "list[Recipe] | None", rules: int) -> "Recipe":
+        simple = {name: value for name, value in arguments.items() if name not in ("features", "models")}
+        features = arguments.get("features")
+        pairs = None if features is None else Keys(part for pair in features.items() for part in pair)
+        return cls(kind, list(simple), Keys(simple.values()), pairs, models, rules)
+
+    def newest_rules(self) -> int:
+        return max([self.rules, *(member.newest_rules() for member in self.models or [])])
+
+    def arguments(self) -> dict[str, Any]:
+        arguments = dict(zip(self.names, self.values.items, strict=True))
+        if self.features is not None:
+            arguments["features"] = dict(zip(self.features.items[::2], self.features.items[1::2], strict=True))
+        return arguments
+
+
+class EventFields(Struct, frozen=True, forbid_unknown_fields=True):
+    """The fields that a command took out of the events before the model saw them. None is none, or not known."""
+
+    label: str | None = None
+    id_field: str | None = None
+    time_field: str | None = None
+    time_is_counter: bool | None = None  # whether 20250115 is a count there, and not a date
+
+    def completed_by(self, other: "EventFields") -> "EventFields":
+        time_field = self.time_field or other.time_field
+        guesses = [one.time_is_counter for one in (self, other) if one.time_field == time_field]
+        guess = next((guess for guess in guesses if guess is not None), None)
+        return EventFields(self.label or other.label, self.id_field or other.id_field, time_field, guess)
+
+
+class Snapshot(Part):
+    recipe: Recipe
+    state: ModelState
+    event_fields: EventFields
