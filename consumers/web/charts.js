@@ -21,7 +21,7 @@ function chart(id, series, { ticks, scale = (x) => x }, isShare) {
   const drawn = series.map(({ points }) => points.filter(([, y]) => y !== null));
   const values = drawn.flat().map(([, y]) => y);
   if (!values.length) return show(id, note("Nothing yet."));
-  const [width, height, left, bottom] = [byId(id).clientWidth, 200, isShare ? 44 : 60, 20];
+  const [width, height, left, bottom] = [byId(id).clientWidth, id === "throughput" ? 200 : 260, isShare ? 44 : 60, 20];
   const [low, high] = rangeOf(values, isShare);
   const [start, end] = [scale(ticks[0][0]), scale(ticks.at(-1)[0])];
   const x = (value) => left + (width - left - 6) * (end > start ? (scale(value) - start) / (end - start) : 1);

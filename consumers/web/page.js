@@ -64,14 +64,16 @@ function showChosenClass(status) {
 }
 
 function showStatus(status) {
-  const { model, outage, warnings } = (shown = status);
+  const { model, rule, outage, warnings } = (shown = status);
   document.body.classList.toggle("replica", Boolean(status.replica));
   document.body.classList.toggle("unscored", Boolean(status.replica) && !status.lifetime.scored);
   document.body.classList.toggle("starting", Boolean(status.starting));
   show("warnings", ...[...(outage ? [outage.detail] : []), ...warnings].map((warning) => element("li", warning)));
   byId("starting").hidden = !status.starting;
   if (status.starting) return;
-  show("model", `${model.kind} model, ${counted(model.classes, "class", "classes")}, ${counted(model.fields, "field")}, ${counted(model.tokens, "token")}`);
+  const size = [counted(model.classes, "class", "classes"), counted(model.fields, "field"), counted(model.tokens, "token")].join(", ");
+  const ruling = rule ? `; rule: ${rule.name.replace("_", " ")} ${rule.value}${rule.threshold === null ? ", not acting yet" : ""}` : "";
+  show("model", `${model.kind} model, ${size}${ruling}`);
   show("counts", ...Object.entries(countsOf(status)).map(([name, [value, span]]) => figure(name, value, span)));
   for (const part of [showQuality, showAccuracy, showTradeoff, showThresholds, showClasses, showChosenClass]) part(status);
   showFeatures(status.telling_fields);
@@ -125,7 +127,7 @@ onLink("sort", (column) => (sortClassesBy(Number(column)), redraw()));
 onLink("class", (name) => (chooseClass(name), byId("confusion").scrollIntoView({ block: "nearest" })));
 onLink("candidate", (index) => showCandidate(Number(index)));
 for (const id of CLASS_CHOICES) byId(id).addEventListener("change", () => chooseClass(byId(id).value));
-byId("span").addEventListener("change", redraw);
+for (const id of ["span", "thresholds-span"]) byId(id).addEventListener("change", redraw);
 addEventListener("resize", redraw);
 
 if (saved) {

@@ -19,10 +19,9 @@ function showQuality({ lifetime, recent, rule }) {
   const figures = [];
   const { class: name, recall, precision, average_precision } = lifetime.focus ?? {};
   const actsOnClass = Boolean(rule) && "recall" in recent.acted;
-  if (actsOnClass) figures.push(both(`The rule's recall of “${name}”`, percent, (scores) => scores.acted.recall));
+  if (actsOnClass) figures.push(both(`Rule's recall of “${name}”`, percent, (scores) => scores.acted.recall));
   if (rule) {
-    const setting = `${rule.name.replace("_", " ")} ${rule.value}${rule.threshold === null ? ", not acting yet" : ""}`;
-    figures.push(both("The rule's precision", percent, (scores) => scores.acted.precision), both(`Acted on (${setting})`, percent, (scores) => scores.acted.share, "last 1,000 events"));
+    figures.push(both("Rule's precision", percent, (scores) => scores.acted.precision), both("Acted on", percent, (scores) => scores.acted.share, "last 1,000 events"));
   }
   if (lifetime.focus && !actsOnClass) {
     const latest = own(recent.classes, name) ?? { events: 0, predictions: 0 };
@@ -38,18 +37,18 @@ function showQuality({ lifetime, recent, rule }) {
   show("figures", ...(lifetime.scored ? figures : []));
 }
 
-function showThresholds({ lifetime, rule }) {
-  const { class: name, points } = lifetime.tradeoff;
-  show("thresholds-title", "Thresholds ", element("small", `for ${name === null ? "" : `--positive ${name} `}--threshold; since the start`));
+function showThresholds(status) {
+  const { tradeoff: { class: name, points }, acted } = status[byId("thresholds-span").value];
+  show("thresholds-class", name === null ? "" : `with --positive ${name}`);
   if (!points.length) return show("thresholds", note("No labelled events yet."));
   const nearest = (share) => points.reduce((a, b) => (Math.abs(b.share - share) < Math.abs(a.share - share) ? b : a));
-  const ruled = rule && lifetime.acted.share ? nearest(lifetime.acted.share) : null;
+  const ruled = acted?.share ? nearest(acted.share) : null;
   const shares = THRESHOLD_SHARES.filter((share) => (name === null ? share >= 0.1 : share <= 0.5));
   const listed = new Set([ruled, ...shares.map(nearest)]);
   const cells = (p) => [String(p.threshold), ...[p.share, p.precision, p.recall].map(percent)].map((text) => (p === ruled ? element("b", text) : text));
   const notes = [ruled && "Bold is nearest to the rule's share.", name === null && "Recall is the share of all events that are acted on rightly."];
   const rows = points.filter((point) => listed.has(point)).reverse().map(cells);
-  show("thresholds", table(["threshold", "share acted on", "precision", "recall"], rows, 1), note(notes.filter(Boolean).join(" ")));
+  show("thresholds", table(["--threshold", "share acted on", "precision", "recall"], rows, 1), note(notes.filter(Boolean).join(" ")));
 }
 
 function showClasses({ lifetime, recent }) {
@@ -118,7 +117,7 @@ function showPortrait(portrait) {
 }
 
 function showFeatures(fields) {
-  const hint = (field) => (field.telling ?? []).slice(0, 3).map((t) => `${t.token} → ${t.class}`).join(", ") || field.kind;
+  const hint = (field) => (field.telling ?? []).slice(0, 3).map((t) => `${t.token} → ${t.class}`).join(", ");
   const rows = fields.map((field) => [field.name, hint(field), percent(field.information)]);
   show("features", rows.length ? table(["field", "", "explains"], rows, 2) : note("Nothing learnt yet."));
 }

@@ -2,7 +2,6 @@
 
 const LIKELIEST_SHOWN = 4;
 const FIELDS_SHOWN = 12;
-const WORDS_SHOWN = 8;
 const ANSWERS_SHOWN = 50;
 
 function offerExample(example) {
@@ -22,18 +21,13 @@ function answerOf({ probabilities, explanation, act }) {
   const lead = (terms) => (terms[best] ?? -Infinity) - (terms[rival] ?? -Infinity) || 0;
   const ranked = (terms) => Object.entries(terms).map(([name, part]) => [name, lead(part)]).sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
   const added = (entries) => entries.reduce((sum, [, odds]) => sum + odds, 0);
-  // The strongest, and one more row for whatever else is in the total.
-  const strongest = (entries, most, total, others) => {
-    const rest = total - added(entries.slice(0, most));
-    return [...entries.slice(0, most), ...(Math.abs(rest) >= 0.005 ? [[others, rest]] : [])];
-  };
   const row = (name, odds) => [name, odds ? (odds > 0 ? best : rival) : "", Math.abs(odds).toFixed(2)];
   const fields = ranked(evidence);
-  const rows = strongest(fields, FIELDS_SHOWN, added(fields), "(other fields)").flatMap(([field, odds]) => {
-    const words = ranked(own(tokens, field) ?? {});
-    const listed = words.length ? strongest(words, WORDS_SHOWN, odds, "(the rest)") : [];
-    return [row(field, odds), ...listed.map(([word, part]) => row(`· ${word}`, part))];
-  });
+  const rows = fields.slice(0, FIELDS_SHOWN).flatMap(([field, odds]) => [
+    row(field, odds),
+    ...ranked(own(tokens, field) ?? {}).map(([word, part]) => row(`· ${word}`, part)),
+  ]);
+  if (fields.length > FIELDS_SHOWN) rows.push(row(counted(fields.length - FIELDS_SHOWN, "more field"), added(fields.slice(FIELDS_SHOWN))));
   const sum = lead(prior) + added(fields);
   const chance = (name) => percent(own(probabilities, name));
   const others = ranking.slice(1, LIKELIEST_SHOWN).filter((name) => Object.hasOwn(probabilities, name));
