@@ -5,7 +5,18 @@ import importlib
 import warnings
 from pathlib import Path
 
-SECTIONS = ["speed", "growth", "files", "accuracy", "decisions", "serving", "daemon", "formats", "late_labels"]
+SECTIONS = [
+    "speed",
+    "growth",
+    "files",
+    "accuracy",
+    "decisions",
+    "explains",
+    "serving",
+    "daemon",
+    "formats",
+    "late_labels",
+]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; default: all")

@@ -46,7 +46,7 @@ def _second_try(data: bytes, error: Exception) -> Any:
         pass
     if isinstance(error, RecursionError):
         raise Rejected("too_deep", "nested too deeply") from None
-    raise Rejected("not_json", f"not JSON: {error}") from None
+    raise Rejected("not_json", f"not JSON: {str(error).removeprefix('JSON is malformed: ')}") from None
 
 
 def _nan_only(constant: str) -> None:
