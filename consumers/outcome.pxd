@@ -1,10 +1,11 @@
 cimport cython
 
+from streamnb.consumers.cases cimport Answer, Case, Event
+
 @cython.final
 cdef class Answers:
     cdef readonly object partition
-    cdef readonly bint keeps_events
-    cdef readonly list records, events, guesses, event_ids, extras
+    cdef readonly list records, guesses, event_ids, extras
 
 @cython.final
 cdef class Scored:
@@ -12,12 +13,13 @@ cdef class Scored:
 
 @cython.final
 cdef class Outcome:
-    cdef readonly dict answers
+    cdef readonly dict answers, late_labels
     cdef readonly Scored scored
-    cdef readonly list rejects
-    cdef readonly object records, late_labels
-    cdef public object repeats
+    cdef readonly list repeats, rejects
+    cdef readonly object records
     cdef public long long learned, skipped, skipped_labels
-    cdef object _wants_events
+    cdef Answers _latest
 
-    cpdef Answers answers_of(self, partition)
+    cpdef add_answer(self, Event event, Answer answer)
+    cpdef add_score(self, label, Answer answer)
+    cpdef count(self, label_outcome)

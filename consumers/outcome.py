@@ -2,35 +2,26 @@
 """What came of some records, in columns."""
 
 import collections
-from collections.abc import Callable
+import json
 from typing import Any
+
+import msgspec
 
 from streamnb import InvalidSample
 
+from .cases import Answer, Case, Event
 from .errors import Rejected
 from .records import Partition, Record, Reject
 
-LABEL_OUTCOMES = (
-    "joined",
-    "corrected",
-    "withdrawn",
-    "defaulted",
-    "confirmed",
-    "expired",
-    "unmatched",
-    "too_late",
-    "evicted",  # always 0; programs read it
-)
+LABEL_OUTCOMES = ("joined", "corrected", "withdrawn", "defaulted", "confirmed", "expired", "unmatched", "too_late")
 
 
 class Answers:
     """One partition's predictions, in its order."""
 
-    def __init__(self, partition: Partition, keeps_events: bool) -> None:
+    def __init__(self, partition: Partition) -> None:
         self.partition = partition
-        self.keeps_events = keeps_events
         self.records: list[Record] = []
-        self.events: list[dict[Any, Any]] = []  # the features alone
         self.guesses: list[tuple[Any, dict[str, float]]] = []
         self.event_ids: list[Any] = []
         self.extras: list[dict[str, Any] | None] = []  # empty without a decider
@@ -47,30 +38,54 @@ class Scored:
 
 
 class Outcome:
-    """Events that no one will look at are better let go at once, while their memory is in the CPU's cache."""
-
-    def __init__(self, wants_events: Callable[[Partition], bool] | None = None) -> None:
-        self._wants_events = wants_events
+    def __init__(self) -> None:
         self.answers: dict[Partition, Answers] = {}
         self.scored = Scored()
-        # Whether repeating the last label that was known would have been right. None if labels come inline.
-        self.repeats: list[bool] | None = None
+        self.repeats: list[bool] = []  # whether repeating the last label that was known would have been right
         self.rejects: list[Reject] = []
         self.records: collections.Counter[str] = collections.Counter()  # by topic, rejects included
-        self.late_labels: collections.Counter[str] = collections.Counter()  # by `LABEL_OUTCOMES`
+        self.late_labels: dict[str, int] = {}  # by `LABEL_OUTCOMES`
         self.learned = 0
         self.skipped = 0  # records that a decoder passed over
         self.skipped_labels = 0  # labels within --skip
+        self._latest: Answers | None = None
 
     @property
     def answered(self) -> int:
-        return sum(len(answers.records) for answers in self.answers.values())
+        return sum([len(answers.records) for answers in self.answers.values()])
 
-    def answers_of(self, partition: Partition) -> Answers:
-        if partition not in self.answers:
-            self.answers[partition] = Answers(partition, not self._wants_events or self._wants_events(partition))
-        return self.answers[partition]
+    def is_empty(self) -> bool:
+        return not (self.records.total() or self.late_labels or self.learned or self.rejects or self.skipped_labels)
 
-    def reject(self, partition: Partition, record: Record, error: Rejected | InvalidSample) -> None:
-        cause = error.cause if isinstance(error, Rejected) else "invalid_sample"
-        self.rejects.append(Reject(partition, record, cause, str(error)))
+    def add_answer(self, event: Event, answer: Answer) -> None:
+        answers = self._latest
+        if answers is None or answers.partition is not event.partition:
+            if event.partition not in self.answers:
+                self.answers[event.partition] = Answers(event.partition)
+            answers = self._latest = self.answers[event.partition]
+        answers.records.append(event.record)
+        answers.guesses.append(answer.guess)
+        answers.event_ids.append(event.event_id)
+        if answer.extra is not None:
+            answers.extras.append(answer.extra)
+
+    def add_score(self, label: Any, answer: Answer) -> None:
+        scored = self.scored
+        scored.labels.append(label)
+        scored.predictions.append(answer.guess[0])
+        scored.probabilities.append(answer.guess[1])
+        scored.acted.append(answer.acted)
+
+    def count(self, label_outcome: str) -> None:
+        if label_outcome == "skipped":
+            self.skipped_labels += 1
+        else:
+            self.late_labels[label_outcome] = self.late_labels.get(label_outcome, 0) + 1
+
+    def reject(self, case: Case, error: Rejected | InvalidSample) -> None:
+        cause, record = error.cause if isinstance(error, Rejected) else "invalid_sample", case.record
+        if record.value is None and isinstance(case, Event):  # it has waited, and only its features were kept
+            record = msgspec.structs.replace(
+                record, value=json.dumps(case.features, default=str, skipkeys=True).encode()
+            )
+        self.rejects.append(Reject(case.partition, record, cause, str(error)))

@@ -3,10 +3,18 @@
 import enum
 from typing import Any, NamedTuple
 
+import msgspec
+
 RecordHeaders = list[tuple[str, bytes | None]] | None
-# Offset (in a file, the line), key, value, timestamp in milliseconds or -1, and headers. A plain tuple, for speed.
-Record = tuple[int, bytes | None, Any, int, RecordHeaders]
 Message = tuple[bytes | None, bytes | None]
+
+
+class Record(msgspec.Struct, gc=False):
+    offset: int  # in a file, the line
+    key: bytes | None
+    value: Any  # a file's rows come decoded
+    timestamp: int = -1  # in milliseconds; -1 if it has none
+    headers: RecordHeaders = None
 
 
 class Skip(enum.Enum):
@@ -24,6 +32,9 @@ class Partition(NamedTuple):
         return f"{self.topic}/{self.number}"
 
 
+# All the rows of a command's files. Each has its number among them as its offset.
+ROWS = Partition("rows", 0)
+
 Offsets = dict[Partition, int]
 
 
@@ -36,7 +47,7 @@ class Batch(NamedTuple):
 
     def split(self, offset: int) -> tuple["Batch", "Batch"]:
         """The part below the offset, and the rest."""
-        below = [record for record in self.records if record[0] < offset]
+        below = [record for record in self.records if record.offset < offset]
         rest = self.records[len(below) :]
         return Batch(self.partition, below, min(self.end, offset)), Batch(self.partition, rest, self.end)
 
@@ -49,4 +60,4 @@ class Reject(NamedTuple):
 
     @property
     def position(self) -> str:
-        return f"{self.partition}/{self.record[0]}"
+        return f"{self.partition}/{self.record.offset}"

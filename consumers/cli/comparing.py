@@ -10,11 +10,11 @@ import typer
 
 from streamnb._hosting import Model, quote
 
+from ..backtest.options import BacktestOptions
 from ..decisions.options import RuleOptions
 from ..errors import UsageError
 from ..events.reserved_fields import ReservedFields
 from ..files.options import FileOptions
-from ..pipeline.offline import OfflineOptions
 from ..web.report import write_report
 from . import display
 from . import parameters as p
@@ -38,7 +38,7 @@ def compare(
     files: Files,
     shared: ModelOptions,
     fields: ReservedFields,
-    labels: OfflineOptions,
+    labels: BacktestOptions,
     reading: FileOptions,
     rule: RuleOptions,
     candidate: Candidates = None,
@@ -55,7 +55,7 @@ def compare(
         run_trials(trials, files, fields, reading)
     if report:
         write_report(report, files, [trial.page_data() for trial in trials])
-    reports = [{"candidate": trial.name} | trial.monitor.report() | {"seconds": trial.seconds} for trial in trials]
+    reports = [{"candidate": trial.name} | trial.report() | {"seconds": trial.seconds} for trial in trials]
     if as_json:
         print(json.dumps(reports), flush=True)
     else:

@@ -72,7 +72,7 @@ def _table(head: list[str], rows: Iterable[Iterable[Any]], numeric: bool = False
 
 def log_rejects(rejects: list[Reject]) -> None:
     for reject in rejects:
-        log.warning("%s, line %d: %s", reject.partition.topic, reject.record[0], reject.detail)
+        log.warning("%s, line %d: %s", reject.partition.topic, reject.record.offset, reject.detail)
 
 
 def say_saved(model: Model, path: Path) -> None:

@@ -5,6 +5,7 @@ import dataclasses
 import json
 import math
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,8 +23,10 @@ from ..state.options import StoreOptions
 from ..state.shard import Shard
 from ..state.state_dir import StateDir, saved_at
 from ..state.state_topic import read_shards
+from ..state.waiting import saved_waiting
 from . import display
 from . import parameters as p
+from .logs import log
 from .outputs import ModelDestination, check_outputs
 
 # Not options of a group: a variable or a config key that is left over must not redirect an export or turn it back.
@@ -65,7 +68,7 @@ def export(
             shards = _from_topic(str(store.state_topic), kafka)
             whole = backup.of_workers(shards) if checkpoint else backup.summed(shards)
         if checkpoint:
-            write_atomically(checkpoint, whole.to_bytes())
+            write_atomically(checkpoint, backup.parts_of(whole, _waiting_in(state, whole)))
         destination.save(whole.model)
     for path in filter(None, (checkpoint, save)):  # only now, since printing ends the command if nobody reads
         display.say_saved(whole.model, path)
@@ -80,6 +83,14 @@ def _from_directory(store: StateDir, at: str | None) -> Shard:
         first = iso_time(saved_at(files[0]))
         raise UsageError(f"{store.path} has no checkpoint from {at} or earlier; its first is of {first}")
     raise UsageError(f"there is no checkpoint in {store.path}")
+
+
+def _waiting_in(store: StateDir | None, shard: Shard) -> Iterator[Any] | None:
+    if store is None or not shard.identity.get("label_topic"):
+        return None
+    if (waiting := saved_waiting(shard, 0, store.path)) is None:
+        log.warning("the waiting records of this checkpoint are not on this disk, so a restore reads their topics")
+    return waiting
 
 
 def _from_topic(name: str, kafka: ClientOptions) -> dict[int, Shard]:

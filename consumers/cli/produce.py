@@ -66,7 +66,7 @@ class _Timestamps:
         for batch in batches:
             for record in batch.records:
                 with contextlib.suppress(Rejected):
-                    self.of(as_event(record[2]))
+                    self.of(as_event(record.value))
 
 
 def _send(batch: Batch, sink: ports.Sink, target: Target, key_field: str | None, times: _Timestamps | None) -> int:
@@ -75,7 +75,7 @@ def _send(batch: Batch, sink: ports.Sink, target: Target, key_field: str | None,
     outcome = Outcome()
     for record in batch.records:
         try:
-            event = as_event(record[2])
+            event = as_event(record.value)
             name = peek(event, key_field) if key_field else None
             key, value = None if name is None else label_text(name).encode(), encode(event)
             if len(key or b"") + len(value) > target.room:

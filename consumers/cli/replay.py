@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ..daemon.signals import wait_for
 from ..errors import UsageError
 from ..events.answers import encode
-from ..records import Batch, Partition
+from ..records import Batch, Partition, Record
 
 _DATASETS = {"shuttle": "Shuttle", "segments": "ImageSegments", "phishing": "Phishing", "bananas": "Bananas"}
 
@@ -22,11 +22,11 @@ def replay(name: str, rate: float | None, stopping: threading.Event) -> Iterator
     from river import datasets
 
     dataset = getattr(datasets, _DATASETS[name])()
-    records = ((offset, None, encode(x | {"label": y}), 0, None) for offset, (x, y) in enumerate(dataset))
+    records = (Record(offset, None, encode(x | {"label": y})) for offset, (x, y) in enumerate(dataset))
     size = 1000 if rate is None else int(min(max(rate / 10, 1), 1000))
     started = time.monotonic()
     while not stopping.is_set() and (chunk := list(itertools.islice(records, size))):
-        end = chunk[-1][0] + 1
+        end = chunk[-1].offset + 1
         due = end if rate is None else min(int((time.monotonic() - started) * rate), dataset.n_samples)
         yield Batch(Partition(name, 0), list(chunk), end), max(due - end, 0)
         if rate is not None:

@@ -11,6 +11,10 @@ import typer
 
 from streamnb._hosting import Model, ServedModel, field_names, forgets, notices_to
 
+from ..backtest.answers_file import AnswersFile
+from ..backtest.backtest import Backtest
+from ..backtest.options import BacktestOptions
+from ..backtest.rows import RowNumbers
 from ..decisions.decider import Decider
 from ..decisions.options import RuleOptions
 from ..errors import UsageError
@@ -21,14 +25,12 @@ from ..events.table import Table
 from ..files.fit import leaf_paths
 from ..files.options import FileOptions
 from ..files.rows import read_batches
-from ..files.shuffling import mixed_by_class, with_its_file
+from ..files.shuffling import mixed_by_class
 from ..files.source import is_pipe
 from ..monitoring.monitor import Monitor
 from ..monitoring.warnings import Warnings
 from ..outcome import Outcome
-from ..pipeline.offline import OfflineOptions, OfflineRun
-from ..pipeline.step import Step
-from ..records import Batch, Reject
+from ..records import Record, Reject
 from ..web.model_view import ModelView
 from .display import log_rejects
 from .logs import log
@@ -44,35 +46,49 @@ class Trial:
     """`seconds` is the time that this model took, apart from any others and from reading."""
 
     def __init__(
-        self, model: Model, fields: ReservedFields, labels: OfflineOptions, rule: RuleOptions, name: str = ""
+        self,
+        model: Model,
+        fields: ReservedFields,
+        labels: BacktestOptions,
+        rule: RuleOptions,
+        name: str = "",
+        answers: AnswersFile | None = None,
     ) -> None:
         decider = Decider(rule)
         self.name = name
         self.served = ServedModel(model)
         warnings = Warnings(name and f"{name}: ")
-        self.monitor = Monitor(self.served, fields, decider=decider, warnings=warnings, labels=labels)
+        self.monitor = Monitor(self.served, fields, decider=decider, warnings=warnings)
         self.seconds = 0.0
-        self.needs_order = bool(fields.time_field or labels.delay[0] or forgets(model))
-        self._run = OfflineRun(Step(self.served, file_reader(fields), decider.if_needed()), labels)
+        self.needs_order = bool(fields.time_field or labels.waits or forgets(model))
+        self._answers = answers
+        stages = [answers.note_labels] if answers else []
+        self._backtest = Backtest(self.served, file_reader(fields), decider.if_needed(), labels, stages)
 
-    def learn(self, batch: Batch) -> list[Reject]:
-        return self._watched(lambda: self._run.learn(batch))
+    def learn(self, records: list[Record], rows: RowNumbers) -> list[Reject]:
+        return self._watched(lambda: self._backtest.learn(records), rows)
 
-    def finish(self) -> list[Reject]:
-        rejects = self._watched(self._run.finish)
+    def finish(self, rows: RowNumbers) -> list[Reject]:
+        rejects = self._watched(self._backtest.finish, rows)
         self.monitor.review()
         self.monitor.note_ended()
         return rejects
 
-    def _watched(self, work: Callable[[], Outcome]) -> list[Reject]:
+    def _watched(self, work: Callable[[], Outcome], rows: RowNumbers) -> list[Reject]:
         started = time.perf_counter()
         with notices_to(self.monitor.note_notice):
             outcome = work()
         self.seconds += time.perf_counter() - started
-        outcome.rejects[:] = map(with_its_file, outcome.rejects)
-        self.monitor.note_waiting(self._run.waiting, 0)
+        if self._answers:
+            self._answers.add(outcome)
+        outcome.rejects[:] = map(rows.in_its_file, outcome.rejects)
+        self.monitor.note_waiting(self._backtest.waiting, 0)
         self.monitor.add(outcome)
         return outcome.rejects
+
+    def report(self) -> dict[str, Any]:
+        start_at = self._backtest.start_at()
+        return self.monitor.report() | ({"start_at": start_at} if start_at else {})
 
     def page_data(self) -> dict[str, Any]:
         status, view = self.monitor.status(), ModelView(self.served)
@@ -90,6 +106,7 @@ def run_trials(
     """Raises `UsageError` if what came of it is not worth keeping. `stopping` ends a pipe."""
     required = {fields.label: "--label"} | ({fields.time_field: "--time-field"} if fields.time_field else {})
     *others, last = trials
+    rows = RowNumbers()
     gc.freeze()  # all so far lives to the end, and would only slow each collection
 
     def warn(text: str) -> None:
@@ -97,7 +114,7 @@ def run_trials(
         for trial in trials:
             trial.monitor.warnings.post(text, text, is_logged=True)
 
-    def batches() -> Iterator[Batch]:
+    def batches() -> Iterator[list[Record]]:
         # A later file may spell a column in another case, and be read before the earlier ones are learnt.
         known = {name: None for trial in trials for name in field_names(trial.served.model)}
         table = Table([trial.served.model for trial in trials], fields.id_field)
@@ -105,16 +122,16 @@ def run_trials(
             form = reading.format(fields.paths, list(known), required, table=table, warn=warn)
             for number, batch in enumerate(read_batches(path, form, stopping or threading.Event())):
                 if not number and path != files[-1]:
-                    known |= dict.fromkeys(leaf_paths(record[2] for record in batch.records))
-                yield batch
+                    known |= dict.fromkeys(leaf_paths(record.value for record in batch.records))
+                yield rows.numbered(batch)
 
     follows_table, changes = reading.envelope == "debezium", 0
     in_order = follows_table or any(trial.needs_order for trial in trials)
     for batch in batches() if in_order else mixed_by_class(batches(), fields.label, any(map(is_pipe, files))):
         if follows_table:
-            changes += sum(type(record[2]) is RowChange for record in batch.records)
-        _log_once([*(trial.learn(_copied(batch)) for trial in others), last.learn(batch)])
-    _log_once([trial.finish() for trial in trials])
+            changes += sum(type(record.value) is RowChange for record in batch)
+        _log_once([*(trial.learn(_copied(batch), rows) for trial in others), last.learn(batch, rows)])
+    _log_once([trial.finish(rows) for trial in trials])
     best = max(trials, key=lambda trial: trial.monitor.learned)
     events, rejected = best.monitor.events, sum(best.monitor.rejected.values())
     if not (best.monitor.learned or (changes and best.served.model.class_counts)):
@@ -127,10 +144,9 @@ def _log_once(by_trial: list[list[Reject]]) -> None:
     log_rejects(list({(reject.position, reject.detail): reject for each in by_trial for reject in each}.values()))
 
 
-def _copied(batch: Batch) -> Batch:
+def _copied(records: list[Record]) -> list[Record]:
     """Reading a row takes its label out, and the next trial must still find it."""
-    records = [(record[0], record[1], _copied_objects(record[2]), *record[3:]) for record in batch.records]
-    return batch._replace(records=records)
+    return [Record(record.offset, record.key, _copied_objects(record.value), 0) for record in records]
 
 
 def _copied_objects(value: Any, depth: int = 0) -> Any:

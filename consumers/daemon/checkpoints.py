@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from ..pipeline.live_shard import LiveShard
 from ..records import Offsets
 from ..state.shard import ShardStore
+from .live_shard import LiveShard
 from .runtime import Runtime
 
 _WAIT_SECONDS = 0.25
@@ -17,6 +17,7 @@ class Saved(NamedTuple):
     offsets: Offsets
     size: int
     at: float  # Unix time
+    kept_since: float  # that of the oldest checkpoint that is kept
 
 
 class Checkpointer:
@@ -40,7 +41,7 @@ class Checkpointer:
         self._while_waiting = while_waiting
         self._saving: Future[None] | None = None
         self._shards: list[LiveShard] = []
-        self._saved = Saved({}, 0, 0.0)
+        self._saved = Saved({}, 0, 0.0, 0.0)
 
     @property
     def is_saving(self) -> bool:
@@ -55,20 +56,20 @@ class Checkpointer:
         self._barrier()
         now, frozen = self._runtime.clock.time(), {}
         for number, live in dirty.items():
-            live.prepare_checkpoint()
             live.shard.saved_at = now
+            live.prepare_checkpoint()
             live.shard.sections |= self._sections(number)
             frozen[number] = live.shard.frozen()
             live.dirty = False
         offsets = {p: offset for live in shards.values() for p, offset in live.shard.offsets.items()}
 
         def save() -> None:
-            size = 0
+            size, kept_since = 0, now
             for number, encode in frozen.items():
                 data = encode()
-                self._store.save(number, data)
+                kept_since = self._store.save(number, data) or now
                 size += len(data)
-            self._saved = Saved(offsets, size, now)
+            self._saved = Saved(offsets, size, now, kept_since)
 
         self._shards = list(dirty.values())
         self._saving = self._runtime.in_background(save)
@@ -83,7 +84,7 @@ class Checkpointer:
         saving, self._saving = self._saving, None
         saving.result()
         for live in self._shards:
-            live.checkpoint_saved()
+            live.checkpoint_saved(self._saved.kept_since)
         return self._saved
 
     def abandon(self) -> None:

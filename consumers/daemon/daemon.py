@@ -15,17 +15,17 @@ from ..events.table import Table
 from ..kafka import ports
 from ..monitoring.health import Health
 from ..monitoring.monitor import Monitor
-from ..pipeline.late.tables import Spill
-from ..pipeline.step import Step
 from ..records import Offsets
 from ..state.start import Start
 from ..state.state_dir import StateDir
+from ..state.waiting import WaitingFolder
 from ..web.serving import serving
 from .group_member import GroupMember
+from .held_shards import Context
 from .options import Options
 from .ownership import Ownership
 from .runtime import Runtime
-from .session import Context, Session
+from .session import Session
 from .signals import stopped_by_signals
 from .sole_owner import SoleOwner
 
@@ -43,13 +43,12 @@ class Daemon:
         self._runtime = runtime or Runtime()
         self._start = Start(model, options, options.identity, options.envelope == "debezium", options.accept_gap)
         self._table = Table([model], options.id_field, options.accept_gap, self._warn)
-        reader = topic_reader(options, options, self._warn, self._table, options.class_texts)
-        decider = Decider(options)
-        self._step = Step(ServedModel(model), reader, decider.if_needed())
-        self.monitor = Monitor(self._step.served, options, Health(options.seconds("stall_timeout")), decider)
+        self._reader = topic_reader(options, options, self._table, options.class_texts)
+        self._served, decider = ServedModel(model), Decider(options)
+        self.monitor = Monitor(self._served, options, Health(options.seconds("stall_timeout")), decider)
         self._stopping = threading.Event()
         self._state_dir = StateDir(options.state_dir, options.keep_seconds()) if options.state_dir else None
-        self._spill: Spill | None = None
+        self._waiting: WaitingFolder | None = None
         self._session: Session | None = None
         self._connection = contextlib.ExitStack()
         self._has_connected = False
@@ -63,7 +62,7 @@ class Daemon:
                 stack.enter_context(self._state_dir.locked())
             if options.http is not None:
                 stack.enter_context(
-                    serving(self.monitor, self._step.served, options, str(options.http), options.http_no_token)
+                    serving(self.monitor, self._served, options, str(options.http), options.http_no_token)
                 )
             stack.enter_context(self.monitor.health.watched(on_stuck))
             stack.callback(self.close)
@@ -100,9 +99,9 @@ class Daemon:
 
     def close(self) -> None:
         self._disconnect()
-        if self._spill is not None:
-            self._spill.close()
-            self._spill = None
+        if self._waiting is not None:
+            self._waiting.close()
+            self._waiting = None
 
     def _connect(self) -> Session:
         options, runtime, monitor = self._options, self._runtime, self.monitor
@@ -116,15 +115,15 @@ class Daemon:
             raise
         self._connection.callback(client.close)
         self._has_connected = True
-        if options.label_topic and self._spill is None:
-            self._spill = runtime.spill(options)
+        if options.label_topic and self._waiting is None:
+            self._waiting = runtime.waiting(options)
 
         def own(source: ports.Source) -> Ownership:
             surroundings = client, source, self._start, options, runtime.clock, monitor
             return SoleOwner(self._state_dir, *surroundings) if self._state_dir else GroupMember(*surroundings)
 
-        context = Context(options, runtime, self._step, monitor, self._table, self._spill, self._stopping.is_set)
-        session = self._session = Session(context, client, own)
+        context = Context(options, runtime.clock, self._served, self._reader, self._table, monitor, self._waiting)
+        session = self._session = Session(context, runtime, client, own, self._stopping.is_set)
         monitor.note_starting("loading the saved state")
         self._connection.callback(session.close)
         if options.until_end:

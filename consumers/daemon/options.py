@@ -7,12 +7,12 @@ from typing import Any, Self
 from streamnb._hosting import Model, forgets_by_time, why_inexact
 
 from ..decisions.options import DecisionOptions
+from ..engine.options import LabelOptions
 from ..errors import UsageError
 from ..events.options import FormatOptions
 from ..events.reserved_fields import ReservedFields
 from ..kafka.options import TopicOptions
 from ..options import KAFKA, RUNNING, Duration, check_topic_name, option, refuse, seconds, span_text
-from ..pipeline.options import LabelOptions
 from ..state.options import StateOptions
 from ..web.options import HttpOptions
 
@@ -54,7 +54,7 @@ class Options(
                 "with --envelope debezium labels come from the table, not --label-topic",
             ),
             (
-                follows and self.rules().skip,
+                follows and self.label_settings().skip,
                 "--skip would keep --envelope debezium from knowing which rows to unlearn",
             ),
         )
@@ -83,7 +83,7 @@ class Options(
             "silence_confirms": self.silence_confirms or None,
             "group": self.group if self.state_topic else None,
             "classes": self.class_texts,
-            "skip": list(map(span_text, self.rules().skip)),
+            "skip": list(map(span_text, self.label_settings().skip)),
         }
 
     def continuing(self, identity: Mapping[str, Any]) -> Self:
@@ -92,13 +92,8 @@ class Options(
 
     def check_labels(self) -> None:
         """Apart from the other checks, since a state may supply what is missing here."""
-        late_only = {
-            "--default-label": self.default_label is not None,
-            "--silence-confirms": self.silence_confirms,
-            "--learn-when": self.learns_at_end,
-            "--spill-dir": self.spill_dir,
-            "--label-decoder": self.label_decoder,
-        }
+        late_only = dict.fromkeys(self.flags_that_need_a_wait(), True)
+        late_only |= {"--spill-dir": bool(self.spill_dir), "--label-decoder": bool(self.label_decoder)}
         refuse(
             (bool(self.label_topic) != (self.label_wait is not None), "--label-topic and --label-wait go together"),
             *((given and not self.label_topic, f"{flag} needs --label-topic") for flag, given in late_only.items()),

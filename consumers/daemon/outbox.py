@@ -129,7 +129,7 @@ def _fitted(message: Message, target: Target) -> Message:
 
 
 def _dead_letter(reject: Reject, target: Target) -> tuple[Message, ports.Headers]:
-    offset, key, value = reject.record[:3]
+    offset, key, value = reject.record.offset, reject.record.key, reject.record.value
     fields = {
         "cause": reject.cause,
         "error": reject.detail[:_DETAIL_BYTES],

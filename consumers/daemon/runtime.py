@@ -9,8 +9,7 @@ from typing import Any
 
 from ..clock import Clock
 from ..kafka import ports
-from ..pipeline.late.spill_dir import SpillDir
-from ..pipeline.late.tables import Spill
+from ..state.waiting import WaitingFolder
 from .options import Options
 
 
@@ -29,11 +28,10 @@ def _in_thread(work: Callable[[], None]) -> Future[None]:
     return done
 
 
-def _spill_dir(options: Options) -> Spill:
-    folder = options.spill_dir or options.state_dir
-    return (
-        SpillDir(Path(folder)) if folder else SpillDir.in_temporary_folder(f"{options.group} {options.state_topic}")
-    )
+def _waiting_folder(options: Options) -> WaitingFolder:
+    state_dir, spill_dir = (Path(path) if path else None for path in (options.state_dir, options.spill_dir))
+    deployment = str(state_dir.resolve()) if state_dir else f"{options.group} {options.state_topic}"
+    return WaitingFolder(state_dir, spill_dir, deployment, options.max_waiting_bytes)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,4 +39,4 @@ class Runtime:
     clock: Clock = Clock()
     connect: Callable[[str, str, Mapping[str, Any]], ports.Client] = ports.connect
     in_background: Callable[[Callable[[], None]], Future[None]] = _in_thread
-    spill: Callable[[Options], Spill] = _spill_dir
+    waiting: Callable[[Options], WaitingFolder] = _waiting_folder

@@ -2,25 +2,19 @@
 
 import logging
 from collections.abc import Callable
-from typing import NamedTuple
 
 from streamnb._hosting import notices_to
 
+from ..engine.guards import RejectGuard
 from ..errors import ConsumerError, DecoderUnavailable
-from ..events.table import Table
 from ..kafka import ports
-from ..monitoring.monitor import Monitor
 from ..outcome import Outcome
-from ..pipeline.late.tables import Spill
-from ..pipeline.step import Step
 from ..records import Offsets
 from .checkpoints import Checkpointer, Saved
-from .holdings import Holdings
-from .options import Options
+from .held_shards import Context, HeldShards
 from .outbox import Outbox
 from .ownership import Ownership
 from .probe import Probe
-from .reject_guard import RejectGuard
 from .runtime import Runtime
 
 log = logging.getLogger("streamnb")
@@ -31,22 +25,17 @@ STOP_SECONDS = 10.0
 DECODER_RETRY_SECONDS = 1.0
 
 
-class Context(NamedTuple):
-    """What outlasts a session."""
-
-    options: Options
-    runtime: Runtime
-    step: Step
-    monitor: Monitor
-    table: Table
-    spill: Spill | None
-    is_stopping: Callable[[], bool]
-
-
 class Session:
-    def __init__(self, context: Context, client: ports.Client, own: Callable[[ports.Source], Ownership]) -> None:
-        options, runtime, self._step, self._monitor, self._table, spill, self._is_stopping = context
-        self._options = options
+    def __init__(
+        self,
+        context: Context,
+        runtime: Runtime,
+        client: ports.Client,
+        own: Callable[[ports.Source], Ownership],
+        is_stopping: Callable[[], bool],
+    ) -> None:
+        options, self._served, self._monitor = context.options, context.served, context.monitor
+        self._table, self._is_stopping = context.table, is_stopping
         self._clock = runtime.clock
         self._client = client
         self._health, self._decider = self._monitor.health, self._monitor.decider
@@ -57,7 +46,7 @@ class Session:
         self._acquired = False
         self._probe = Probe(client, options.inputs, self._clock)
         self._guard = RejectGuard(options.max_reject_share)
-        self._holdings = Holdings(options, self._step, spill, runtime, self._monitor.warnings)
+        self._held = HeldShards(context)
         self._outbox = Outbox(client, options, self._clock, self._monitor.warnings, self._while_waiting)
         self._source = client.source(options.group_name)
         self._ownership = own(self._source)
@@ -101,20 +90,20 @@ class Session:
         self._release()
 
     def _read(self) -> None:
-        if self._decoder_retry_at is None and self._holdings.has_work():
+        if self._decoder_retry_at is None and self._held.has_work():
             seconds = 0.0
         else:
             seconds = SLICE_SECONDS if self._checkpointer.is_saving else POLL_SECONDS
-        self._holdings.offer(self._source.poll(seconds), self.goal)
-        self._source.pause(self._holdings.full())
+        self._held.offer(self._source.poll(seconds), self.goal)
+        self._source.pause(self._held.full())
 
     def _work(self) -> None:
-        monotonic, shards = self._clock.monotonic, self._holdings.shards
+        monotonic, shards = self._clock.monotonic, self._held.shards
         if self._decoder_retry_at is not None and monotonic() < self._decoder_retry_at:
             return
-        before = self._holdings.positions()
+        before = self._held.positions()
         for number, live in shards.items():
-            outcome, deadline = Outcome(lambda partition: False), monotonic() + SLICE_SECONDS / len(shards)
+            outcome, deadline = Outcome(), monotonic() + SLICE_SECONDS / len(shards)
             try:
                 live.work(outcome, lambda deadline=deadline: monotonic() < deadline)  # type: ignore[misc]
             except DecoderUnavailable as error:
@@ -123,7 +112,7 @@ class Session:
                 return
             if self._emit(number, outcome) or monotonic() >= deadline:
                 self._health.beat()
-        if self._holdings.positions() != before:
+        if self._held.positions() != before:
             self._health.beat()
         if self._decoder_retry_at is not None:
             self._decoder_retry_at = None
@@ -133,8 +122,8 @@ class Session:
 
     def _emit(self, number: int, outcome: Outcome) -> bool:
         """Returns whether anything had come of the work."""
-        self._monitor.note_waiting(*self._holdings.waiting())
-        if not (outcome.records.total() or outcome.late_labels.total() or outcome.learned or outcome.rejects):
+        self._monitor.note_waiting(*self._held.waiting())
+        if outcome.is_empty():
             return False
         self._outbox.post(outcome)
         self._monitor.add(outcome, number)
@@ -154,7 +143,7 @@ class Session:
         self._release()
         self._probe.start_over()
         assignment = self._ownership.acquire(self._probe.topics)
-        starts = self._holdings.align(assignment, self._probe.topics, self._client)
+        starts = self._held.align(assignment, self._probe.topics, self._client)
         shards = {number: shard for number, (shard, _) in assignment.items()}
         if not self._ownership.confirm(
             {p: offset for shard in shards.values() for p, offset in shard.offsets.items()}
@@ -162,35 +151,33 @@ class Session:
             return
         # First, since what the shards may do depends on the model that is shown.
         if view := self._ownership.view({number: shard.model for number, shard in shards.items()}, force=True):
-            self._step.served.show(view)
-        self._holdings.take(shards, starts)
+            self._served.show(view)
+        self._held.take(shards, starts)
         for number, shard in shards.items():
             self._monitor.restore(number, shard.sections, shard.renames)
             self._table.restore(shard.sections, shard.offsets)
         if shards:
             self._decider.restore(shards.values())
-        self._source.read_from(self._holdings.positions())
+        self._source.read_from(self._held.positions())
         self._note_ends()
         self._checkpoint()
         self._acquired = True
         self._monitor.note_restored()
         self._note_ready()
         if shards:
-            log.info(
-                "reading %s", ", ".join(f"{p} from {at}" for p, at in sorted(self._holdings.applied().items()))
-            )
+            log.info("reading %s", ", ".join(f"{p} from {at}" for p, at in sorted(self._held.applied().items())))
 
     def _release(self) -> None:
         self._acquired = False
         self._note_ready()
-        for number in self._holdings.shards:
+        for number in self._held.shards:
             self._monitor.drop(number)
-        self._holdings.release()
+        self._held.release()
 
     def _refresh_view(self) -> None:
-        own = {number: live.shard.model for number, live in self._holdings.shards.items()}
+        own = {number: live.shard.model for number, live in self._held.shards.items()}
         if view := self._ownership.view(own, force=False):
-            self._step.served.show(view)
+            self._served.show(view)
 
     def _tend_checkpoint(self) -> None:
         self._note_saved(self._checkpointer.finish(wait=False), publish=True)
@@ -204,8 +191,7 @@ class Session:
         self._note_saved(self._checkpointer.finish(wait=True), publish)
 
     def _begin_checkpoint(self) -> None:
-        self._holdings.review()
-        if not self._checkpointer.begin(self._holdings.shards):
+        if not self._checkpointer.begin(self._held.shards):
             self._monitor.note_checkpoint(None)
         self._next_checkpoint = self._clock.monotonic() + self._interval
 
@@ -231,19 +217,19 @@ class Session:
         if outage is None:
             self._note_ends()
         ends = self._probe.ends
-        lag = sum(max(ends.get(p, 0) - position, 0) for p, position in self._holdings.positions().items())
+        lag = sum(max(ends.get(p, 0) - position, 0) for p, position in self._held.positions().items())
         if not lag or outage or self._decoder_retry_at is not None:
             self._health.beat()
         self._monitor.note_broker(lag, None if outage is None else str(outage))
         self._note_ready()
 
     def _note_ends(self) -> None:
-        for live in self._holdings.shards.values():
+        for live in self._held.shards.values():
             live.note_ends(self._probe.ends if self.goal is None else self.goal, final=self.goal is not None)
 
     def _note_ready(self) -> None:
         held_up = self._probe.outage is not None or self._decoder_retry_at is not None
-        self._health.note_ready(self._acquired and self._holdings.is_ready() and not held_up)
+        self._health.note_ready(self._acquired and self._held.is_ready() and not held_up)
 
     def _while_waiting(self) -> None:
         if self._is_stopping():
@@ -257,14 +243,14 @@ class Session:
         self._health.check()
 
     def _has_reached_goal(self) -> bool:
-        holdings = self._holdings
-        return self._is_at_goal(holdings.applied()) and holdings.is_ready() and not holdings.has_work()
+        held = self._held
+        return self._is_at_goal(held.applied()) and held.is_ready() and not held.has_work()
 
     def _all_workers_reached_goal(self) -> bool:
         """A worker stays until the others are done too, in case it has to take over."""
         self._refresh_view()
         unknown = dict.fromkeys(self.goal or (), -1)
-        return self._is_at_goal(unknown | self._ownership.foreign_offsets() | self._holdings.applied())
+        return self._is_at_goal(unknown | self._ownership.foreign_offsets() | self._held.applied())
 
     def _is_at_goal(self, offsets: Offsets) -> bool:
         return self.goal is not None and all(offset >= self.goal.get(p, 0) for p, offset in offsets.items())

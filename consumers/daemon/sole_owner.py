@@ -67,8 +67,8 @@ class SoleOwner:
     def confirm(self, offsets: Offsets) -> bool:
         return True
 
-    def save(self, number: int, data: bytes) -> None:
-        self._store.save(number, data)
+    def save(self, number: int, data: bytes) -> float:
+        return self._store.save(number, data)
 
     def publish(self, offsets: Offsets) -> None:
         self._lag_marks.publish(offsets, f"the group {self._options.group_name} is in use by other consumers")

@@ -33,6 +33,11 @@ def answer_of(guess: Guess, event_id: Any, with_id: bool, extra: dict[str, Any] 
     return answer | extra if extra else answer
 
 
+def no_answer(error: str, has_rule: bool) -> dict[str, Any]:
+    """In the place of a row that was rejected, so that output lines match input rows."""
+    return answer_of((None, {}), None, False, {"act": False} if has_rule else None) | {"error": error}
+
+
 def _fill(answer: dict[str, Any], guess: Guess, event_id: Any, with_id: bool) -> None:
     answer["prediction"], answer["probabilities"] = guess
     if with_id:
@@ -50,11 +55,11 @@ def prediction_records(answers: Answers, with_id: bool) -> list[Message]:
     answer: dict[str, Any] = {"id": None}  # one for all, since it is encoded at once
     for i in range(len(answers.records)):
         record = answers.records[i]
-        offset = record[0]
+        offset = record.offset
         answer["id"] = f"{prefix}{offset}"
         _fill(answer, answers.guesses[i], answers.event_ids[i], with_id)
         extra = answers.extras[i] if answers.extras else None
-        messages.append((record[1], encode(answer | extra if extra else answer)))
+        messages.append((record.key, encode(answer | extra if extra else answer)))
     return messages
 
 

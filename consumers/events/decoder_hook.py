@@ -54,14 +54,19 @@ def guarded(decoder: Decoder) -> Callable[[bytes, Partition, Record], Any]:
     def decode(value: bytes, partition: Partition, record: Record) -> Any:
         try:
             if takes_context:
-                return _own(decoder(value, Context(*partition, record[0], record[1], record[4] or [], record[3])))
+                return _own(
+                    decoder(
+                        value,
+                        Context(*partition, record.offset, record.key, record.headers or [], record.timestamp),
+                    )
+                )
             return _own(decoder(value))
         except Exception as error:
             # A registry that is down says nothing about the record, so it must not be rejected.
             for kind in (DecoderUnavailable, OSError):
                 if cause := next((link for link in causes_of(error) if isinstance(link, kind)), None):
                     if kind is OSError:
-                        log.error(_STOPPED, partition, record[0], type(cause).__name__)
+                        log.error(_STOPPED, partition, record.offset, type(cause).__name__)
                     raise cause from cause.__cause__
             raise Rejected(
                 "decoder_failed", f"the decoder raised {type(error).__name__}: {quote(str(error))}"

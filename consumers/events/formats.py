@@ -37,7 +37,7 @@ def topic_decoders(
             ]
             return Unwrapper(str(options.envelope), table, decoders[0], decoders[1], for_labels)
 
-        return _decoder(options, label, hook, registry, unwrapper if options.envelope else None)
+        return _decoder(options, label, hook, registry, unwrapper if options.envelope else None, for_labels)
 
     return decoder(options.decoder, False), decoder(options.label_decoder or options.decoder, True)
 
@@ -48,11 +48,12 @@ def _decoder(
     hook: Decoder | None,
     registry: Callable[..., Any] | None,
     unwrapper: Callable[[str], Unwrapper] | None,
+    for_labels: bool,
 ) -> Decode:
     limit, custom = options.max_record_bytes, hook and guarded(hook)
 
     def decode(partition: Partition, record: Record) -> Any:
-        value = record[2]
+        value = record.value
         if value is None:
             if options.envelope == "debezium":
                 return SKIP
@@ -63,23 +64,25 @@ def _decoder(
             if (event := custom(value, partition, record)) is SKIP:
                 return SKIP
         elif registry is not None:
-            event = registry(value, record[4], partition.topic)
+            event = registry(value, record.headers, partition.topic)
         else:
             try:
                 event = parse_json(value)
             except Rejected:
-                if SCHEMA_ID_HEADER not in dict(record[4] or ()):
+                if SCHEMA_ID_HEADER not in dict(record.headers or ()):
                     raise
                 problem = f"not JSON, and it has the header {SCHEMA_ID_HEADER}: use --schema-registry URL"
                 raise Rejected("schema_registry", problem) from None
         if unwrapper is not None:
             try:
-                event = unwrapper(partition.topic)(event, str(partition), record[0], record[1], record[4])
+                event = unwrapper(partition.topic)(event, str(partition), record.offset, record.key, record.headers)
             except ConsumerError as error:
-                raise type(error)(f"{partition}/{record[0]}: {error}") from None
+                raise type(error)(f"{partition}/{record.offset}: {error}") from None
             if type(event) is not dict:
                 return event
-        return bare_event(event, label, None if record[0] else f"{partition}/0")
+        if for_labels:  # --envelope would apply to the events too, so the reader names --label-decoder
+            return as_event(event)
+        return bare_event(event, label, None if record.offset else f"{partition}/0")
 
     return decode
 

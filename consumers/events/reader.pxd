@@ -1,16 +1,17 @@
 cimport cython
 
+from streamnb.consumers.cases cimport Case, Event, LateLabel
+
 @cython.final
-cdef class EventReader:
-    cdef readonly object fields, warn
-    cdef readonly bint plain
-    cdef object _decode, _decode_label, _times, _label, _time_field, _id_field
+cdef class CaseReader:
+    cdef readonly object fields
+    cdef public object times
+    cdef object _decode, _decode_label, _label, _time_field, _id_field
     cdef bint _has_flat_label
     cdef set _good_labels
 
-    cpdef event(self, partition, tuple record)
-    cpdef label(self, partition, tuple record)
-    cdef tuple _opened(self, dict event)
-    cdef _take_label(self, dict event)
-
-cpdef timestamp_of(tuple record)
+    cpdef Case event(self, partition, record)
+    cpdef Case label(self, partition, record)
+    cpdef seconds(self, Event event)
+    cdef Event _event(self, partition, record, dict body)
+    cdef _take_label(self, dict body)

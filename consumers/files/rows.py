@@ -30,9 +30,11 @@ def read_batches(path: str, file_format: FileFormat, stopping: threading.Event |
         is_judged = is_table
         while records := _next_records(rows, source, promptly=source.is_pipe and stopping is None):
             if not is_judged:
-                file_format.check_fit(leaf_paths(record[2] for record in records), source.name, of_all_rows=False)
+                file_format.check_fit(
+                    leaf_paths(record.value for record in records), source.name, of_all_rows=False
+                )
                 is_judged = True
-            yield Batch(Partition(source.name, 0), records, records[-1][0] + 1)
+            yield Batch(Partition(source.name, 0), records, records[-1].offset + 1)
 
 
 def _next_records(rows: Iterator[tuple[int, Any]], source: Source, promptly: bool) -> list[Record]:
@@ -40,7 +42,7 @@ def _next_records(rows: Iterator[tuple[int, Any]], source: Source, promptly: boo
     full = source.size + BATCH_BYTES
     for line, value in rows:
         if line:
-            records.append((line, None, value, 0, None))
+            records.append(Record(line, None, value))
             if len(records) == BATCH_ROWS or source.size > full:
                 break
         elif promptly and records:

@@ -12,18 +12,16 @@ from streamnb._hosting import ClassBlocks
 
 from ..errors import ConsumerError, Rejected, UsageError
 from ..events.reserved_fields import peek
-from ..records import Batch, Partition, Record, Reject
+from ..records import Record
 from .rows import BATCH_BYTES, BATCH_ROWS
 
-_SHUFFLED = Partition("the shuffled rows", -1)  # each of its records has its file's name as a header
 
-
-def mixed_by_class(batches: Iterator[Batch], label: str, has_pipe: bool) -> Iterator[Batch]:
+def mixed_by_class(batches: Iterator[list[Record]], label: str, has_pipe: bool) -> Iterator[list[Record]]:
     """Until a class comes back, the rows wait on disk. A pipe's cannot wait, so sorted ones end in an error."""
     blocks = ClassBlocks()
 
-    def may_be_sorted(batch: Batch) -> bool:
-        return blocks.add(peek(record[2], label) for record in batch.records if type(record[2]) is dict)
+    def may_be_sorted(batch: list[Record]) -> bool:
+        return blocks.add(peek(record.value, label) for record in batch if type(record.value) is dict)
 
     if has_pipe:
         for batch in batches:
@@ -38,19 +36,18 @@ def mixed_by_class(batches: Iterator[Batch], label: str, has_pipe: bool) -> Iter
     try:
         # With no name, it is a private temporary file, which SQLite sorts in bounded memory.
         with contextlib.closing(sqlite3.connect("")) as waiting:
-            waiting.execute("CREATE TABLE rows (place, file, line, value)")
+            waiting.execute("CREATE TABLE rows (place, number, key, value)")
             place = random.Random(0).random
             for batch in batches:
                 if not may_be_sorted(batch):
                     batches = itertools.chain([batch], batches)
                     break
-                file = batch.partition.topic.encode(errors="surrogateescape")
-                rows = ((place(), file, record[0], _packed(record[2])) for record in batch.records)
+                rows = ((place(), record.offset, record.key, _packed(record.value)) for record in batch)
                 waiting.executemany("INSERT INTO rows VALUES (?, ?, ?, ?)", rows)
             if blocks.are_sorted():
                 logging.getLogger("streamnb").info("the rows are sorted by class, so they are shuffled")
             order = "place" if blocks.are_sorted() else "rowid"
-            yield from _batches(waiting.execute(f"SELECT file, line, value FROM rows ORDER BY {order}"))
+            yield from _batches(waiting.execute(f"SELECT number, key, value FROM rows ORDER BY {order}"))
     except sqlite3.Error as error:
         raise ConsumerError(f"cannot keep the rows in a temporary file: {error}; see TMPDIR") from None
     yield from batches
@@ -63,19 +60,14 @@ def _packed(value: object) -> bytes:
         return pickle.dumps(("too_deep", "nested too deeply"))
 
 
-def _batches(rows: Iterable[tuple[bytes, int, bytes]]) -> Iterator[Batch]:
+def _batches(rows: Iterable[tuple[int, bytes, bytes]]) -> Iterator[list[Record]]:
     records: list[Record] = []
     size = 0
-    for file, line, packed in rows:
+    for offset, key, packed in rows:
         value, size = pickle.loads(packed), size + len(packed)
-        records.append((line, None, Rejected(*value) if type(value) is tuple else value, 0, [("file", file)]))
+        records.append(Record(offset, key, Rejected(*value) if type(value) is tuple else value, 0))
         if len(records) == BATCH_ROWS or size > BATCH_BYTES:
-            yield Batch(_SHUFFLED, records, line + 1)
+            yield records
             records, size = [], 0
     if records:
-        yield Batch(_SHUFFLED, records, records[-1][0] + 1)
-
-
-def with_its_file(reject: Reject) -> Reject:
-    file = dict(reject.record[4] or ()).get("file")
-    return reject._replace(partition=Partition(file.decode(errors="surrogateescape"), 0)) if file else reject
+        yield records

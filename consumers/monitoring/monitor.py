@@ -49,7 +49,6 @@ class Monitor:
         health: Health | None = None,
         decider: Decider | None = None,
         warnings: Warnings | None = None,
-        labels: object = None,
     ) -> None:
         self._served = served
         self.decider = decider or Decider(RuleOptions())
@@ -245,7 +244,7 @@ class Monitor:
 
 
 def _described(reject: Reject) -> dict[str, Any]:
-    value = reject.record[2]
+    value = reject.record.value
     if isinstance(value, dict):
         with contextlib.suppress(TypeError, ValueError, RecursionError):
             value = encode(value)

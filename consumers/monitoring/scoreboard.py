@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from ..decisions.score import class_name, missing_positive, positive_class
+from ..decisions.score import missing_positive, positive_class
 from ..outcome import Outcome
 from .ranking import ranking, tradeoff
 from .recent import RECENT_EVENTS, Recent
@@ -45,12 +43,11 @@ class Scoreboard:
         self._curve: list[dict[str, Any]] = []
         self._curve_step = _FIRST_CURVE_STEP
         self._last_warned: dict[str, int] = {}
-        self._last_label: str | None = None
 
     def add(self, outcome: Outcome, shard: int) -> None:
         account = self._account(shard)
         rows = rows_of(outcome.scored, self._codes, self._positive)
-        repeats = self._inline_repeats(outcome, rows) if outcome.repeats is None else bytes(outcome.repeats)
+        repeats = bytes(outcome.repeats)
         account.since.count(
             events=outcome.answered + len(outcome.rejects),
             learned=outcome.learned,
@@ -73,17 +70,6 @@ class Scoreboard:
             if account.row_count >= _ROWS_AT_ONCE:
                 self._summed(account)
         self._follow(rows, repeats)
-
-    def _inline_repeats(self, outcome: Outcome, rows: Rows) -> bytes:
-        scored = outcome.scored
-        if scored.labels and scored.predictions[0] is None:
-            self._last_label = class_name(scored.labels[0], scored.probabilities[-1])
-        if not len(rows):
-            return b""
-        truth = rows["truth"]
-        first = self._codes.names[truth[0]] == self._last_label
-        self._last_label = self._codes.names[truth[-1]]
-        return bytes([first]) + bytes(np.equal(truth[1:], truth[:-1]))
 
     def _follow(self, rows: Rows, repeats: bytes) -> None:
         """Stops at each window's end and each point of the curve, so that a large batch hides nothing."""
@@ -181,14 +167,7 @@ class Scoreboard:
     def state(self, shard: int) -> Any:
         account = self._account(shard)
         whole = _sum([account.loaded, self._summed(account)])
-        return [
-            self._positive,
-            whole.state(),
-            self._recent.state(),
-            self._curve,
-            self._curve_step,
-            self._last_label,
-        ]
+        return [self._positive, whole.state(), self._recent.state(), self._curve, self._curve_step]
 
     def restore(self, shard: int, state: Any, renamed: Callable[[str], str]) -> None:
         """`state` is None if nothing was saved. Of several shards, the one that had seen most gives the window."""
@@ -199,7 +178,7 @@ class Scoreboard:
         if state is None:
             self._account(shard)
             return
-        positive, whole, window, *rest = state
+        positive, whole, window, curve, curve_step, *_ = state
         loaded, recent = Tally.from_state(whole, renamed), Recent(self._codes)
         self._accounts[shard] = _Account(loaded)
         same_scores = (positive and renamed(positive)) == self._positive
@@ -208,7 +187,7 @@ class Scoreboard:
         recent.restore(window, renamed, same_scores)
         if recent.scored >= self._recent.scored:
             self._recent = recent
-            self._curve, self._curve_step, self._last_label = rest
+            self._curve, self._curve_step = curve, curve_step
 
     def drop(self, shard: int) -> None:
         if account := self._accounts.pop(shard, None):

@@ -40,27 +40,20 @@ def align(shard: Shard, topic_ids: dict[str, str], starts: Offsets, ends: Offset
             )
             shard.offsets[partition] = end
             shard.join.reread = [pair for pair in shard.join.reread if pair[0] != partition]
-            shard.join.lose_records()
+            shard.join.runs = [pair for pair in shard.join.runs if pair[0] != partition]
         elif applied < start:
             _gap(_removed(str(partition), applied, start), "skips them", accept_gap)
             shard.offsets[partition] = start
     shard.changed |= before != (shard.offsets, shard.topic_ids)
 
 
-def missing_for_rebuilding(shard: Shard, starts: Offsets) -> list[str]:
-    return [
-        _removed(str(partition), offset, starts[partition])
-        for partition, offset in shard.join.reread
-        if offset < min(starts.get(partition, 0), shard.offsets.get(partition, 0))
-    ]
-
-
 def align_rebuilding(shard: Shard, starts: Offsets, accept_gap: bool) -> None:
     """The waiting records have to be read again."""
-    for problem in missing_for_rebuilding(shard, starts):
-        _gap(problem, "skips them", accept_gap)
-        shard.join.lose_records()
-        shard.changed = True
+    for partition, offset in shard.join.reread:
+        if offset < min(starts.get(partition, 0), shard.offsets.get(partition, 0)):
+            problem = _removed(str(partition), offset, starts[partition])
+            _gap(f"the waiting records are not on this disk, and {problem}", "skips them", accept_gap)
+            shard.join.waiting, shard.changed = None, True
     shard.join.reread = [(p, max(offset, starts[p])) for p, offset in shard.join.reread if p in starts]
 
 

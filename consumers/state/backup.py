@@ -1,17 +1,28 @@
-"""A backup is one checkpoint, with the whole model and every offset. One of workers also holds each shard."""
+"""A backup is one checkpoint, with the whole model and every offset.
+
+One of workers also holds each shard. One of a single process is followed by its waiting records, in parts.
+"""
 
 import hashlib
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
 
 from streamnb import SnapshotError, from_bytes
-from streamnb._hosting import Model, merged
+from streamnb._hosting import Model, merged, seal, unseal
 
+from ..engine.waiting.entries import decode, encode, encode_entry
 from ..errors import ConsumerError, UsageError
 from ..kafka.ports import re_created
-from .shard import MAGIC, Shard
+from .shard import FORMAT_VERSION, MAGIC, Shard
 
 _PART = "shard/"
+_CARRIES = "waiting"  # this section is empty, and says that waiting records follow
+_WAITING_MAGIC = b"SNBWAITS"
+_ENTRIES_A_PART = 1000
 
 
 def summed(shards: Mapping[int, Shard]) -> Shard:
@@ -41,6 +52,28 @@ def _of_other_topics(shard: Shard, other: Shard) -> bool:
     return any(re_created(topic_id, other.topic_ids[name]) for name, topic_id in shard.topic_ids.items())
 
 
+def parts_of(shard: Shard, waiting: Iterator[Any] | None) -> Iterator[bytes]:
+    """The file's bytes. The waiting records may be larger than memory, and an empty part shows where they end."""
+    shard.join.folder = None
+    if waiting is not None:
+        shard.sections[_CARRIES] = b""
+    yield shard.to_bytes()
+    while waiting is not None:
+        entries = [encode_entry(entry) for entry in itertools.islice(waiting, _ENTRIES_A_PART)]
+        yield seal(_WAITING_MAGIC, FORMAT_VERSION, encode(list(map(msgspec.Raw, entries))))
+        waiting = waiting if entries else None
+
+
+def _read_sealed(file: BinaryIO) -> bytes:
+    """Up to the end of the envelope that begins here."""
+    parts = [file.read(20)]
+    left = int.from_bytes(parts[0][12:], "little") + 32
+    while left and (part := file.read(min(left, 1 << 26))):
+        parts.append(part)
+        left -= len(part)
+    return b"".join(parts)
+
+
 class Backup:
     """Each call gives a new copy, since a daemon may go back to it until its first checkpoint."""
 
@@ -54,7 +87,22 @@ class Backup:
         parts = self.parts()
         if parts:
             whole.sections = parts[min(parts)].sections
+        if whole.sections.pop(_CARRIES, None) is not None:
+            whole.carried = self._waiting
         return whole
+
+    def _waiting(self) -> Iterator[Any]:
+        try:
+            with self.path.open("rb") as file:
+                if _read_sealed(file) != self._data:
+                    raise SnapshotError("it has been replaced")
+                while True:
+                    part = unseal(_WAITING_MAGIC, FORMAT_VERSION, _read_sealed(file), "list of waiting records")
+                    if not (entries := msgspec.msgpack.decode(part, type=list[msgspec.Raw])):
+                        return
+                    yield from map(decode, entries)
+        except (SnapshotError, msgspec.MsgspecError) as error:
+            raise SnapshotError(f"{self.path}: {error}") from None
 
     def parts(self) -> dict[int, Shard]:
         """Empty unless it is of workers."""
@@ -68,7 +116,8 @@ class Backup:
 
 def read_model_or_backup(path: Path) -> tuple[Model, Backup | None]:
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            data = _read_sealed(file) if file.peek(len(MAGIC)).startswith(MAGIC) else file.read()
         if data.startswith(MAGIC):
             return Shard.from_bytes(data).model, Backup(path, data)
         return from_bytes(data), None

@@ -1,28 +1,43 @@
 """A shard: a model with the offsets that it has learnt up to, saved as one unit."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, Protocol
 
 import msgspec
 
 from streamnb import from_bytes
-from streamnb._hosting import Model, distrusted, frozen, quote, seal, settings_differ, unseal, with_settings_of
+from streamnb._hosting import (
+    Model,
+    distrusted,
+    from_payload,
+    frozen,
+    quote,
+    seal,
+    settings_differ,
+    to_payload,
+    unseal,
+    version_of,
+    with_settings_of,
+)
 
+from ..engine.join_mark import JoinMark, OffsetPairs
 from ..errors import UsageError
-from ..options import span_text
 from ..records import Offsets
-from .join_mark import JoinMark, OffsetPairs, Rules
+from . import migration
 
 MAGIC = b"SNBSHARD"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _PAYLOAD_START = 20
 _CHANGEABLE = ("classes", "skip")  # of the identity: they bear only on labels to come
 
 
 class ShardStore(Protocol):
-    def save(self, number: int, data: bytes) -> None:
-        """Returns once it is safe. It runs beside the daemon's loop, one call at a time."""
+    def save(self, number: int, data: bytes) -> float | None:
+        """Returns once it is safe, with the time of the oldest checkpoint if it keeps any older one.
+
+        It runs beside the daemon's loop, one call at a time.
+        """
 
 
 class Origin(msgspec.Struct):
@@ -35,12 +50,11 @@ class Origin(msgspec.Struct):
 
 
 class Header(msgspec.Struct):
-    """Format 1 has the first four."""
-
     identity: dict[str, Any]
     topic_ids: dict[str, str]
     offsets: OffsetPairs
     join: JoinMark
+    model: bytes
     saved_at: float | None = None
     renames: dict[str, Any] = {}
     sections: dict[str, bytes] = {}
@@ -74,28 +88,27 @@ class Shard:
     sections: dict[str, bytes] = dataclasses.field(default_factory=dict)
     origin: Origin | None = None
     changed: bool = False
+    carried: Callable[[], Iterator[Any]] | None = None  # the waiting records of the backup that it comes from
 
     def frozen(self) -> Callable[[], bytes]:
         """`to_bytes` as of now. The result may be called later, from another thread."""
-        fields = {name: getattr(self, name) for name in Header.__struct_fields__ if name != "offsets"}
-        header = Header(offsets=sorted(self.offsets.items()), **fields)
-        line, model = msgspec.json.encode(header), frozen(self.model)
-        return lambda: seal(MAGIC, FORMAT_VERSION, b"\n".join((line, model())))
+        fields = {name: getattr(self, name) for name in Header.__struct_fields__}
+        header = Header(**fields | {"offsets": sorted(self.offsets.items()), "model": b""})
+        copy, model = msgspec.to_builtins(header, builtin_types=(bytes,)), frozen(self.model)
+        return lambda: seal(MAGIC, FORMAT_VERSION, to_payload(copy | {"model": model()}))
 
     def to_bytes(self) -> bytes:
         return self.frozen()()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Shard":
-        line, _, model = unseal(MAGIC, FORMAT_VERSION, data, "checkpoint").partition(b"\n")
-        with distrusted():
-            header = msgspec.json.decode(line, type=Header)
-            if header.join.rules is None and header.identity.get("label_wait"):
-                header.join.rules = Rules(float(header.identity["label_wait"]))
-            if (rules := header.join.rules) and "skip" not in header.identity:  # as 0.2.0 saved it
-                header.identity |= {"classes": rules.classes, "skip": list(map(span_text, rules.skip))}
-        fields: dict[str, Any] = msgspec.structs.asdict(header) | {"offsets": dict(header.offsets)}
-        return cls(from_bytes(model), **fields)
+        payload = unseal(MAGIC, FORMAT_VERSION, data, "checkpoint")
+        if version_of(data) < FORMAT_VERSION:
+            with distrusted():
+                payload = to_payload(migration.upgraded_checkpoint(payload))
+        header = from_payload(payload, Header)
+        changed = {"offsets": dict(header.offsets), "model": from_bytes(header.model)}
+        return cls(**msgspec.structs.asdict(header) | changed)
 
     def adopt(self, identity: dict[str, Any], template: Model, what: str = "the saved state") -> None:
         """Take this run's settings, if what was learnt stays valid under them."""

@@ -80,7 +80,7 @@ class StateDir:
             raise ConsumerError(f"every checkpoint in {self.path} is damaged; remove them to learn from the start")
         return None
 
-    def save(self, number: int, data: bytes) -> None:
+    def save(self, number: int, data: bytes) -> float:
         older = self.files()
         generation = int(older[-1].stem.partition("-")[2]) + 1 if older else 1
         file = self.path / f"checkpoint-{generation:012d}.shard"
@@ -89,6 +89,7 @@ class StateDir:
             self._thin([*older, file])
         except OSError as error:
             raise ConsumerError(f"cannot save a checkpoint in {self.path}: {error.strerror}") from None
+        return min(self._times.values())
 
     def _thin(self, files: list[Path]) -> None:
         good = {file: self._times.get(file) or saved_at(file) for file in files if file not in self._damaged}

@@ -51,7 +51,7 @@ class StateReader:
         batches = self._source.poll(seconds)
         for batch in batches:
             for record in batch.records:
-                self.log.read(*record[:3])
+                self.log.read(record.offset, record.key, record.value)
             self._position = batch.end
         return bool(batches)
 

@@ -9,8 +9,9 @@ from streamnb import InvalidSample
 from streamnb._hosting import ServedModel, size_of, steady, unknown_fields, values_by_path
 
 from ..decisions.decider import Decider
+from ..engine.predicting import prediction
 from ..errors import Rejected
-from ..events.answers import answer_of, encode, explanation_of
+from ..events.answers import encode
 from ..events.decoding import Event, as_event, parse_json
 from ..events.reserved_fields import ReservedFields
 
@@ -45,15 +46,11 @@ class Predictor:
         return b"[%b]" % b",".join(answers) if is_list else answers[0], len(answers)
 
     def _answer_one(self, event: Event, explain: bool) -> dict[str, Any]:
-        event_id = self.fields.strip(event)
         with steady(self.served.model) as model:
-            guess = ServedModel(model).answer(event)
-            extra = self.decider.preview(model, event, guess)
+            answer = prediction(event, model, self.fields, self.decider, explain)
             if unknown := unknown_fields(model, event):
-                extra["unknown_fields"] = unknown
-            if explain:
-                extra["explanation"] = explanation_of(model.explain_one(event))
-        return answer_of(guess, event_id, self.fields.id_field is not None, extra)
+                answer["unknown_fields"] = unknown
+        return answer
 
 
 def _check_size(values: list[Any], classes: int) -> None:

@@ -5,6 +5,7 @@ import hashlib
 import os
 import secrets
 import struct
+from collections.abc import Iterable
 from pathlib import Path
 
 from .._errors import SnapshotError
@@ -50,19 +51,21 @@ def version_of(data: bytes) -> int:
     return version
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """After any failure or crash the file is whole: the old contents or the new."""
+def write_atomically(path: Path, data: bytes | Iterable[bytes], mode: int = 0o666) -> None:
+    """After any failure or crash the file is whole: the old contents or the new. `mode` is that of a new file."""
+    parts = [data] if isinstance(data, bytes) else data
     if path.exists() and not path.is_file():
         # A pipe or a device is written into. Replacing it would leave its reader with nothing.
-        path.write_bytes(data)
+        with open(path, "wb") as file:
+            file.writelines(parts)
         return
     path = Path(os.path.realpath(path))
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
-        with open(partial, "xb") as file:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             with contextlib.suppress(FileNotFoundError):
                 partial.chmod(path.stat().st_mode)
-            file.write(data)
+            file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())
         os.replace(partial, path)

@@ -8,7 +8,7 @@ from streamnb import CalibratedNB, NaiveBayes
 from streamnb.consumers.monitoring.monitor import SECTION
 from streamnb.consumers.outcome import Outcome
 from streamnb.consumers.sections import pack, unpack
-from tests.pipeline.driver import WAIT, Driver
+from tests.engine.driver import WAIT, Driver
 from tests.web.site import Site
 
 

@@ -1,4 +1,4 @@
-"""Late labels through real topics. The join's rules are in tests/pipeline/test_join.py."""
+"""Late labels through real topics. The join's rules are in tests/engine/test_join.py."""
 
 import errno
 import json

@@ -72,16 +72,17 @@ def test_a_label_that_comes_by_an_update_is_learnt_and_scored_once(learn):
     assert (report["learned"], report["scored"], report["accuracy"]) == (2, 1, 0)
 
 
-def test_a_model_that_cannot_unlearn_keeps_the_first_label_and_says_so(learn):
+def test_a_model_that_cannot_unlearn_exactly_follows_the_table_too(learn):
     bare, relabelled = ROW | {"label": None}, ROW | {"label": "fraud"}
     changes = [
         change("c", after=bare),
         change("u", bare, ROW),
         change("u", ROW, relabelled),
-        change("d", relabelled),
+        change("c", after=ROW | {"id": 2}),
+        change("d", ROW | {"id": 2}),
     ]
-    assert learn(changes, "--model=tan").stderr.count("cannot unlearn") == 1
-    assert dict(streamnb.load("m.snb").class_counts) == {"ok": 1}
+    learn(changes, "--model=tan")
+    assert dict(streamnb.load("m.snb").class_counts) == {"fraud": 1}
 
 
 def test_a_row_from_before_the_start_is_announced_and_its_new_form_is_learnt(learn):

@@ -11,7 +11,7 @@ from streamnb.consumers.errors import Rejected, UsageError
 from streamnb.consumers.events.options import FormatOptions
 from streamnb.consumers.events.reader import topic_reader
 from streamnb.consumers.events.reserved_fields import ReservedFields
-from streamnb.consumers.records import Partition
+from streamnb.consumers.records import Partition, Record
 from tests.events.tables import change
 
 EVENT = {"amount": 12.5, "label": "ok"}
@@ -21,11 +21,12 @@ TOPIC = Partition("events", 0)
 
 
 def record(value, headers=None, offset=0):
-    return offset, None, json.dumps(value).encode(), 0, headers
+    return Record(offset, None, json.dumps(value).encode(), 0, headers)
 
 
 def opened(envelope, value, headers=None):
-    return topic_reader(ReservedFields(), FormatOptions(envelope=envelope)).event(TOPIC, record(value, headers))[:2]
+    event = topic_reader(ReservedFields(), FormatOptions(envelope=envelope)).event(TOPIC, record(value, headers))
+    return event.features, event.label
 
 
 def wrapped(kind, value):
@@ -105,7 +106,7 @@ def test_a_bad_envelope_is_rejected(envelope, value, cause):
 
 def test_a_label_record_may_have_the_envelope_or_not():
     reader = topic_reader(ReservedFields(), FormatOptions(envelope="cloudevents"))
-    assert [reader.label(TOPIC, record(value))[0] for value in (EVENT, CLOUD | {"data": EVENT})] == ["ok", "ok"]
+    assert [reader.label(TOPIC, record(value)).label for value in (EVENT, CLOUD | {"data": EVENT})] == ["ok", "ok"]
 
 
 LEFT_ON = [
@@ -152,5 +153,5 @@ def test_an_envelope_needs_json_and_a_known_name(cli):
 def test_a_schema_id_in_the_header_names_the_registry_option():
     reader, headers = topic_reader(ReservedFields(), FormatOptions()), [("__value_schema_id", b"\1" * 17)]
     with pytest.raises(Rejected, match="use --schema-registry"):
-        reader.event(TOPIC, (0, None, b"\x08\1", 0, headers))
-    assert reader.event(TOPIC, record(EVENT, headers))[1] == "ok"
+        reader.event(TOPIC, Record(0, None, b"\x08\1", 0, headers))
+    assert reader.event(TOPIC, record(EVENT, headers)).label == "ok"

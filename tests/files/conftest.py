@@ -22,7 +22,7 @@ def read(tmp_path, warnings):
             record for batch in read_batches(str(path), FileFormat(**usual | options)) for record in batch.records
         ]
         if lines:
-            return {record[0]: record[2].cause for record in records if isinstance(record[2], Rejected)}
-        return [record[2] for record in records]
+            return {record.offset: record.value.cause for record in records if isinstance(record.value, Rejected)}
+        return [record.value for record in records]
 
     return read

@@ -136,7 +136,9 @@ def test_files_stream_in_constant_memory(tmp_path, as_array):
     path, event = tmp_path / "data", {"text": "x" * 1000, "label": "a"}
     path.write_text(json.dumps([event] * 20_000) if as_array else "text,label\n" + f"{event['text']},a\n" * 20_000)
     tracemalloc.start()
-    found = sum(record[2] == event for batch in read_batches(str(path), FileFormat()) for record in batch.records)
+    found = sum(
+        record.value == event for batch in read_batches(str(path), FileFormat()) for record in batch.records
+    )
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert found == 20_000

@@ -56,7 +56,7 @@ def test_batches_and_restarts_change_nothing():
     resumed = feed(second, pairs[1234:]).status()
     assert (resumed["learned"], resumed["scored"], resumed["lifetime"]["learned"]) == (2066, 2066, 3300)
     assert (resumed["recent"], resumed["curve"]) == (whole["recent"], whole["curve"])
-    for key in ("accuracy", "repeat_baseline", "auc", "coverage", "classes", "confusion"):
+    for key in ("accuracy", "auc", "coverage", "classes", "confusion"):
         assert resumed["lifetime"][key] == whole[key]
 
 

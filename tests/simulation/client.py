@@ -7,7 +7,7 @@ and a member that was expelled goes on fetching for a while.
 
 from streamnb.consumers.errors import ConsumerError, Interruption
 from streamnb.consumers.kafka import ports
-from streamnb.consumers.records import Batch
+from streamnb.consumers.records import Batch, Record
 
 
 class Client:
@@ -135,7 +135,7 @@ class Source:
                 raise Interruption(f"cannot read: offset {position} of {partition} is out of range")
             if position < log.end and partition not in self._paused and rng.random() < 0.8:
                 records, self.positions[partition] = log.read(position, rng.choice([1, 3, 10, 2000]))
-                batches.append(Batch(partition, records, self.positions[partition]))
+                batches.append(Batch(partition, [Record(*record) for record in records], self.positions[partition]))
         rng.shuffle(batches)
         client.cluster.clock.sleep(0.01 if batches else seconds)
         return [] if self.has_new_assignment() else batches

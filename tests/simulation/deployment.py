@@ -6,9 +6,10 @@ import random
 from streamnb.consumers.state import backup
 from streamnb.consumers.state.state_dir import StateDir
 from streamnb.consumers.state.state_topic import read_shards
+from tests.engine.disk import Disk
 from tests.simulation.client import Client
 from tests.simulation.cluster import Cluster, ManualClock
-from tests.simulation.process import Disk, Process
+from tests.simulation.process import Process
 from tests.simulation.traffic import START, WAIT, Sent
 
 LATE = {"label_topic": "labels", "label_wait": WAIT}

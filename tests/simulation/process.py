@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import contextlib
-import copy
 import dataclasses
 
 from streamnb import NaiveBayes
@@ -11,8 +10,6 @@ from streamnb.consumers.daemon.daemon import Daemon
 from streamnb.consumers.daemon.options import Options
 from streamnb.consumers.daemon.recall import recall
 from streamnb.consumers.daemon.runtime import Runtime
-from streamnb.consumers.pipeline.late.tables import DamagedStore
-from tests.pipeline.memory_tables import MemorySpill, MemoryTables
 from tests.simulation.client import Client
 
 
@@ -45,46 +42,6 @@ class Deferred(concurrent.futures.Future):
         return super().exception(0)
 
 
-class Tables(MemoryTables):
-    def __init__(self, disk):
-        super().__init__()
-        self._disk = disk
-
-    def write(self, puts, deletes):
-        self._disk.step("write_tables")
-        super().write(puts, deletes)
-        self._disk.step("wrote_tables")
-
-    def keys(self, *arguments, **keywords):
-        if self._disk.damaged:
-            self._disk.damaged = False
-            self.clear()
-            raise DamagedStore("a checksum does not match")
-        return super().keys(*arguments, **keywords)
-
-
-class Disk(MemorySpill):
-    """One machine's waiting records."""
-
-    def __init__(self):
-        super().__init__()
-        self.step = lambda name: None
-        self.damaged = False
-        self._synced = {}
-
-    def open(self, shard, memory):
-        return self.shards.setdefault(shard, Tables(self))
-
-    def sync(self):
-        self._synced = {number: copy.deepcopy(tables.rows) for number, tables in self.shards.items()}
-
-    def lose_power(self):
-        """What was written since the last sync is gone."""
-        self.shards = {}
-        for number, rows in self._synced.items():
-            MemoryTables.write(self.open(number, 0), rows, {})
-
-
 class Process:
     """`on_step(process, name)` may raise, or run other processes. Each look at the clock takes `tick` seconds."""
 
@@ -96,10 +53,10 @@ class Process:
         self._tick = tick
         self._background = Deferred(None)
         clock = Clock(self._monotonic, cluster.clock.sleep, cluster.clock.time)
-        spill = {} if disk is None else {"spill": lambda options: disk}
+        waiting = {} if disk is None else {"waiting": lambda options: disk}
         if disk is not None:
             disk.step = self.step
-        runtime = Runtime(clock=clock, connect=self._connect, in_background=self._defer, **spill)
+        runtime = Runtime(clock=clock, connect=self._connect, in_background=self._defer, **waiting)
         self.options = Options(**{"bootstrap_servers": "memory"} | options)
         self.daemon = Daemon(model, self.options, runtime)
 

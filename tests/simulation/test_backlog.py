@@ -6,11 +6,13 @@ import random
 import pytest
 
 import streamnb
+from tests.engine.disk import Disk
 from tests.simulation import traffic
 from tests.simulation.cluster import Cluster, ManualClock
-from tests.simulation.process import Disk, Process
+from tests.simulation.process import Process
 
 OPTIONS = {"topic": "events", "output_topic": "predictions", "label_topic": "labels", "label_wait": traffic.WAIT}
+OPTIONS |= {"id_field": "n", "max_reject_share": 1}
 
 
 def replay(records, model, options, folder, seed):
@@ -51,7 +53,8 @@ def test_no_answer_knows_a_label_from_its_future(folder):
     records = traffic.draw(random.Random(2), 60, 3, late=True)
     middle = records[len(records) // 2].seconds
     changed = [
-        r._replace(value={"label": "z"}) if r.topic == "labels" and r.seconds >= middle else r for r in records
+        r._replace(value={"label": "z", "n": r.key}) if r.topic == "labels" and r.seconds >= middle else r
+        for r in records
     ]
     answers, _ = replay(changed, streamnb.NaiveBayes(), {}, folder, 0)
     times = {}

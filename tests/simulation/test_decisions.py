@@ -1,5 +1,7 @@
 """Decisions in the daemon, together with late labels, workers, renames and backups."""
 
+import itertools
+
 import pytest
 
 import streamnb
@@ -120,3 +122,12 @@ def test_a_calibrated_model_takes_late_labels_and_their_corrections(folder, stor
     assert dict(deployment.saved().model.class_counts) == {label: labels.count(label) for label in labels}
     acted = acted_on(deployment, rows[300:])
     assert acted.count("fraud") > 0.7 * max(len(acted), labels[300:].count("fraud") / 2)
+
+
+def test_the_repeat_baseline_goes_on_through_restarts(folder):
+    deployment, rows = Deployment(folder, 1), list(payments(60))
+    for first in range(0, 60, 6):
+        deployment.send_labelled(rows[first : first + 6])
+        report = deployment.run()
+    repeats = [before[2] == after[2] for before, after in itertools.pairwise(rows)]
+    assert report["lifetime"]["repeat_baseline"] == pytest.approx(sum(repeats) / 59)

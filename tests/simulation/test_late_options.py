@@ -6,11 +6,11 @@ import pytest
 
 import streamnb
 from streamnb._hosting import kinds
-from streamnb.consumers import Consumer
+from streamnb.consumers import Consumer, ConsumerError
 from streamnb.consumers.options import iso_time
-from tests.simulation.deployment import LATE, WORKERS, Deployment
+from tests.simulation.deployment import LATE, WORKERS, Deployment, payments
 from tests.simulation.process import Process
-from tests.simulation.traffic import START
+from tests.simulation.traffic import START, WAIT
 from tests.streams import taught
 
 
@@ -41,10 +41,9 @@ def test_silence_confirms_under_a_new_name_and_not_for_a_skipped_label(folder, s
     assert dict(deployment.saved().model.class_counts) == {"new": 3}
 
 
-@pytest.mark.parametrize(("classes", "warned"), [("fraud,ok", False), ("fraud,okay", True)])
-def test_a_default_that_is_none_of_the_classes_is_warned_of(folder, classes, warned):
-    warnings = Deployment(folder, **LATE, default_label="ok", classes=classes).run()["warnings"]
-    assert any("--default-label 'ok'" in text for text in warnings) == warned
+def test_a_default_that_is_none_of_the_classes_is_refused(folder):
+    with pytest.raises(ValueError, match="--default-label 'ok' is not one of --classes"):
+        Deployment(folder, **LATE, default_label="ok", classes="fraud,okay").run()
 
 
 @pytest.mark.parametrize("place", ["state", "given", "temporary"])
@@ -57,7 +56,7 @@ def test_where_the_waiting_records_are(tmp_path, monkeypatch, place):
     process = Process(deployment.cluster, deployment.rng, streamnb.NaiveBayes(), deployment.options)
 
     def places():
-        return {store.relative_to(tmp_path).parts[0] for store in tmp_path.glob("**/waiting-*/shard-0")}
+        return {store.relative_to(tmp_path).parts[0] for store in tmp_path.glob("**/waiting-*/waiting.sqlite")}
 
     while not deployment.answers():
         process.turn()
@@ -83,3 +82,30 @@ def test_where_the_waiting_records_are(tmp_path, monkeypatch, place):
 def test_options_that_do_not_go_together(options, message):
     with pytest.raises(ValueError, match=message):
         Consumer(streamnb.NaiveBayes(), bootstrap_servers="memory", topic="events", state_dir="unused", **options)
+
+
+def reported_late(deployment, size, delay):
+    for number, event, label in payments(size):
+        deployment.send("events", number, event)
+        if label == "fraud":
+            deployment.send("labels", number, {"label": label}, number + delay)
+
+
+@pytest.mark.parametrize("store", [{}, WORKERS], ids=["alone", "workers"])
+@pytest.mark.parametrize("delay", [WAIT + 1, 20 * WAIT])
+def test_it_stops_if_most_labels_come_after_the_wait(folder, store, delay):
+    deployment = Deployment(folder, **LATE, **store, default_label="ok")
+    reported_late(deployment, 600, delay)
+    with pytest.raises(ConsumerError, match="lengthen --label-wait"):
+        deployment.run()
+    assert deployment.run(max_reject_share=1)["late_labels"]["too_late"] > 50
+
+
+def test_labels_for_events_that_were_never_read_do_not_stop_it(folder):
+    deployment = Deployment(folder, **LATE, default_label="ok")
+    reported_late(deployment, 300, 5)
+    for number in range(300):
+        deployment.send("labels", 1000 + number, {"label": "fraud"}, 310)
+    deployment.end_all_waits()
+    counted = deployment.run()["late_labels"]
+    assert (counted["unmatched"], counted["too_late"]) == (300, 0)

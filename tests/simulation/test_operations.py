@@ -10,6 +10,7 @@ from streamnb.consumers.errors import ConsumerError
 from streamnb.consumers.state import backup
 from streamnb.consumers.state.state_dir import StateDir
 from streamnb.consumers.state.state_topic import read_shards
+from tests.engine.disk import Disk
 from tests.models.weighing import unweighted
 from tests.simulation.client import Client
 from tests.simulation.cluster import Log
@@ -28,11 +29,12 @@ class OperatedWorld(World):
 
     def _back_up(self):
         if not self.workers:
-            self._backup = StateDir(self.options["state_dir"]).load()
+            if shard := StateDir(self.options["state_dir"]).load():
+                self._backup = b"".join(backup.parts_of(shard, self._disks[0] and self._disks[0].waiting_in(shard)))
         elif self.options["state_topic"] in self.cluster.topics:
             shards = read_shards(Client(self.cluster, self.rng), self.options["state_topic"])
             try:
-                self._backup = shards and backup.of_workers(shards)
+                self._backup = shards and backup.of_workers(shards).to_bytes()
             except ConsumerError as error:
                 assert "has yet to be started" in str(error)
 
@@ -43,8 +45,11 @@ class OperatedWorld(World):
         self.kill_all()
         name = f"restored-{self.struck['restore']}"
         self.struck["restore"] += 1
+        self._disks = [disk and Disk() for disk in self._disks]
+        for disk in filter(None, self._disks):
+            disk.was_harmed = b"SNBWAITS" not in self._backup
         (self.folder / name).mkdir()
-        (self.folder / f"{name}.backup").write_bytes(self._backup.to_bytes())
+        (self.folder / f"{name}.backup").write_bytes(self._backup)
         if not self.late and self.rng.random() < 0.5:
             self.struck["move"] += 1
             self.workers = not self.workers

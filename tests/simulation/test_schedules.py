@@ -8,10 +8,11 @@ import random
 
 import pytest
 
+from streamnb.consumers.daemon.held_shards import HeldShards
 from streamnb.consumers.daemon.outbox import Outbox
-from streamnb.consumers.pipeline.live_shard import InlineShard
 from streamnb.consumers.state.state_dir import StateDir
 from streamnb.consumers.state.state_topic import StateWriter
+from tests.engine.disk import Disk
 from tests.simulation.process import Process
 from tests.simulation.world import World, run_schedules
 
@@ -90,12 +91,13 @@ def test_a_seed_repeats_exactly(folder):
 
 @pytest.mark.parametrize("name", ["alone", "workers"])
 def test_a_planted_double_count_is_caught(name, folder, monkeypatch):
-    def one_record_early(live, shard, *arguments):
-        shard.offsets = {partition: max(offset - 1, 0) for partition, offset in shard.offsets.items()}
-        start(live, shard, *arguments)
+    def one_record_early(held, shards, starts):
+        for shard in shards.values():
+            shard.offsets = {partition: max(offset - 1, 0) for partition, offset in shard.offsets.items()}
+        take(held, shards, starts)
 
-    start = InlineShard.__init__
-    monkeypatch.setattr(InlineShard, "__init__", one_record_early)
+    take = HeldShards.take
+    monkeypatch.setattr(HeldShards, "take", one_record_early)
     assert is_caught("not that of an offline pass", folder, name)
 
 
@@ -104,6 +106,11 @@ def test_a_planted_lost_checkpoint_is_caught(name, store, folder, monkeypatch):
     save, rng = store.save, random.Random(0)
     monkeypatch.setattr(store, "save", lambda *arguments: rng.random() < 0.1 or save(*arguments))
     assert is_caught("checkpoint was lost" if name == "alone" else "not that of an offline pass", folder, name)
+
+
+def test_a_checkpoint_that_outruns_its_waiting_events_is_caught(folder, monkeypatch):
+    monkeypatch.setattr(Disk, "sync", lambda disk: None)
+    assert is_caught("waiting events were lost", folder, "alone-late")
 
 
 def test_a_checkpoint_that_outruns_its_predictions_is_caught(folder, monkeypatch):

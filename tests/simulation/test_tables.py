@@ -31,10 +31,14 @@ def test_the_model_follows_the_table_through_a_rename_and_a_restore(folder, stor
     assert len(deployment.answers()) == sum(value["op"] in "cr" for _, value in changes if value)
 
 
-@pytest.mark.parametrize(("ahead", "warned"), [(0, False), (86_400, True)])
-def test_a_row_from_the_future_is_said_not_to_be_unlearnt_exactly(folder, ahead, warned):
+@pytest.mark.parametrize(("ahead", "rejected"), [(0, {}), (86_400, {"bad_time": 2})])
+def test_a_row_from_the_future_is_rejected_since_it_could_not_be_unlearnt(folder, ahead, rejected):
     deployment = Deployment(folder, envelope="debezium", time_field="at")
     row = {"v": 1, "at": deployment.cluster.clock.now + ahead, "label": "ok"}
     deployment.send("events", 0, change("c", after=row))
+    deployment.send("events", 0, change("u", before=row, after=row | {"label": "fraud"}))
     report = deployment.run(streamnb.NaiveBayes(half_life=datetime.timedelta(hours=1)))
-    assert any("not unlearnt exactly" in text for text in report["warnings"]) == warned
+    assert (report["rejected_by_cause"], deployment.saved().model.classes_) == (
+        rejected,
+        [] if ahead else ["fraud"],
+    )

@@ -23,18 +23,21 @@ class Sent(NamedTuple):
 
 
 def draw(rng, size, partitions, late):
-    """In the order of time. Keys repeat; labels come early, late, too late, twice, changed or withdrawn."""
+    """In the order of time. Labels come early, late, too late, twice, changed or withdrawn.
+
+    Keys repeat, so late labels need them as an id too, in the field `n`.
+    """
     records, now = [], START
     for i in range(size):
         now += rng.choice([0, 1, 2, 5, 12])
         key = rng.randrange(i + 1) if rng.random() < 0.2 else i
-        event = {"x": round(rng.gauss(0, 1), 3), "c": rng.choice("abc")}
+        event = {"x": round(rng.gauss(0, 1), 3), "c": rng.choice("abc")} | ({"n": key} if late else {})
         if rng.random() < (0.1 if late else 0.9):
             event["label"] = rng.choice(CLASSES)
         records.append(Sent(now, "events", key, b"{broken" if rng.random() < 0.05 else event))
         for _ in range(rng.choice([0, 1, 1, 1, 2, 3]) if late else 0):
             delay = rng.choice([rng.randint(0, WAIT), rng.randint(-WAIT - 3, WAIT + 3), WAIT])
-            label = None if rng.random() < 0.12 else {"label": rng.choice(CLASSES)}
+            label = None if rng.random() < 0.12 else {"label": rng.choice(CLASSES), "n": key}
             records.append(Sent(now + delay, "labels", key, label))
     # These end every wait, in every partition.
     records += [Sent(now + 5 * WAIT, "events", 600 + number, {}) for number in range(partitions)]
@@ -52,4 +55,8 @@ def samples(records, default=None, skipped=()):
         heard = [record.value for record in said if record.seconds not in skipped]
         label = heard[-1]["label"] if heard and heard[-1] else default if len(heard) == len(said) else None
         if label is not None:
-            yield {name: value for name, value in event.value.items() if name != "label"}, label, event.seconds
+            yield (
+                {name: value for name, value in event.value.items() if name not in ("label", "n")},
+                label,
+                event.seconds,
+            )

@@ -12,10 +12,11 @@ from unittest import mock
 import streamnb
 from streamnb.consumers.errors import ConsumerError, Interruption
 from streamnb.consumers.state.state_dir import StateDir
+from tests.engine.disk import Disk
 from tests.simulation import traffic
 from tests.simulation.client import Client
 from tests.simulation.cluster import SESSION_SECONDS, Cluster, ManualClock
-from tests.simulation.process import Disk, Killed, Process
+from tests.simulation.process import Killed, Process
 from tests.state.saved_models import whole_model
 from tests.streams import assert_same
 
@@ -57,7 +58,7 @@ class World:
         options |= {"group": "group"} | ({"state_topic": "state"} if self.workers else {"state_dir": self.folder})
         settings = [{}, {}, {"half_life": datetime.timedelta(seconds=100)}]
         if self.late:
-            options |= {"label_topic": "labels", "label_wait": traffic.WAIT}
+            options |= {"label_topic": "labels", "label_wait": traffic.WAIT, "id_field": "n"}
             options |= {"default_label": rng.choice([None, "r"]), "learn_when": rng.choice(["label", "wait-ends"])}
             if options["learn_when"] == "label":
                 settings.pop()  # a withdrawn label has still moved a fading model's clock on
@@ -92,8 +93,6 @@ class World:
         elif chance < 0.27:
             self.struck["stop"] += 1
             self._processes[machine].daemon.stop()
-        elif chance < 0.3 and self._disks[machine]:
-            self._disks[machine].sync()
         for machine in list(self._processes):
             if rng.random() < 0.8:
                 self._turn(machine)
@@ -230,7 +229,7 @@ class World:
     def damage_waiting_records(self, process, name):
         if process.disk:
             self.struck["damaged store"] += 1
-            process.disk.damaged = True
+            process.disk.damaged = process.disk.was_harmed = True
 
     def _lose_something(self, machine):
         """What may go with a process."""
@@ -244,14 +243,20 @@ class World:
         elif chance < 0.3 and disk:
             self.struck["lost store"] += 1
             self._disks[machine] = Disk()
+            self._disks[machine].was_harmed = True
         elif chance < 0.5 and disk:
             self.struck["lost power"] += 1
             disk.lose_power()
+            saved = None if self.workers or disk.was_harmed else StateDir(self.options["state_dir"]).load()
+            is_whole = saved is None or saved.join.version is None or disk.waiting_in(saved) is not None
+            assert is_whole, "waiting events were lost"
         elif chance < 0.7 and self.late and not disk:
             self._damage_a_file()
 
     def _damage_a_file(self):
-        files = [file for file in sorted(self.folder.glob("waiting-*/*/*")) if not file.name.startswith("LO")]
+        files = [
+            file for file in sorted(self.folder.glob("waiting-*/waiting.sqlite*")) if "damaged" not in file.name
+        ]
         if files:
             self.struck["damaged file"] += 1
             file = self.rng.choice(files)

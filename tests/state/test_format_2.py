@@ -7,9 +7,10 @@ from pathlib import Path
 import streamnb
 from streamnb.consumers.records import Partition
 from streamnb.consumers.state.backup import read_model_or_backup
+from tests.engine.disk import Disk
 from tests.simulation.client import Client
 from tests.simulation.cluster import Cluster, ManualClock
-from tests.simulation.process import Disk, Process
+from tests.simulation.process import Process
 from tests.state.saved_models import whole_model
 from tests.streams import assert_same, taught
 

@@ -3,9 +3,9 @@
 import pytest
 
 import streamnb
+from streamnb.consumers.engine.join_mark import LabelSettings
+from streamnb.consumers.engine.label_filter import LabelFilter
 from streamnb.consumers.errors import UsageError
-from streamnb.consumers.pipeline.label_filter import LabelFilter
-from streamnb.consumers.state.join_mark import Rules
 from streamnb.consumers.state.renames import Renames
 from streamnb.consumers.state.shard import Shard
 from tests.streams import stream, taught
@@ -96,5 +96,5 @@ def test_any_spelling_of_a_number_or_a_bool_names_its_class(saved, old, later, c
     renames.apply(shard := shard_of(saved, "ok"))
     renames.warn_of_unknown_classes()
     assert (shard.model.classes_, caplog.text) == (["fraud", "ok"], "")
-    assert LabelFilter(Rules(), shard.renames).admitted(later) == "fraud"
+    assert LabelFilter(LabelSettings(), shard.renames).admitted(later) == "fraud"
     assert not restarted(shard, f"{old}=fraud").changed

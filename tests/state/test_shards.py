@@ -51,7 +51,7 @@ def test_a_newer_checkpoint_is_not_taken_for_damage(tmp_path):
     store = StateDir(tmp_path)
     store.save(0, Shard(streamnb.NaiveBayes(), {}).to_bytes())
     store.load()
-    store.save(0, seal(MAGIC, 3, b""))
+    store.save(0, seal(MAGIC, 4, b""))
     with pytest.raises(ConsumerError, match="newer format"):
         store.load()
 
@@ -60,5 +60,5 @@ def test_a_checkpoint_of_format_1_opens_whole():
     shard = Shard.from_bytes((Path(__file__).parent / "saved" / "v1.shard").read_bytes())
     events, labels = Partition("events", 0), Partition("labels", 0)
     assert (shard.offsets, shard.topic_ids) == ({events: 7, labels: 5}, {"events": "1" * 32, "labels": "2" * 32})
-    assert (shard.join.watermark, shard.join.reread, shard.join.closed) == (99.5, [(events, 3)], [(events, 4)])
+    assert (shard.join.oldest, shard.join.reread, shard.join.closed) == ((39_500, 0), [(events, 3)], [(events, 4)])
     assert (shard.identity["label_wait"], dict(shard.model.class_counts)) == (60, {"a": 2, "b": 1})

@@ -7,15 +7,15 @@ import httpx
 
 import streamnb
 from streamnb._hosting import ServedModel
+from streamnb.consumers.backtest.backtest import Backtest
+from streamnb.consumers.backtest.options import BacktestOptions
 from streamnb.consumers.decisions.decider import Decider
 from streamnb.consumers.decisions.options import DecisionOptions
 from streamnb.consumers.events.options import FormatOptions
 from streamnb.consumers.events.reader import topic_reader
 from streamnb.consumers.events.reserved_fields import ReservedFields
 from streamnb.consumers.monitoring.monitor import Monitor
-from streamnb.consumers.pipeline.offline import OfflineOptions, OfflineRun
-from streamnb.consumers.pipeline.step import Step
-from streamnb.consumers.records import Batch, Partition
+from streamnb.consumers.records import Record
 from streamnb.consumers.web.serving import serving
 from tools.ports import free_port
 
@@ -29,13 +29,13 @@ class Site:
         self._served, decider = ServedModel(self.model), Decider(DecisionOptions(**decisions))
         self.monitor = Monitor(self._served, FIELDS, decider=decider)
         self.monitor.note_restored()
-        step = Step(self._served, topic_reader(FIELDS, FormatOptions()), decider.if_needed())
-        self._run = OfflineRun(step, OfflineOptions())
+        reader = topic_reader(FIELDS, FormatOptions())
+        self._run = Backtest(self._served, reader, decider.if_needed(), BacktestOptions())
 
     def feed(self, values):
         first = self.monitor.events
-        records = [(first + i, None, json.dumps(value).encode(), 0, None) for i, value in enumerate(values)]
-        self.monitor.add(self._run.learn(Batch(Partition("t", 0), records, first + len(records))))
+        records = [Record(first + i, None, json.dumps(value).encode(), 0) for i, value in enumerate(values)]
+        self.monitor.add(self._run.learn(records))
         self.monitor.note_broker(0, None)
         return self
 

@@ -20,7 +20,9 @@ def sort_out(messages: list[Any]) -> tuple[dict[Partition, list[Record]], list[A
         if message.partition() != number or message.topic() != topic:
             topic, number = message.topic(), message.partition()
             run = by_partition.setdefault(Partition(topic, number), [])
-        run.append((message.offset(), message.key(), message.value(), message.timestamp()[1], message.headers()))
+        run.append(
+            Record(message.offset(), message.key(), message.value(), message.timestamp()[1], message.headers())
+        )
     return by_partition, errors
 
 

@@ -71,7 +71,7 @@ class Source:
         for partition in ends:
             records.setdefault(partition, [])
         return [
-            Batch(partition, found, max(ends.get(partition, 0), found[-1][0] + 1 if found else 0))
+            Batch(partition, found, max(ends.get(partition, 0), found[-1].offset + 1 if found else 0))
             for partition, found in records.items()
         ]
 

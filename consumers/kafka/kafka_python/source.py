@@ -11,7 +11,7 @@ import kafka
 from kafka import errors
 
 from ...errors import ConsumerError
-from ...records import Batch, Offsets, Partition
+from ...records import Batch, Offsets, Partition, Record
 from .. import ports
 from .translation import TIMEOUT_MS, asking_group, translated
 
@@ -110,7 +110,7 @@ class Source(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
             batches = [
                 Batch(
                     Partition(*p),
-                    [(r.offset, r.key, r.value, _wrapped(r.timestamp), r.headers) for r in records],
+                    [Record(r.offset, r.key, r.value, _wrapped(r.timestamp), r.headers) for r in records],
                     records[-1].offset + 1,
                 )
                 for p, records in polled.items()

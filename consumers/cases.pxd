@@ -1,0 +1,39 @@
+cimport cython
+
+cdef class Case:
+    cdef readonly object partition, record
+    cdef public long long timestamp
+
+@cython.final
+cdef class Refusal(Case):
+    cdef public object error
+
+cdef class Labelled(Case):
+    cdef public object label, event_id
+    cdef public bint is_skipped
+
+@cython.final
+cdef class LateLabel(Labelled):
+    pass
+
+@cython.final
+cdef class Event(Labelled):
+    cdef public dict features
+    cdef public object time, moment
+
+@cython.final
+cdef class Change(Case):
+    cdef public Event before
+    cdef public Case after
+
+@cython.final
+cdef class Answer:
+    cdef public tuple guess
+    cdef public object acted, memo, extra, last_label
+
+@cython.final
+cdef class Lesson:
+    cdef readonly Event event
+    cdef readonly Answer answer
+    cdef public object unlearn, learn, settled, outcome
+    cdef public bint is_first

@@ -1,0 +1,24 @@
+"""The answer to an event that is no part of the stream, as for `predict` and /predict. Nothing changes."""
+
+from typing import Any
+
+from streamnb._hosting import Model, ServedModel
+
+from ..cases import Event
+from ..decisions.decider import Decider
+from ..events.answers import answer_of, explanation_of
+from ..events.reserved_fields import ReservedFields
+from ..records import ROWS, Record
+from .answering import answer_to
+
+
+def prediction(
+    body: dict[Any, Any], model: Model, fields: ReservedFields, decider: Decider, explain: bool
+) -> dict[str, Any]:
+    """It leaves only the features in `body`. Raises `Rejected` or `InvalidSample`."""
+    event = Event(ROWS, Record(0, None, body), None, fields.strip(body), body, None)
+    answer = answer_to(event, ServedModel(model), decider.if_needed() and decider.preview, False)
+    result = answer_of(answer.guess, event.event_id, fields.id_field is not None, answer.extra)
+    if explain:
+        result["explanation"] = explanation_of(model.explain_one(body))
+    return result

@@ -1,0 +1,7 @@
+cdef class StreamTime:
+    cdef readonly object mark
+    cdef readonly double leap, _latest, _present
+    cdef object _now
+    cdef list _saved
+
+    cpdef bint follows_on(self, double seconds) except -1

@@ -1,0 +1,1 @@
+"""Events and labels that wait for each other, on disk."""

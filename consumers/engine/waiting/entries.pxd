@@ -1,0 +1,5 @@
+cpdef bytes name_of_key(bytes key)
+cpdef bytes name_of_id(event_id)
+cpdef storable(value)
+cdef bint _is_plain(value, int depth) except -1
+cpdef bytes encode_entry(entry)

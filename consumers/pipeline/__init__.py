@@ -1,1 +1,0 @@
-"""Predicting, joining labels and teaching. Nothing here knows of Kafka."""

@@ -1,1 +1,0 @@
-"""Labels that come on a topic of their own, and the records that wait for each other."""

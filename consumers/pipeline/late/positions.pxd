@@ -1,1 +1,0 @@
-cpdef bytes position(timestamp, is_label, partition, offset)
