@@ -19,8 +19,7 @@ from ..kafka import ports
 from ..kafka.options import TopicOptions
 from ..kafka.targets import MAX_UNACKNOWLEDGED, Target, open_sink
 from ..options import KAFKA, iso_time, option, refuse
-from ..outcome import Outcome
-from ..records import Batch, Message
+from ..records import Batch, Message, Reject
 from . import display
 from . import parameters as p
 from .display import log_rejects
@@ -72,7 +71,7 @@ class _Timestamps:
 def _send(batch: Batch, sink: ports.Sink, target: Target, key_field: str | None, times: _Timestamps | None) -> int:
     messages: list[Message] = []
     timestamps = []
-    outcome = Outcome()
+    rejects = []
     for record in batch.records:
         try:
             event = as_event(record.value)
@@ -84,8 +83,8 @@ def _send(batch: Batch, sink: ports.Sink, target: Target, key_field: str | None,
                 timestamps.append(times.of(event))
             messages.append((key, value))
         except Rejected as error:
-            outcome.reject(batch.partition, record, error)
-    log_rejects(outcome.rejects)
+            rejects.append(Reject(batch.partition, record, error.cause, error.detail))
+    log_rejects(rejects)
     if times:
         sink.send_dated(target.name, messages, timestamps)
     else:

@@ -85,7 +85,8 @@ class LabelPolicy:
 
     def on_label(self, late: LateLabel) -> tuple[str, list[Lesson]]:
         """Its outcome is `joined`, `corrected`, `withdrawn`, `repeated`, `skipped`, or with no event `waiting`."""
-        entry, join, lessons = self._held(late), self.join, []
+        entry, join = self._held(late), self.join
+        lessons: list[Lesson] = []
         if late.is_skipped:
             self._hold(late, entry)
             return "skipped", lessons

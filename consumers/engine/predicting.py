@@ -17,7 +17,7 @@ def prediction(
 ) -> dict[str, Any]:
     """It leaves only the features in `body`. Raises `Rejected` or `InvalidSample`."""
     event = Event(ROWS, Record(0, None, body), None, fields.strip(body), body, None)
-    answer = answer_to(event, ServedModel(model), decider.if_needed() and decider.preview, False)
+    answer = answer_to(event, ServedModel(model), decider.preview if decider.if_needed() else None, False)
     result = answer_of(answer.guess, event.event_id, fields.id_field is not None, answer.extra)
     if explain:
         result["explanation"] = explanation_of(model.explain_one(body))

@@ -45,7 +45,8 @@ class Preparer:
 
     def fill(self, backlog: Backlog, count: int, has_time: HasTime | None) -> None:
         """Prepare up to so many more of its records. If a decoder is down, those before are kept."""
-        records, partition, cases = backlog.records, backlog.partition, []
+        records, partition = backlog.records, backlog.partition
+        cases: list[Case] = []
         try:
             while records and len(cases) < count:
                 cases.append(self.prepare(partition, records[0], self.labels))

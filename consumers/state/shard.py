@@ -93,8 +93,8 @@ class Shard:
     def frozen(self) -> Callable[[], bytes]:
         """`to_bytes` as of now. The result may be called later, from another thread."""
         fields = {name: getattr(self, name) for name in Header.__struct_fields__}
-        header = Header(**fields | {"offsets": sorted(self.offsets.items()), "model": b""})
-        copy, model = msgspec.to_builtins(header, builtin_types=(bytes,)), frozen(self.model)
+        fields |= {"offsets": sorted(self.offsets.items()), "model": None}
+        copy, model = msgspec.to_builtins(fields, builtin_types=(bytes,)), frozen(self.model)
         return lambda: seal(MAGIC, FORMAT_VERSION, to_payload(copy | {"model": model()}))
 
     def to_bytes(self) -> bytes:
@@ -107,7 +107,7 @@ class Shard:
             with distrusted():
                 payload = to_payload(migration.upgraded_checkpoint(payload))
         header = from_payload(payload, Header)
-        changed = {"offsets": dict(header.offsets), "model": from_bytes(header.model)}
+        changed: dict[str, Any] = {"offsets": dict(header.offsets), "model": from_bytes(header.model)}
         return cls(**msgspec.structs.asdict(header) | changed)
 
     def adopt(self, identity: dict[str, Any], template: Model, what: str = "the saved state") -> None:

@@ -32,7 +32,7 @@ def saved_waiting(shard: Shard, number: int, state_dir: Path | None) -> Iterator
         entries = entries_of(Database(path, 8 << 20, read_only=True), number, shard.join.version)
         if entries is not None:
             return entries
-    return state_dir and migration.waiting_records(state_dir, number, shard.join.version, shard.identity)
+    return migration.waiting_records(state_dir, number, shard.join.version, shard.identity) if state_dir else None
 
 
 class WaitingFolder:
