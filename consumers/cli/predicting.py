@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from streamnb import InvalidSample
-from streamnb._hosting import field_names
+from streamnb._hosting import met_paths, takes_tokens, unknown_fields
 
 from ..decisions.decider import Decider
 from ..decisions.options import DecisionOptions
@@ -17,7 +17,7 @@ from ..events.answers import encode, no_answer
 from ..events.debezium import RowChange
 from ..events.decoding import as_event
 from ..events.reserved_fields import ReservedFields
-from ..files.fit import mismatched_types
+from ..files.fit import require_same_types
 from ..files.options import FileOptions
 from ..files.rows import read_batches
 from ..records import Batch, Record, Reject, Skip
@@ -42,14 +42,18 @@ def predict(
     decisions.require_fixed_rule()
     model = load_model(model_file)
     decisions.require_positive_in(model)
-    decider, form = Decider(decisions), reading.format(fields.paths, field_names(model), {}, predictor=model)
+    decider, form = Decider(decisions), reading.format(fields.paths, met_paths(model), {}, predictor=model)
     gc.freeze()  # all so far lives to the end, and would only slow each collection
     rows = rejected = 0
 
-    def line(batch: Batch, record: Record) -> bytes:
+    def line(batch: Batch, record: Record, may_have_unknown: bool) -> bytes:
         nonlocal rejected
         try:
-            return encode(prediction(as_event(record.value), model, fields, decider, explain)) + b"\n"
+            event = as_event(record.value)
+            answer = prediction(event, model, fields, decider, explain)
+            if may_have_unknown and (unknown := unknown_fields(model, event)):
+                answer["unknown_fields"] = unknown
+            return encode(answer) + b"\n"
         except (Rejected, InvalidSample) as error:
             log_rejects([Reject(batch.partition, record, "", str(error))])
             rejected += 1
@@ -57,11 +61,14 @@ def predict(
 
     with display.progress(lambda: f"{rows:,} rows", shown=not sys.stdout.isatty()):
         for batch in read_batches(file, form):
+            events = [record.value for record in batch.records if type(record.value) is dict]
             if not rows:
-                for problem in mismatched_types(model, (row.value for row in batch.records), batch.partition.topic):
-                    log.warning("%s", problem)
-            events = [record for record in batch.records if not isinstance(record.value, Skip | RowChange)]
-            sys.stdout.buffer.write(b"".join([line(batch, record) for record in events]))
+                require_same_types(model, events, batch.partition.topic)
+            # Most files have only flat fields that the model knows, and one look settles that for all rows.
+            keys = dict.fromkeys(set().union(*events).difference(fields.paths), 1)
+            may_have_unknown = not takes_tokens(model) and bool(unknown_fields(model, keys))
+            records = [record for record in batch.records if not isinstance(record.value, Skip | RowChange)]
+            sys.stdout.buffer.write(b"".join([line(batch, record, may_have_unknown) for record in records]))
             sys.stdout.buffer.flush()
             rows += len(batch.records)
     if rejected:

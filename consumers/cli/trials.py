@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from streamnb._hosting import Model, ServedModel, field_names, forgets, notices_to
+from streamnb._hosting import Model, ServedModel, arguments_of, forgets, label_text, met_paths, notices_to, quote
 
 from ..backtest.answers_file import AnswersFile
 from ..backtest.backtest import Backtest
@@ -33,7 +33,6 @@ from ..outcome import Outcome
 from ..records import Record, Reject
 from ..web.model_view import ModelView
 from .display import log_rejects
-from .logs import log
 
 Files = Annotated[list[str], typer.Argument(help="CSV, TSV, JSON or Parquet files; - for standard input.")]
 Report = Annotated[Path | None, typer.Option(help="Write a page of the results to this file.", metavar="FILE.html")]
@@ -105,21 +104,21 @@ def run_trials(
 ) -> None:
     """Raises `UsageError` if what came of it is not worth keeping. `stopping` ends a pipe."""
     required = {fields.label: "--label"} | ({fields.time_field: "--time-field"} if fields.time_field else {})
+    models = [trial.served.model for trial in trials]
+    declared = {str(path): "--feature" for model in models for path in arguments_of(model).get("features") or ()}
+    classes = {label_text(label): label for model in models for label in model.class_counts}
+    if fields.id_field:  # a saved model's may be missing from a later file
+        (declared if classes else required)[fields.id_field] = "--id-field"
     *others, last = trials
     rows = RowNumbers()
     gc.freeze()  # all so far lives to the end, and would only slow each collection
 
-    def warn(text: str) -> None:
-        log.warning("%s", text)
-        for trial in trials:
-            trial.monitor.warnings.post(text, text, is_logged=True)
-
     def batches() -> Iterator[list[Record]]:
         # A later file may spell a column in another case, and be read before the earlier ones are learnt.
-        known = {name: None for trial in trials for name in field_names(trial.served.model)}
-        table = Table([trial.served.model for trial in trials], fields.id_field)
+        known = {name: None for model in models for name in met_paths(model)}
+        told = {"table": Table(models, fields.id_field), "declared": declared, "classes": classes}
         for path in files:
-            form = reading.format(fields.paths, list(known), required, table=table, warn=warn)
+            form = reading.format(fields.paths, list(known), required, **told)
             for number, batch in enumerate(read_batches(path, form, stopping or threading.Event())):
                 if not number and path != files[-1]:
                     known |= dict.fromkeys(leaf_paths(record.value for record in batch.records))
@@ -135,7 +134,8 @@ def run_trials(
     best = max(trials, key=lambda trial: trial.monitor.learned)
     events, rejected = best.monitor.events, sum(best.monitor.rejected.values())
     if not (best.monitor.learned or (changes and best.served.model.class_counts)):
-        raise UsageError("no row could be learnt, so nothing was saved")
+        why = "could be learnt" if rejected or not events else f"has a usable label in {quote(fields.label)}"
+        raise UsageError(f"no row {why}, so nothing was saved")
     if rejected > _MOST_REJECTED * (events + changes):
         raise UsageError(f"{rejected:,} of {events:,} rows were rejected, so nothing was saved")
 

@@ -10,34 +10,16 @@ from typing import Any
 from streamnb._hosting import quote
 
 from ..errors import Rejected
+from .format import FileFormat
+from .quoting import Ambiguous
 from .table_rows import CellColumn
 
-# Not "none": that is a common category.
-MISSING = frozenset(
-    [
-        "",
-        "?",
-        "-",
-        "--",
-        "–",
-        "—",
-        "None",
-        "\\N",
-        "<NA>",
-        "#N/A",
-        "#NV",
-        "#DIV/0!",
-        "#VALUE!",
-        "#NUM!",
-        "#REF!",
-    ]
-    + [spelling for word in ("na", "n/a", "n.a.", "null", "nan") for spelling in (word, word.upper())]
-    + ["NaN", "Null", "N/a"]
-)
+# These may be meant: as a class, as NA is among EU and AS, or as None is among Low and High.
+_DOUBTFUL = frozenset(["None", "NA", "na", "N/A", "N/a", "n/a", "N.A.", "n.a.", "-", "--", "–", "—"])
+_SPREADSHEET_ERRORS = {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"}
+MISSING = _DOUBTFUL | _SPREADSHEET_ERRORS | {"", "?", "\\N", "<NA>", "null", "NULL", "Null", "nan", "NAN", "NaN"}
 _BOOLS = {"true": True, "false": False}
 _SPACES = " \u00a0\u202f\u2009'’"
-_PLAIN_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,99})")
-_PLAIN_DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,99})\.[0-9]+")
 _INFINITE = re.compile(r"[-+−]?(inf(inity)?|∞|1[.,]#inf0*|[0-9]+([.,][0-9]+)?e\+?[0-9]{3,})", re.IGNORECASE)
 _LONGEST_REMEMBERED = 64
 
@@ -71,16 +53,31 @@ def readings(cell: str) -> dict[str, int | float]:
     return {mark: number for mark in _FORMS if (number := _number(cell, mark)) is not None}
 
 
-class Ambiguous(Exception):
-    pass
+def is_figure(value: object) -> bool:
+    """Roughly: a number, an amount or a date."""
+    return sum(map(str.isdigit, text := str(value)[:100])) > sum(map(str.isalpha, text))
+
+
+def are_figures(cells: list[str]) -> bool:
+    return 2 * sum(map(is_figure, cells[:20])) > len(cells[:20])
+
+
+def as_told(value: Any, file_format: FileFormat, depth: int = 0) -> Any:
+    """--missing and --decimal, for the values of JSON and Parquet."""
+    if type(value) is dict and depth < 32:
+        return {key: as_told(member, file_format, depth + 1) for key, member in value.items()}
+    if isinstance(value, str | int | float) and str(value) in (file_format.missing or ()):
+        return None
+    if file_format.decimal and type(value) is str and ("," in value or "." in value):
+        return readings(value).get(file_format.decimal, value)
+    return value
 
 
 @dataclasses.dataclass
 class Conventions:
     """What a table's columns share."""
 
-    missing: frozenset[str]
-    forced_mark: str | None
+    format: FileFormat
     usual_mark: str | None
     remembered_cells: int
     marks: set[str] = dataclasses.field(default_factory=set)
@@ -90,36 +87,29 @@ class Column:
     """Reads one column's cells. 1,234 and 1.234 need the decimal mark: from the option, else from this
     column's other cells, else from the other columns'."""
 
-    def __init__(self, name: str, sample: Iterable[str], table: Conventions) -> None:
-        self.name = name
-        self.sample = collections.Counter(cell for cell in sample if cell not in table.missing)
-        self.missing_spellings: collections.Counter[str] = collections.Counter()
-        self.stray_texts = 0
-        self.first_stray_text = ""
-        self._table = table
-        self._marks = {table.forced_mark} if table.forced_mark else set()
+    def __init__(self, name: str, cells: Iterable[str], table: Conventions) -> None:
+        self._name, self._table, told = name, table, table.format
+        self._missing = MISSING if told.missing is None else frozenset(["", *told.missing])
+        self._sample = sample = collections.Counter(cell for cell in cells if cell not in self._missing)
+        if told.missing is None and (sample or told.predictor):  # a few rows to predict may have nothing else
+            shapes = collections.Counter(map(_shape, sample))
+            self._missing -= {cell for cell in ("NA", "None", "-") if 2 * shapes[_shape(cell)] >= len(sample)}
+        self._marks = {told.decimal} if told.decimal else set()
         # A number that means missing, such as -999, must be found before it is taken for a plain one.
-        self._known: dict[str, Any] = dict.fromkeys(cell for cell in table.missing if not cell or readings(cell))
-        numbers = {cell: found for cell in self.sample if (found := readings(cell)) or _INFINITE.fullmatch(cell)}
+        self._known: dict[str, Any] = dict.fromkeys(cell for cell in self._missing if not cell or readings(cell))
+        numbers = {cell: found for cell in sample if (found := readings(cell)) or _INFINITE.fullmatch(cell)}
         # In a column of text, "1,2" and "inf" are text.
-        self._is_numeric = 2 * sum(self.sample[cell] for cell in numbers) >= self.sample.total()
-        for options in numbers.values() if self._is_numeric and not table.forced_mark else []:
+        self._is_numeric = 2 * sum(sample[cell] for cell in numbers) >= sample.total()
+        for options in numbers.values() if self._is_numeric and not told.decimal else []:
             self._note(options)
 
     def compiled(self) -> CellColumn:
         """Plain numbers, and cells that were met before, do not come back here."""
-        return CellColumn(self.name, self._known, self._value, decimals=self._marks == {"."})
+        return CellColumn(self._name, self._known, self._value, integers=True, decimals=self._marks == {"."})
 
     def _value(self, untrimmed: str) -> Any:
-        cell = untrimmed.strip()
-        if cell in self._table.missing:
-            self.missing_spellings[cell] += 1
-            return None
-        value = self._read(cell)
-        if value is cell and self._is_numeric and self.sample:
-            self.stray_texts += 1
-            self.first_stray_text = self.first_stray_text or cell
-        elif len(self._known) < self._table.remembered_cells and len(untrimmed) <= _LONGEST_REMEMBERED:
+        value = self._read(untrimmed.strip())
+        if len(self._known) < self._table.remembered_cells and len(untrimmed) <= _LONGEST_REMEMBERED:
             self._known[untrimmed] = value
         return value
 
@@ -129,21 +119,17 @@ class Column:
             self._table.marks.update(options)
 
     def _read(self, cell: str) -> Any:
-        if _PLAIN_INTEGER.fullmatch(cell):
-            return int(cell)
-        if self._marks == {"."} and _PLAIN_DECIMAL.fullmatch(cell):
-            return float(cell)
+        if cell in self._missing:
+            return None
         value = self._number(cell) if cell[-1].isdigit() else _BOOLS.get(cell.lower(), cell)
         if value is cell and self._is_numeric and _INFINITE.fullmatch(cell):
-            raise infinite(self.name, cell)
+            raise infinite(self._name, cell)
         return value
 
     def _number(self, cell: str) -> int | float | str:
-        table = self._table
-        if table.forced_mark:
-            number = _number(cell, table.forced_mark)
-            return cell if number is None else number
-        options = readings(cell)
+        table, options = self._table, readings(cell)
+        if table.format.decimal:
+            return options.get(table.format.decimal, cell)
         if not options or not self._is_numeric:
             return options.get(".", cell) if re.fullmatch(r"[-0-9.eE+]+", cell) else cell
         self._note(options)
@@ -155,9 +141,47 @@ class Column:
         if table.usual_mark and table.usual_mark in cell:
             return options[table.usual_mark]
         raise Ambiguous(
-            f"column {quote(self.name)}: {quote(cell)} is ambiguous: "
+            f"column {quote(self._name)}: {quote(cell)} is ambiguous: "
             f"{options['.']} with --decimal . or {options[',']} with --decimal ,"
         )
+
+
+class LabelColumn(Column):
+    """A class is its spelling: where a number would lose that, as 4.10 would, the column is one of codes."""
+
+    def compiled(self) -> CellColumn:
+        self._has_codes = any(map(_loses_spelling, self._sample))
+        self._has_words = not all(readings(cell) or cell.lower() in _BOOLS for cell in self._sample)
+        return CellColumn(self._name, self._known, self._value, integers=False, decimals=False)
+
+    def _read(self, cell: str) -> Any:
+        told = self._table.format
+        if told.missing is None and cell in _DOUBTFUL and self._has_words and cell not in told.classes:
+            raise Ambiguous(
+                f"column {quote(self._name)}: {quote(cell)} may be a class, or mean no label. "
+                f"Give --missing '' if it is a class, and --missing {quote(cell)} if not"
+            )
+        if cell in self._missing and (told.missing is not None or cell not in told.classes):
+            return None
+        if cell not in told.classes:
+            is_code = _loses_spelling(cell) or (self._has_codes and readings(cell))
+            label = cell if is_code else super()._read(cell)
+            if len(told.classes) >= self._table.remembered_cells:
+                return label
+            told.classes[cell] = label
+        return told.classes[cell]
+
+
+def _loses_spelling(cell: str) -> bool:
+    """Not 1.0 or 1.00: programs write whole classes so."""
+    numbers = readings(cell).values()
+    return bool(numbers) and all(n % 1 and repr(n) != cell.replace(",", ".") for n in numbers)
+
+
+def _shape(cell: str) -> object:
+    if cell.isalpha():
+        return len(cell) if cell.isupper() else "word" if cell.istitle() else None
+    return "sign" if cell in ("+", "-") else None
 
 
 def infinite(column: str, value: object) -> Rejected:

@@ -1,77 +1,54 @@
 """Whether a file has the fields that a model knows. If it has none, every prediction is the prior."""
 
-import itertools
+import collections
+import contextlib
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from streamnb._hosting import (
-    Model,
-    input_keys,
-    is_declared,
-    is_ignored,
-    names_id_or_time,
-    quote,
-    summarise,
-    takes_tokens,
-)
+from streamnb import InvalidSample
+from streamnb._hosting import Model, empty_like, input_keys, notices_to, quote, summarise, takes_tokens
 
 from ..errors import UsageError
 
 _MAX_DEPTH = 32
-_LISTED = 10
-_TYPE_NAMES = {str: "text", float: "numbers"}
+_JUDGED_EVENTS = 50
+_TELLING_VALUES = 10
 
 
-def misfits(model: Model, paths: list[str], file: str, hint: str, of_all_rows: bool) -> Iterator[str]:
-    """Warnings about a partial match. No match at all is an error."""
+def require_known_field(model: Model, paths: list[str], file: str, hint: str, of_all_rows: bool) -> None:
     used = [key if isinstance(key, str) else f"{key} (not a name)" for key in input_keys(model)]
-    if not used or not (paths or of_all_rows):
+    if not used or not (of_all_rows or (paths and not takes_tokens(model))):
         return
-    unknown = _unrelated(paths, used)
-    if len(unknown) == len(paths):
-        problem = (
+    # A list's items are fields below its path, and a dict of counts is one field above its keys.
+    if with_parents(used).isdisjoint(paths) and with_parents(paths).isdisjoint(used):
+        raise UsageError(
             f"{file} has no field that the model knows, so every prediction would be the prior. "
-            f"It has {listed(paths) or 'none'}; the model knows {listed(used)}. {hint}"
-        ).strip()
-        if of_all_rows or not takes_tokens(model):
-            raise UsageError(problem)
-        yield problem
-    if takes_tokens(model):
-        return  # no input has the whole vocabulary, and new words are usual
-    if lacking := _unrelated(used, paths):
-        where = file if of_all_rows else f"the start of {file}"
-        yield f"{where} lacks {len(lacking)} of the model's {len(used)} fields: {listed(lacking)}"
-    if new := list(itertools.islice((path for path in unknown if not is_ignored(model, path)), _LISTED + 1)):
-        yield f"{file} has fields that the model does not know, which count for nothing: {listed(new)}"
+            f"It has {listed(paths) or 'none'}; the model knows {listed(used)}. {hint}".strip()
+        )
 
 
-def _lineage(path: str) -> Iterator[str]:
-    while path:
-        yield path
-        path = path.rpartition(".")[0]
+def require_same_types(model: Model, events: list[dict[Any, Any]], file: str) -> None:
+    """A field that was learnt as numbers and comes as text, or the reverse, would be no evidence."""
+    events, copy = events[:_JUDGED_EVENTS], empty_like(model)
+    with notices_to(lambda _: None), contextlib.suppress(InvalidSample):
+        for event in events:  # so that the values are read by the model's own rules
+            copy.learn_one(event, 0, t=0)
+    learnt, given = _types(model), _types(copy)
+    counts = collections.Counter(path for path, value in _leaves(events) if value not in (None, ""))
+    for path, is_text in given - learnt:
+        if (path, not is_text) in learnt - given and counts[path] >= _TELLING_VALUES:
+            found, expected = ("text", "numbers") if is_text else ("numbers", "text")
+            raise UsageError(f"{file} has {found} in {quote(path)}, where the model has learnt {expected}")
 
 
-def _unrelated(paths: Iterable[str], others: Collection[str]) -> list[str]:
-    """A list's items are fields below its path, and a dict of counts is one field above its keys."""
-    exact, above = set(others), {part for other in others for part in _lineage(other)}
-    return [path for path in paths if path not in above and exact.isdisjoint(_lineage(path))]
+def _types(model: Model) -> set[tuple[str, bool]]:
+    """Each field with whether it has text. One that has numbers too comes twice."""
+    fields = summarise(model)["fields"]
+    return {(field["name"], "distinct" in part) for field in fields for part in (field, field.get("also", field))}
 
 
-def mismatched_types(model: Model, events: Iterable[Any], file: str) -> Iterator[str]:
-    """A field that was learnt as numbers and comes as text, or the reverse, is no evidence."""
-    types: dict[str, set[type]] = {}
-    for path, value in _leaves(events):
-        if value is not None and value != "":
-            types.setdefault(path, set()).add(float if type(value) is int else type(value))
-    learnt = {(field["name"], str if "distinct" in field else float) for field in summarise(model)["fields"]}
-    for given, other in itertools.permutations(_TYPE_NAMES):
-        paths = [path for path in types if types[path] == {given} and (path, other) in learnt]
-        paths = [path for path in paths if not ((path, given) in learnt or is_declared(model, path))]
-        if paths := [path for path in paths if not names_id_or_time(model, path)]:
-            yield (
-                f"the start of {file} has {_TYPE_NAMES[given]} where the model has learnt {_TYPE_NAMES[other]}, "
-                f"so these count for nothing: {listed(paths)}"
-            )
+def with_parents(paths: Iterable[str]) -> set[str]:
+    return {path.rsplit(".", cut)[0] for path in paths for cut in range(min(path.count("."), _MAX_DEPTH) + 1)}
 
 
 def leaf_paths(events: Iterable[Any]) -> list[str]:
@@ -87,5 +64,5 @@ def _leaves(events: Iterable[Any], prefix: str = "", depth: int = 0) -> Iterator
                 yield f"{prefix}{key}", value
 
 
-def listed(names: Collection[str], most: int = _LISTED) -> str:
+def listed(names: Collection[str], most: int = 10) -> str:
     return ", ".join(map(quote, list(names)[:most])) + (", …" if len(names) > most else "")

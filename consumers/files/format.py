@@ -2,18 +2,19 @@
 
 import collections
 import dataclasses
+import difflib
+import functools
 import io
-import logging
-from collections.abc import Callable
+from collections.abc import Iterable
+from typing import Any
 
 from streamnb._hosting import Model, quote
 
 from ..errors import UsageError
 from ..events.table import Table
-from .fit import listed, misfits
+from .fit import listed, require_known_field, with_parents
 
 LOOKS_HEADERLESS = "It looks headerless: name its columns with --columns."
-_LISTED_NAMES = 100
 
 
 @dataclasses.dataclass
@@ -30,7 +31,8 @@ class FileFormat:
     columns: list[str] | None = None
     label: str | None = None  # where labels are used
     predictor: Model | None = None  # a model that will not learn what is new
-    warn: Callable[[str], None] = logging.getLogger("streamnb").warning
+    declared: dict[str, str] = dataclasses.field(default_factory=dict)  # like `required`, but they may be absent
+    classes: dict[str, Any] = dataclasses.field(default_factory=dict)  # by their text; reading adds to them
     envelope: str | None = None
     table: Table | None = None  # given where rows go to a model, and so may not keep an envelope
 
@@ -46,10 +48,12 @@ class FileFormat:
         except LookupError:
             raise UsageError(f"--encoding {self.encoding} is not a known text encoding") from None
 
-    @property
-    def looked_for(self) -> list[str]:
-        """The required paths and, for a model that learns, the id."""
-        return list(dict.fromkeys([*self.required, *(self.special[1:] if self.predictor is None else [])]))
+    @functools.cached_property
+    def _wanted(self) -> set[str]:
+        return {name.casefold() for name in (*self.known, *self.special)}
+
+    def wanted_in(self, names: Iterable[str]) -> int:
+        return len(self._wanted.intersection(map(str.casefold, names)))
 
     def renames(self, found: list[str], file: str) -> dict[str, str]:
         wanted, present = {*self.known, *self.special}, set(found)
@@ -74,26 +78,29 @@ class FileFormat:
             raise UsageError(f"{file}: the column {quote(repeated[0])} is there twice")
         renames = self.renames(found, file)
         names = [renames.get(name, name) for name in found]
-        for path in self.looked_for:
+        for path in self.required:
             if not any(f"{path}.".startswith(f"{name}.") for name in names):
-                self.note_absence(path, "column", found, file, hint)
+                raise self.absence(path, "column", found, file, hint)
+        # A file may lack such a field, but one that is spelt almost like it would be learnt in the wrong way.
+        taken = {*self.special, *self.known, *self.declared}
+        others = [name for name in names if with_parents([name]).isdisjoint(taken)]
+        for path in sorted(self.declared.keys() - with_parents(names)):
+            near = difflib.get_close_matches(path, others, 1, 0.75)
+            if near and with_parents([path]).isdisjoint(names):
+                problem = f"{file} has no column {quote(path)} for {self.declared[path]}"
+                raise UsageError(f"{problem}; it has {quote(near[0])}")
         self.check_fit(names, file, hint)
         return renames
 
     def check_fit(self, paths: list[str], file: str, hint: str = "", of_all_rows: bool = True) -> None:
         if self.predictor is not None:
             features = [path for path in paths if path not in self.special]
-            for warning in misfits(self.predictor, features, file, hint, of_all_rows):
-                self.warn(warning)
+            require_known_field(self.predictor, features, file, hint, of_all_rows)
 
-    def note_absence(self, path: str, what: str, found: list[str], file: str, hint: str = "") -> None:
-        """An error if the path is required."""
-        lack, names = f"{file} has no {what} {quote(path)}", listed(found, _LISTED_NAMES)
-        if path not in self.required:
-            self.warn(f"{lack} for --id-field, so an id under another name is learnt as a feature. Found: {names}")
-        elif hint:
-            raise UsageError(f"{lack}. {hint} Its first row is {listed(found)}")
-        else:
-            spaced = what == "column" and len(found) == 1 and " " in found[0]
-            remedy = ". If spaces part its cells, give --delimiter ' '" if spaced else ""
-            raise UsageError(f"{lack}; name one with {self.required[path]}. Found: {names}{remedy}")
+    def absence(self, path: str, what: str, found: list[str], file: str, hint: str = "") -> UsageError:
+        lack = f"{file} has no {what} {quote(path)}"
+        if hint:
+            return UsageError(f"{lack}. {hint} Its first row is {listed(found)}")
+        spaced = what == "column" and len(found) == 1 and " " in found[0]
+        remedy = ". If spaces part its cells, give --delimiter ' '" if spaced else ""
+        return UsageError(f"{lack}; name one with {self.required[path]}. Found: {listed(found, 100)}{remedy}")

@@ -1,30 +1,38 @@
-"""JSON Lines, and JSON arrays of any size."""
+"""JSON Lines, and JSON arrays."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..errors import Rejected, UsageError
+from ..errors import Rejected
 from ..events.debezium import RowChange
-from ..events.decoding import MAX_RECORD_BYTES, parse_json
+from ..events.decoding import parse_json_text
 from ..events.formats import bare_event
 from ..events.reserved_fields import has_path
 from ..events.unwrapping import Unwrapper
 from .fit import leaf_paths
 from .format import FileFormat
+from .json_values import json_records, parsed, wrapped_records
 from .text import Text
 
-# Inside a value only strings and brackets matter; a lone quote is a string that the buffer cuts short.
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
-_STRUCTURE = re.compile(rf'{_STRING}|["\[\]{{}}]')
-_SCALAR = re.compile(rf'{_STRING}|[^\s,\]"]+(?=[\s,\]])')
-_BETWEEN = re.compile(r"[\s,]*")
-# In place of a row: all that has come through a pipe so far has been given.
-PAUSE = 0, None
+# Line 0, in place of a row, says that all that has come through a pipe so far has been given.
+_Sources = Iterator[tuple[int, str | Rejected | None]]
 
 
-def read_json(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[tuple[int, Any]]:
-    absent = file_format.looked_for
+def read_json(text: Text, file_format: FileFormat) -> Iterator[tuple[int, Any]] | None:
+    """None if the text is not JSON."""
+    head, named_lines = text.head.strip(), re.search(r"\.(jsonl|ndjson)(\.gz)?$", text.name, re.IGNORECASE)
+    is_object = re.match(r'\{\s*($|["}])', head)
+    if is_object and not (named_lines or file_format.envelope) and (wrapped := wrapped_records(text, file_format)):
+        return _events(wrapped, text, file_format)
+    if re.match(r"\[\s*($|[{\]])", head) or head == "{":
+        return _events(json_records(text), text, file_format)
+    is_lines = is_object or named_lines or isinstance(parsed(head), list)
+    return _events(_lines(text), text, file_format) if is_lines else None
+
+
+def _events(sources: _Sources, text: Text, file_format: FileFormat) -> Iterator[tuple[int, Any]]:
+    absent = list(file_format.required)
     fields: list[str] | None = None
     renames: dict[str, str] = {}
     label = file_format.special[0] if file_format.special else ""
@@ -42,12 +50,12 @@ def read_json(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[t
             absent = [path for path in absent if not has_path(row, path)]
         return row
 
-    for line, source in _lines(text) if in_lines else _elements(text):
+    for line, source in sources:
         if source is None:
-            yield PAUSE
+            yield 0, None
             continue
         try:
-            value = source if isinstance(source, Rejected) else parse_json(source.encode())
+            value = source if isinstance(source, Rejected) else parse_json_text(source)
             if table and unwrap and not isinstance(value, Rejected):
                 table.rows_read += 1
                 value = unwrap(value, "", table.rows_read)
@@ -62,59 +70,14 @@ def read_json(text: Text, file_format: FileFormat, in_lines: bool) -> Iterator[t
         is_first = False
         yield line, value
     if absent and fields is not None:
-        file_format.note_absence(absent[0], "field", fields, text.name)
+        raise file_format.absence(absent[0], "field", fields, text.name)
 
 
-def _lines(text: Text) -> Iterator[tuple[int, str | Rejected | None]]:
+def _lines(text: Text) -> _Sources:
     number = text.first_line
     for lines in text.lines_by_piece():
         for line in lines:
             if isinstance(line, Rejected) or line.strip():
                 yield number, line
             number += 1
-        yield PAUSE
-
-
-def _elements(text: Text) -> Iterator[tuple[int, str | None]]:
-    """The text of each element of an array, or of each object in a run of them.
-
-    Streaming parsers such as ijson give no line for an error, and cannot go on after one.
-    """
-    buffer, at, line = "", 0, text.first_line
-    in_array = False
-    for piece in text.pieces():
-        buffer, at = buffer[at:] + piece, 0
-        while True:
-            gap = _BETWEEN.match(buffer, at)
-            assert gap is not None
-            line += gap[0].count("\n")
-            at = gap.end()
-            if buffer[at : at + 1] == ("]" if in_array else "["):
-                in_array, at = not in_array, at + 1
-            elif (end := _end_of_value(buffer, at)) is not None:
-                yield line, buffer[at:end]
-                line += buffer.count("\n", at, end)
-                at = end
-            else:
-                break
-        if len(buffer) - at > MAX_RECORD_BYTES:
-            raise UsageError(
-                f"{text.name}, line {line}: a JSON value is unclosed or over {MAX_RECORD_BYTES} characters"
-            )
-        yield PAUSE
-    if (in_array or at < len(buffer)) and not text.source.was_stopped:
-        raise UsageError(f"{text.name}, line {line}: the JSON ends before it is closed")
-
-
-def _end_of_value(buffer: str, start: int) -> int | None:
-    if buffer[start : start + 1] not in ("{", "["):
-        scalar = _SCALAR.match(buffer, start)
-        return scalar.end() if scalar else None
-    depth = 0
-    for match in _STRUCTURE.finditer(buffer, start):
-        if match[0] == '"':
-            break
-        depth += (match[0] in "{[") - (match[0] in "}]")
-        if not depth:
-            return match.end()
-    return None
+        yield 0, None

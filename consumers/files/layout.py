@@ -1,6 +1,5 @@
 """Finding a table's delimiter and header in its first lines."""
 
-import collections
 import copy
 import itertools
 from collections.abc import Iterator
@@ -10,8 +9,8 @@ from streamnb._hosting import quote
 
 from ..errors import UsageError
 from ..events.decoding import MAX_RECORD_BYTES
-from .cells import MISSING, readings
-from .format import LOOKS_HEADERLESS, FileFormat
+from .cells import MISSING, are_figures, is_figure, readings
+from .format import FileFormat
 from .quoting import Splitter
 from .text import Line, Text
 
@@ -29,7 +28,7 @@ class Layout(NamedTuple):
     header: list[str]
     header_line: int
     sample: list[list[str]]
-    fit: tuple[bool, bool, float]  # has a wanted column, has several, share of the rows that match
+    fit: tuple[int, bool, float]  # the wanted columns that it has, whether it has several, the share of full rows
 
 
 def filled_width(cells: list[str]) -> int:
@@ -39,100 +38,91 @@ def filled_width(cells: list[str]) -> int:
 def find_layout(text: Text, file_format: FileFormat) -> tuple[Layout, Iterator[Line]]:
     """The layout, and the lines from the header on."""
     (lines,) = itertools.tee(text.lines(), 1)
-    delimiter, start = file_format.delimiter, text.first_line
+    delimiter, start, names = file_format.delimiter, text.first_line, file_format.columns
     if text.head.lower().startswith("sep=") and len(text.head) == 5:  # Excel's own hint
         delimiter, start = delimiter or text.head[4], start + 1
         next(lines)
-    end = _end_of_sample(copy.copy(lines))
-    found, widest = [], 0
+    full = text.source.size + 4 * MAX_RECORD_BYTES
+    sample = list(
+        itertools.takewhile(lambda _: text.source.size < full, itertools.islice(copy.copy(lines), _SAMPLE_LINES))
+    )
+    found, widths = [], [0]
     for mark in delimiter or _DELIMITERS:
-        split = itertools.takewhile(lambda row: row[0] <= end, Splitter(mark).rows(copy.copy(lines)))
+        split = Splitter(mark).rows(iter(sample))
         trimmed = [(line, [cell.strip() for cell in cells]) for line, cells in split if isinstance(cells, list)]
         if rows := [(line, cells) for line, cells in trimmed if any(cells)]:
-            names, widest = file_format.columns, max(widest, _usual_width(rows))
-            found.append(_named(rows, mark, names) if names else _headed(rows, mark, file_format.special))
+            widths.append(sorted(len(cells) for _, cells in rows)[len(rows) // 2])
+            found.append(_layout(rows, mark, *((0, names) if names else _header(rows, file_format)), file_format))
     if not found:
         raise UsageError(f"{text.name} has no readable row")
     best, *others = sorted(found, key=lambda layout: layout.fit, reverse=True)
-    if file_format.columns and (best.fit[2] < 0.5 or (len(best.header) == 1 < widest and not delimiter)):
-        raise UsageError(f"{text.name}: --columns has {len(best.header)} names, but the rows have {widest} cells")
+    if names and (not best.fit[2] or (len(names) == 1 < max(widths) and not delimiter)):
+        raise UsageError(f"{text.name}: --columns has {len(names)} names, but the rows have {max(widths)} cells")
     if others and others[0].fit == best.fit and best.fit[1]:
         choices = f"{quote(best.delimiter)} or {quote(others[0].delimiter)}"
         raise UsageError(f"{text.name}: the delimiter is ambiguous, {choices}; choose with --delimiter")
-    recognised = best.fit[0] or set(best.header) & set(file_format.known)
-    if not recognised and all(readings(cell) for cell in best.header if cell):
-        where = f"{text.name}, line {best.header_line}"
-        raise UsageError(f"{where}: expected a header, found numbers. {LOOKS_HEADERLESS}")
     return best, itertools.islice(lines, max(best.header_line - start, 0), None)
 
 
-def _end_of_sample(lines: Iterator[Line]) -> int:
-    number = size = 0
-    for number, line in itertools.islice(lines, _SAMPLE_LINES):
-        size += len(str(line))
-        if size > 4 * MAX_RECORD_BYTES:
-            return number
-    return number
+def _layout(rows: _Rows, delimiter: str, header_line: int, header: list[str], file_format: FileFormat) -> Layout:
+    width = filled_width(header)
+    sample = [cells for line, cells in rows if line > header_line and not any(cells[len(header) :])]
+    full = sum(len(cells) >= width for cells in sample) + bool(header_line)
+    return Layout(
+        delimiter, header, header_line, sample, (file_format.wanted_in(header), width > 1, full / len(rows))
+    )
 
 
-def _usual_width(rows: _Rows) -> int:
-    widths = collections.Counter(len(cells) for _, cells in rows)
-    return max(widths, key=lambda size: (widths[size], size))
-
-
-def _fitting(rows: _Rows, header: list[str], header_line: int) -> list[list[str]]:
-    least, most = filled_width(header), len(header)
-    return [cells for line, cells in rows if line > header_line and len(cells) >= least and not any(cells[most:])]
-
-
-def _headed(rows: _Rows, delimiter: str, special: list[str]) -> Layout:
-    wanted = {path.casefold() for path in special}
-    width = _usual_width(rows)
-    top = rows[:_HEADER_SEARCH_ROWS]
-    # A title may be padded with delimiters, but it fills few cells.
-    fullest = max(sum(map(bool, cells)) for _, cells in rows if len(cells) == width)
-    full = [row for row in top if len(row[1]) >= width and 2 * sum(map(bool, row[1])) > fullest]
-    named = [row for row in top if wanted & {cell.casefold() for cell in row[1]}]
-    line, header = ([row for row in named if row in full] or named or full or rows)[0]
-    fitting = _fitting(rows, header, line)
-    fit = (line, header) in named, filled_width(header) > 1, (len(fitting) + 1) / len(rows)
-    return Layout(delimiter, header, line, fitting, fit)
-
-
-def _named(rows: _Rows, delimiter: str, names: list[str]) -> Layout:
-    fitting = _fitting(rows, names, 0)
-    return Layout(delimiter, names, 0, fitting, (True, len(names) > 1, len(fitting) / len(rows)))
+def _header(rows: _Rows, file_format: FileFormat) -> tuple[int, list[str]]:
+    """Of the rows with the most wanted names, the first, unless that belongs to a block above the table."""
+    wanted = [file_format.wanted_in(cells) for _, cells in rows[:_HEADER_SEARCH_ROWS]]
+    first, *later = [i for i, count in enumerate(wanted) if count == max(wanted)]
+    header_line, header = rows[first]
+    for i in later:
+        line, cells = rows[i]
+        below = [cells for _, cells in rows[i + 1 :]]
+        row = Resemblance.of(cells, below)
+        if row.may_be_data and not wanted[i]:
+            break
+        earlier, names = set(header) - {""}, {cell.lstrip("\ufeff") for cell in cells} - {""}
+        is_title = 2 * len(earlier) <= len(names) and 2 * sum(len(cells) > 1 for cells in below) > len(below)
+        # A row that comes right under a header is its first, even if it has text for a number.
+        is_apart = line > header_line + 1 or len(names) > len(earlier) or any(map(is_figure, earlier))
+        is_named = wanted[i] and (len(names) > len(earlier) or line > rows[i - 1][0] + 1)
+        is_repeat = earlier <= names  # as in exports that were joined end to end
+        if not row.may_be_data and (
+            is_title or (((row.text_over_figures and is_apart) or is_named) and not is_repeat)
+        ):
+            header_line, header = line, cells
+    return header_line, header
 
 
 class Resemblance(NamedTuple):
     """How one row compares with the rows below it, column by column."""
 
-    text_over_numbers: int
-    numbers_over_numbers: list[float]
-    recurring_texts: list[str]
+    text_over_figures: bool
+    figures: list[str]
+    has_recurring_text: bool
 
     @classmethod
     def of(cls, row: list[str], below: list[list[str]]) -> "Resemblance":
-        names, numbers, recurring = 0, [], []
+        over_figures, recurs = [], False
         below = [cells for cells in below[: _HEADER_SEARCH_ROWS * 4] if cells != row]
         for i, cell in enumerate(row):
             column = [cells[i] for cells in below if i < len(cells) and cells[i] not in MISSING]
-            if cell in MISSING or not column:
-                continue
-            if 2 * sum(bool(readings(other)) for other in column) <= len(column):
-                recurring += [cell] * (cell in column)
-            elif found := readings(cell):
-                numbers.append(next(iter(found.values())))
+            if cell not in MISSING and are_figures(column):
+                over_figures.append(cell)
             else:
-                names += 1
-        return cls(names, numbers, recurring)
+                recurs |= cell in column
+        return cls(not all(map(is_figure, over_figures)), over_figures, recurs)
 
     @property
     def may_be_data(self) -> bool:
-        return not self.text_over_numbers and bool(self.numbers_over_numbers or self.recurring_texts)
+        return not self.text_over_figures and (bool(self.figures) or self.has_recurring_text)
 
     @property
     def is_likely_data(self) -> bool:
-        """Numbers that rise, such as years or positions, make good names."""
-        numbers = self.numbers_over_numbers
-        return self.may_be_data and (bool(self.recurring_texts) or numbers != sorted(set(numbers)))
+        """Whole numbers in order, such as years or positions, make good names."""
+        numbers = [readings(cell).get(".") for cell in self.figures]
+        in_order = sorted({number for number in numbers if type(number) is int})
+        return self.may_be_data and (self.has_recurring_text or numbers not in (in_order, in_order[::-1]))

@@ -1,10 +1,7 @@
 """The options that say how a file is read."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
-
-from streamnb._hosting import Model
 
 from ..events.options import EnvelopeOption
 from ..events.table import Table
@@ -28,20 +25,12 @@ class LayoutOptions(OptionGroup):
             (self.columns is not None and not self.columns.strip(", "), "--columns must name at least one column")
         )
 
-    def format(
-        self,
-        special: list[str],
-        known: list[str],
-        required: dict[str, str],
-        *,
-        predictor: Model | None = None,
-        warn: Callable[[str], None] = FileFormat.warn,
-    ) -> FileFormat:
+    def format(self, special: list[str], known: list[str], required: dict[str, str], **more: Any) -> FileFormat:
         """`special` begins with the label, which a `predictor` has no use for."""
         columns = None if self.columns is None else [name.strip() for name in self.columns.split(",")]
-        label = special[0] if predictor is None else None
+        label = special[0] if "predictor" not in more else None
         given = self.delimiter, self.decimal, self.encoding, self.missing
-        return FileFormat(*given, special, known, required, columns, label, predictor, warn)
+        return FileFormat(*given, special, known, required, columns, label, **more)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

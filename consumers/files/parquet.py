@@ -63,7 +63,7 @@ def _events(file: Any, file_format: FileFormat, source: Source) -> Iterator[dict
     if absent := inner - {
         path for field, key in zip(fields, names, strict=True) for path in _paths(key, field.type)
     }:
-        file_format.note_absence(min(absent), "column", found, name)
+        raise file_format.absence(min(absent), "column", found, name)
     for batch in file.iter_batches(_ROWS_AT_ONCE, use_threads=False):
         source.size += batch.get_total_buffer_size()
         rejects: dict[int, Rejected] = {}

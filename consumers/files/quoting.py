@@ -2,35 +2,29 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from ..errors import Rejected
 from ..events.decoding import MAX_RECORD_BYTES
 from .text import Line
 
 Row = tuple[int, list[str] | Rejected]
-# Prose has a delimiter or two by chance.
-_TELLING_DELIMITERS = 3
+
+
+class Ambiguous(Exception):
+    """The table can be read in two ways."""
 
 
 class Splitter:
     """A quoted cell may go on over lines if it closes properly. Else each of those lines is a row of its own.
 
-    `width` is the header's, once that is known. `doubt` hears of lines that can be read in both ways, as
-    far as their delimiters or a cell that they share with the `sample` of rows can tell.
+    `width` is the header's, once that is known, and `sample` has some of the rows.
     """
 
-    def __init__(
-        self,
-        delimiter: str,
-        width: int = 0,
-        sample: Iterable[list[str]] = (),
-        doubt: Callable[[str], None] = lambda _: None,
-    ) -> None:
+    def __init__(self, delimiter: str, width: int = 0, sample: Iterable[list[str]] = ()) -> None:
         self._usual_cells = {pair for cells in sample for pair in enumerate(cells) if pair[1]}
         self.delimiter = delimiter
         self._width = width
-        self._doubt = doubt
         csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD_BYTES))
         self._feed: list[str] = []
         self._reader = csv.reader(iter(self._feed.pop, None), delimiter=delimiter, skipinitialspace=True)
@@ -49,7 +43,7 @@ class Splitter:
         while (cells := self._split(line)) is None:
             assert isinstance(line, str)
             *run, line = self._run_from(line, lines)
-            if cells := self._one_row(number, run, line) if run else self._alone(line):
+            if cells := self._one_row(run, line) if run else self._alone(line):
                 break
             # Any other quote that these lines leave open would come to the same bad end.
             yield from enumerate(map(self._alone, run), number)
@@ -91,7 +85,7 @@ class Splitter:
                 break
         return run
 
-    def _one_row(self, number: int, run: list[str | Rejected], last: str | Rejected) -> list[str] | Rejected | None:
+    def _one_row(self, run: list[str | Rejected], last: str | Rejected) -> list[str] | Rejected | None:
         """None if the lines are not one row."""
         if isinstance(last, Rejected) or not self._well_formed.fullmatch(f'"{last}'):
             return None
@@ -100,20 +94,14 @@ class Splitter:
         if not (isinstance(cells, list) and self._width > 1):
             return cells
         like_rows = [line.count(self.delimiter) + 1 == self._width for line in lines if line]
-        span = f"lines {number} to {number + len(run)}"
         if len(cells) < self._width or any(map(str.strip, cells[self._width :])):
-            problem = f"{len(cells)} cells where the header has {self._width}, in {span}"
-            return None if like_rows[1] else Rejected("bad_row", problem)
-        if all(like_rows) and self.delimiter == "\t":
-            self._doubt(f"{span} are read as separate rows, although a pair of quotes encloses them")
+            return None if like_rows[1] else cells
+        if all(like_rows) and self.delimiter == "\t":  # many TSV files know no quoting
             return None
-        if all(like_rows) and self._are_telling(lines):
-            self._doubt(f"{span} each look like a row, but a pair of quotes makes them one")
+        # Prose may have a row's delimiters by chance, but not its cells.
+        enclosed = [line.split(self.delimiter) for line in [*lines[1:-1], last.partition('"')[0]] if line]
+        if all(like_rows) and enclosed and all(self._usual_cells & set(enumerate(row)) for row in enclosed):
+            raise Ambiguous(
+                f"a pair of quotes joins {len(lines)} lines that look like rows; remove any stray quote"
+            )
         return cells
-
-    def _are_telling(self, lines: list[str]) -> bool:
-        """Whether enclosed lines, each as wide as a row, are more like rows than prose would be by chance."""
-        if (sum(map(bool, lines)) - 1) * (self._width - 1) >= _TELLING_DELIMITERS:
-            return True
-        enclosed = [*lines[1:-1], lines[-1].partition('"')[0]]
-        return any(not self._usual_cells.isdisjoint(enumerate(line.split(self.delimiter))) for line in enclosed)

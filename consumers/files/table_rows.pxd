@@ -12,17 +12,17 @@ cdef class CellColumn:
     cdef readonly str name
     cdef dict known
     cdef object read, latest
-    cdef bint decimals, has_missing_numbers
+    cdef bint integers, decimals, has_missing_numbers
 
 @cython.final
 cdef class TableRows:
     cdef readonly object line
     cdef list columns, header, recent
     cdef dict latest
-    cdef object splitter
+    cdef object splitter, mend
     cdef Py_UCS4 delimiter
-    cdef str text, last_text
-    cdef Py_ssize_t width, last_start, last_end
+    cdef str text
+    cdef Py_ssize_t width
     cdef int[::1] starts, ends, codes
 
     @cython.locals(delimiter=Py_UCS4, letter=Py_UCS4, j=int, start=int, i=int, code=int, quotes=int)

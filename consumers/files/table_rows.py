@@ -45,41 +45,47 @@ def lies_at(cell: str, text: str, start: int, end: int) -> bool:
 class CellColumn:
     """`known` has the values of some cells, and `read` gives that of any cell. None stands for no value."""
 
-    def __init__(self, name: str, known: dict[str, Any], read: Callable[[str], Any], decimals: bool) -> None:
+    def __init__(
+        self, name: str, known: dict[str, Any], read: Callable[[str], Any], integers: bool, decimals: bool
+    ) -> None:
         self.name = name
         self.known = known
         self.read = read
+        self.integers = integers
         self.decimals = decimals
         self.has_missing_numbers = any(known)  # all that it knows at first, beside the empty cell
         self.latest: Any = None
 
 
 class TableRows:
-    """A column that is None is left out. `line` is the one that is being read.
+    """A column that is None is left out. `mend` takes a row of another width. `line` is being read.
 
     The row in hand is `text`, where cell j lies from `starts[j]` to `ends[j]` and hashes to `codes[j]`.
     """
 
-    def __init__(self, columns: list[CellColumn | None], header: list[str], splitter: Splitter) -> None:
+    def __init__(
+        self,
+        columns: list[CellColumn | None],
+        header: list[str],
+        splitter: Splitter,
+        mend: Callable[[list[str]], list[str] | Rejected],
+    ) -> None:
         self.columns = list(columns)
         self.width = len(self.columns)
         self.header = list(header)
         if not 0 < self.width <= len(self.header):
             raise ValueError("the header must name each column")
         self.splitter = splitter
+        self.mend = mend
         self.delimiter = splitter.delimiter
         self.line = 0
-        self.text = self.last_text = ""
-        self.last_start = self.last_end = 0
+        self.text = ""
         self.starts = array.array("i", [0] * self.width)
         self.ends = array.array("i", [0] * self.width)
         self.codes = array.array("i", [0] * self.width)
         # Each column's latest value. Most of the next row's are the same, and a full dict is quick to copy.
         self.latest = dict.fromkeys([column.name for column in columns if column is not None])
         self.recent: list[Any] = [None] * RECENT_CELLS
-
-    def last_row_begins(self) -> str:
-        return self.last_text[self.last_start : self.last_end].strip()
 
     def events(self, lines: Iterator[Line]) -> Iterator[tuple[int, Any]]:
         for numbered in lines:
@@ -134,7 +140,7 @@ class TableRows:
         if not any(map(str.strip, cells)):
             return None
         if len(cells) < self.width or any(map(str.strip, cells[len(self.header) :])):
-            return Rejected("bad_row", f"{len(cells)} cells where the header has {self.width}")
+            return self.event_of(self.mend(cells))
         self.text = "".join(cells)
         start = 0
         for j in range(self.width):
@@ -164,7 +170,6 @@ class TableRows:
                     del event[column.name]
             if not event and not any(self.cells()):
                 return None
-        self.last_text, self.last_start, self.last_end = self.text, self.starts[0], self.ends[0]
         return event
 
     def cells(self) -> list[str]:
@@ -182,7 +187,7 @@ class TableRows:
         recent = self.recent[self.codes[j]]
         if recent is not None and recent[0] is column and lies_at(recent[1], text, start, end):
             return recent[2]
-        number = plain_number(text, start, end, column.decimals)
+        number = plain_number(text, start, end, column.decimals) if column.integers else None
         if number is not None and not (column.has_missing_numbers and text[start:end] in column.known):
             return number
         cell = text[start:end]

@@ -1,115 +1,103 @@
 """CSV and TSV."""
 
-import itertools
-import re
+import collections
+import logging
 from collections.abc import Iterator
 from typing import Any
 
-from streamnb._hosting import quote
-
-from ..errors import UsageError
-from .cells import MISSING, Ambiguous, Column, Conventions
+from ..errors import Rejected, UsageError
+from .cells import MISSING, Column, Conventions, LabelColumn, are_figures, is_figure
+from .footer import Remark, Row, without_footer
 from .format import LOOKS_HEADERLESS, FileFormat
 from .layout import Layout, Resemblance, filled_width, find_layout
-from .quoting import Splitter
+from .quoting import Ambiguous, Splitter
 from .table_rows import TableRows
 from .text import Text
 
 _REMEMBERED_CELLS = 100_000
-_DOUBTS_TOLD = 5
-_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
-def read_table(text: Text, file_format: FileFormat) -> Iterator[tuple[int, Any]]:
+def read_table(text: Text, file_format: FileFormat) -> Iterator[Row]:
     layout, lines = find_layout(text, file_format)
-    header, width = layout.header, filled_width(layout.header)
-    names = _names(layout, file_format, text.name)
-    doubts = itertools.count(1)
-
-    def doubt(what: str) -> None:
-        if (count := next(doubts)) <= _DOUBTS_TOLD:
-            file_format.warn(f"{text.name}: {what}" + ("; no more of these are told" * (count == _DOUBTS_TOLD)))
-
-    splitter = Splitter(layout.delimiter, width, layout.sample, doubt)
+    header = layout.header
+    names, repeats = _names(layout, file_format, text.name)
+    splitter = Splitter(layout.delimiter, len(names), layout.sample)
     if layout.header_line:
         next(splitter.rows(lines))
     elif _starts_with_header(layout):
         header = layout.sample.pop(0)
-        if header != layout.header:
-            file_format.warn(f"{text.name}: the first row looks like a header, so --columns takes its place")
-    columns = _columns(names, layout, file_format)
-    rows = TableRows([column.compiled() if column else None for column in columns], header, splitter)
+    if layout.header_line > text.first_line:
+        logging.getLogger("streamnb").info("%s: the table begins at line %d", text.name, layout.header_line)
+    samples = [[cells[i] for cells in layout.sample if i < len(cells)] for i in range(len(names))]
+    table = Conventions(file_format, None if layout.delimiter == ";" else ".", _REMEMBERED_CELLS // len(names))
+    # A column with no name is a row number that pandas or R wrote, or padding.
+    columns = [
+        (LabelColumn if name == file_format.label else Column)(name, sample, table) if name else None
+        for name, sample in zip(names, samples, strict=True)
+    ]
+    mend = _OtherWidths(names, samples, file_format.label)
+    rows = TableRows([column.compiled() if column else None for column in columns], header, splitter, mend)
+    events = without_footer(rows.events(lines), file_format.special[0] if file_format.special else None, text.name)
     try:
-        yield from rows.events(lines)
+        yield from _gathered(events, repeats, file_format.special) if repeats else events
     except Ambiguous as error:
         raise UsageError(f"{text.name}, line {rows.line}, {error}") from None
-    _review(list(filter(None, columns)), rows.last_row_begins(), file_format, text.name)
 
 
-def _review(columns: list[Column], last_row_begins: str, file_format: FileFormat, file: str) -> None:
-    """Warn of what may have been misread, now that it can be counted."""
-    label_first = sorted(columns, key=lambda column: column.name != file_format.label)
-    found = [problem for column in label_first for problem in _likely_misreadings(column, file_format)]
-    if _TOTAL.fullmatch(last_row_begins) and columns[0].sample[last_row_begins] <= 1:
-        found.append(f"the last row, {quote(last_row_begins)}, looks like totals, but is read as an event")
-    for problem in found[:_DOUBTS_TOLD]:
-        file_format.warn(f"{file}: {problem}")
-    if len(found) > _DOUBTS_TOLD:
-        file_format.warn(f"{file}: {len(found) - _DOUBTS_TOLD} more such warnings about its columns")
-
-
-def _names(layout: Layout, file_format: FileFormat, file: str) -> list[str]:
-    found = [cell for cell in layout.header if cell]
-    header = Resemblance.of(layout.header, layout.sample if layout.header_line else [])
-    renames = file_format.match_columns(found, file, LOOKS_HEADERLESS if header.may_be_data else "")
-    if header.is_likely_data and not set(found) <= {*file_format.known, *file_format.special}:
-        file_format.warn(f"{file}: line {layout.header_line} is taken for the header. {LOOKS_HEADERLESS}")
-    return [renames.get(name, name) for name in layout.header]
+def _names(layout: Layout, file_format: FileFormat, file: str) -> tuple[list[str], dict[str, str]]:
+    """A name that comes again gets a number, as in Labels.1. The second result leads from those to the first."""
+    names, repeats, seen = layout.header[: filled_width(layout.header)], {}, collections.Counter[str]()
+    for i, name in enumerate(names):
+        if name and seen[name]:
+            names[i] = f"{name}.{seen[name]}"
+            repeats[names[i]] = name
+        seen[name] += 1
+    row = Resemblance.of(layout.header, layout.sample if layout.header_line else [])
+    renames = file_format.match_columns(list(filter(None, names)), file, LOOKS_HEADERLESS * row.may_be_data)
+    if row.is_likely_data and set(names).isdisjoint(file_format.known):
+        raise UsageError(f"{file}, line {layout.header_line}: expected a header. {LOOKS_HEADERLESS}")
+    return [renames.get(name, name) for name in names], {
+        key: renames.get(name, name) for key, name in repeats.items()
+    }
 
 
 def _starts_with_header(layout: Layout) -> bool:
     first = Resemblance.of(layout.sample[0], layout.sample[1:])
     same = [cell.casefold() for cell in layout.sample[0]] == [name.casefold() for name in layout.header]
-    return same or (first.text_over_numbers > 0 and not (first.numbers_over_numbers or first.recurring_texts))
-
-
-def _columns(names: list[str], layout: Layout, file_format: FileFormat) -> list[Column | None]:
-    """A column with no name is a row number that pandas or R wrote, or padding."""
-    conventions = Conventions(
-        missing=MISSING if file_format.missing is None else frozenset(["", *file_format.missing]),
-        forced_mark=file_format.decimal,
-        usual_mark=None if layout.delimiter == ";" else ".",
-        remembered_cells=_REMEMBERED_CELLS // len(names),
+    return same or (
+        first.text_over_figures and not (any(map(is_figure, first.figures)) or first.has_recurring_text)
     )
-    return [
-        Column(name, (cells[i] for cells in layout.sample), conventions) if name else None
-        for i, name in enumerate(names[: filled_width(names)])
-    ]
 
 
-def _likely_misreadings(column: Column, file_format: FileFormat) -> Iterator[str]:
-    is_label, where = column.name == file_format.label, f"in the column {quote(column.name)}"
-    for spelling, count in column.missing_spellings.items() if file_format.missing is None else []:
-        # It may be meant: as a class, as NA is among EU and AS, or as None is among Low and High.
-        peers = sum(_shape(cell) == _shape(spelling) for cell in column.sample)
-        if (is_label and spelling) or (spelling in ("NA", "None", "-") and 2 * peers > len(column.sample)):
-            what = "label" if is_label else "value"
-            yield (
-                f"{_rows_have(count)} {quote(spelling)} {where}, which is read as no {what}. If it is a {what}, "
-                "list what does mean missing with --missing, or give --missing '' for empty cells alone"
-            )
-    if column.stray_texts and column.name not in file_format.special:
-        yield (
-            f"{_rows_have(column.stray_texts)} text such as {quote(column.first_stray_text)} among the numbers "
-            f"{where}. It is read as a category; if it means missing, name it with --missing"
-        )
+class _OtherWidths:
+    """A row may lack its empty last cells. One that lacks others shows it by text where figures belong."""
+
+    def __init__(self, names: list[str], samples: list[list[str]], label: str | None) -> None:
+        self._width = len(names)
+        self._figures = [
+            i for i, cells in enumerate(samples) if are_figures([c for c in cells if c not in MISSING])
+        ]
+        self._label = at = names.index(label) if label in names else -1
+        self._is_label_usual = len(samples[0]) - len(samples[at]) < 2
+
+    def __call__(self, cells: list[str]) -> list[str] | Rejected:
+        texts = [i for i in self._figures if i < len(cells) and not (cells[i] in MISSING or is_figure(cells[i]))]
+        # A lone word is no label, and a last cell that looks like one may have slid out of its column.
+        has_slid = self._is_label_usual and is_figure(cells[-1]) == (self._label in self._figures)
+        risks_label = (len(cells) == 1 and self._label == 0) or (len(cells) <= self._label and has_slid)
+        if len(cells) < self._width and not (texts or risks_label):
+            return cells + [""] * (self._width - len(cells))
+        kind = Remark if 0 in texts or (len(cells) == 1 and not is_figure(cells[0])) else Rejected
+        return kind("bad_row", f"{len(cells)} cells where the header has {self._width}")
 
 
-def _rows_have(count: int) -> str:
-    return "1 row has" if count == 1 else f"{count:,} rows have"
-
-
-def _shape(cell: str) -> object:
-    if cell.isalpha():
-        return len(cell) if cell.isupper() else "word" if cell.istitle() else None
-    return "sign" if cell in ("+", "-") else None
+def _gathered(rows: Iterator[Row], repeats: dict[str, str], special: list[str]) -> Iterator[Row]:
+    """Texts under one name are one text, so it does not matter how many such columns an export has."""
+    for line, event in rows:
+        for key, name in repeats.items() if type(event) is dict else ():
+            first: Any = event.get(name, "")
+            if key in event and name in special:  # two that differ make a list, which is rejected
+                event[name] = value if (value := event.pop(key)) == first or first == "" else [first, value]
+            elif key in event and not (is_figure(first) or is_figure(event[key])):
+                event[name] = f"{first}\n{event.pop(key)}".lstrip()
+        yield line, event

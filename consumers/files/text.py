@@ -37,9 +37,10 @@ class Text:
         if "\0" in self.head:
             raise UsageError(f"{self.name} has NUL bytes. If it is text, give --encoding, such as utf-16-le")
 
-    def pieces(self) -> Iterator[str]:
-        """The text in parts of any length."""
-        return itertools.chain([self._start], self._rest)
+    def pieces(self, again: bool = False) -> Iterator[str]:
+        """The text in parts of any length. With `again`, the next call gives them once more."""
+        self._rest, rest = itertools.tee(self._rest) if again else (self._rest, self._rest)
+        return itertools.chain([self._start], rest)
 
     def lines(self) -> Iterator[Line]:
         """Each line with its number, and without its end."""

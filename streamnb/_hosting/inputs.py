@@ -18,6 +18,12 @@ def forgets(model: Model) -> bool:
     return model._forgets()
 
 
+def met_paths(model: Model) -> list[str]:
+    """The fields that the model has learnt, or has met and ignores."""
+    engine = model._core.main_engine()
+    return [path for path in (*engine.fields.stored, *dict(engine.ignored.keys())) if isinstance(path, str)]
+
+
 def input_keys(model: Model) -> list[Any]:
     """The paths, or the tokens, that the model has evidence of."""
     with model._core.lock:
@@ -33,14 +39,6 @@ def is_declared(model: Model, path: str) -> bool:
     with model._core.lock:
         engine = model._core.main_engine()
         return not isinstance(engine.reader, EventReader) or engine.fields.at(path).kind in KINDS.values()
-
-
-def is_ignored(model: Model, path: str) -> bool:
-    """Whether the field is left out on purpose, as a point in time is."""
-    with model._core.lock:
-        engine = model._core.main_engine()
-        met = any(f"{ignored}.".startswith(f"{path}.") for ignored, _ in engine.ignored)
-        return met or bool(engine.fields.at(path).kind == KINDS["ignore"])
 
 
 def names_id_or_time(model: Model, path: str) -> bool:

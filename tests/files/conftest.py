@@ -6,18 +6,13 @@ from streamnb.consumers.files.rows import read_batches
 
 
 @pytest.fixture
-def warnings():
-    return []
-
-
-@pytest.fixture
-def read(tmp_path, warnings):
+def read(tmp_path):
     """A file's events; or with `lines`, the cause of each rejected line."""
 
     def read(content, lines=False, **options):
         path = tmp_path / "data"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        usual = {"special": ["label"], "required": {"label": "--label"}, "label": "label", "warn": warnings.append}
+        usual = {"special": ["label"], "required": {"label": "--label"}, "label": "label"}
         records = [
             record for batch in read_batches(str(path), FileFormat(**usual | options)) for record in batch.records
         ]

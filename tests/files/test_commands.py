@@ -1,4 +1,4 @@
-"""The commands give their reader what it needs: options, the model, and a place for warnings."""
+"""The commands give their reader what it needs: options and the model."""
 
 import json
 from pathlib import Path
@@ -23,36 +23,45 @@ def test_parquet_and_a_headerless_table_teach_and_are_answered_alike(cli):
     assert "--columns" in refused.stderr and not refused.stdout
 
 
-def test_a_files_warning_is_in_the_log_and_the_report(cli):
-    ROWS.to_csv("rows.csv", index=False)
-    done = cli("learn", "rows.csv", "--json")
-    (warning,) = json.loads(done.stdout)["warnings"]
-    assert "2 rows have 'NA'" in warning and done.stderr.count(warning) == 1
-
-
-@pytest.mark.parametrize("model", ["naive", "ensemble"])
-def test_predicting_text_where_numbers_were_learnt_is_warned_of(cli, model):
-    rows = [{"n": i, "code": f"{i}", "shop_id": i, "fine": i, "label": i % 2} for i in range(4)]
-    Path("old").write_text(json.dumps(rows))
-    Path("new").write_text(json.dumps({"n": "1", "code": 1, "shop_id": 1, "fine": 1.5}))
+@pytest.mark.parametrize("model", ["naive", "calibrated", "ensemble"])
+def test_predicting_text_where_numbers_were_learnt_stops(cli, model):
+    rows = pd.DataFrame({"weight": [i + 0.5 for i in range(12)], "kind": list("uv" * 6), "label": list("ab" * 6)})
+    rows.to_csv("old", index=False)
+    rows.assign(weight="heavy").to_csv("new", index=False)
+    rows.assign(weight=["heavy", *rows["weight"][1:]]).to_csv("stray", index=False)
     cli("learn", "old", "--save", "m", "--model", model)
-    assert not cli("predict", "m", "old").stderr
-    text, numbers = cli("predict", "m", "new").stderr.splitlines()
-    assert "text where the model has learnt numbers" in text and text.endswith(": 'n'")
-    assert "numbers where the model has learnt text" in numbers and numbers.endswith(": 'code'")
+    assert not cli("predict", "m", "stray").stderr
+    refused = cli("predict", "m", "new", status=2)
+    assert "text in 'weight', where the model has learnt numbers" in refused.stderr and not refused.stdout
+
+
+def test_an_answer_lists_the_fields_that_the_model_does_not_know(cli):
+    Path("old").write_text('{"age": 1, "user": {"city": "Oslo"}, "sent_at": "2025-01-01", "label": "a"}')
+    Path("new").write_text(
+        '{"AGE": 2, "Sent_At": "2025-01-02", "label": "a"}\n{"aeg": 2, "user": {"town": "Oslo"}}'
+    )
+    cli("learn", "old", "--save=m")
+    answers = map(json.loads, cli("predict", "m", "new").stdout.splitlines())
+    assert [answer.get("unknown_fields") for answer in answers] == [None, ["aeg", "user.town"]]
 
 
 @pytest.mark.parametrize("save", ["to_csv", "to_parquet", "to_json"])
-def test_an_option_that_names_no_field_is_warned_of(cli, save):
+def test_an_option_that_misnames_a_field_stops(cli, save):
     rows = ROWS.assign(label=list("aabb"), key=range(4), note="x")
     getattr(rows, save)("rows", **({"orient": "records"} if save == "to_json" else {}))
-
-    def warnings(*options):
-        return json.loads(cli("learn", "rows", "--json", *options).stdout)["warnings"]
-
-    assert not warnings("--id-field=key", "--feature=h*=lognormal", "--feature=note=ignore", "--feature=key=ignore")
-    assert ["'kee' for --id-field" in text for text in warnings("--id-field=kee")] == [True]
-    assert ["'noet=ignore' has had no effect" in text for text in warnings("--feature=noet=ignore")] == [True]
+    cli(
+        "learn",
+        "rows",
+        "--id-field=key",
+        "--feature=h*=lognormal",
+        "--feature=note=ignore",
+        "--feature=debug=ignore",
+    )
+    assert "'kee'; name one with --id-field" in cli("learn", "rows", "--id-field=kee", status=2).stderr
+    if save != "to_json":
+        assert (
+            "'noet' for --feature; it has 'note'" in cli("learn", "rows", "--feature=noet=ignore", status=2).stderr
+        )
 
 
 def test_a_label_under_its_type_is_told_its_path(cli):

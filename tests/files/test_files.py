@@ -9,6 +9,7 @@ import random
 import re
 import tracemalloc
 
+import pandas as pd
 import pytest
 
 from streamnb.consumers.errors import UsageError
@@ -89,9 +90,9 @@ def test_cells(read, content, options, values):
         ("a,b;label;c,label,d;e\n1,2;3;4,5,6;7\n", "--delimiter"),
         ("age,class\n1,a\n", "no column 'label'.*--label.*'age', 'class'"),
         ('{"age": 1}\n', "no field 'label'.*'age'"),
-        ("v,v,label\n1,2,a\n", "'v' is there twice"),
+        ("v,v,v.1,label\n1,2,3,a\n", "'v.1' is there twice"),
         ("Label,LABEL\n1,2\n", "could be any of"),
-        ("1,2\n3,4\n", "expected a header"),
+        ("1,2\n3,4\n", "looks headerless"),
         ('[{"label": 1},\n{"label"', "line 2: the JSON ends"),
         (b"PK\3\4\0\0", "Excel"),
         ("% Irises\n\n@RELATION iris\n@ATTRIBUTE v REAL\n@DATA\n1,a\n", "an ARFF file"),
@@ -125,7 +126,7 @@ def test_decimals_are_rounded_as_python_rounds_them(read):
 
 
 def test_bad_rows_have_their_line_numbers(read):
-    table = '\nv,label\n"é\né",a\n1,2,3\n'.encode() + b"\n" + b"x" * 2**21 + b"\n1,a\n1\n1,a\n"
+    table = '\nv,label\n"é\né",a\n1,2,3\n'.encode() + b"\n" + b"x" * 2**21 + b"\n1,a\na\n1,a\n"
     assert read(table, lines=True) == {5: "bad_row", 7: "too_large", 9: "bad_row"}
     assert read('{"label": 1}\n\n{oops\n', lines=True) == {3: "not_json"}
     assert read('[\n{"label": "]}"},\n{"v": oops},\n{}]', lines=True) == {3: "not_json"}
@@ -151,54 +152,35 @@ def test_an_infinite_number_costs_its_row_as_in_json(read, cell):
     assert read(f"v,label\nsup,a\n{cell},a\nmin,a\n")[1]["v"] == cell
 
 
-@pytest.mark.parametrize(
-    ("content", "expected"),
-    [
-        ("v,label\n1,NA\n2,EU\n3,NA\n4,\n", "2 rows have 'NA' in the column 'label'"),
-        ("v,label\n1,None\n2,1\n", "1 row has 'None' in the column 'label'"),
-        ("v,label\nNA,a\nEU,a\nAS,a\n", "1 row has 'NA' in the column 'v'"),
-        ("v,label\nNone,a\nLow,a\nHigh,a\n", "1 row has 'None' in the column 'v'"),
-        ("v,label\n-,a\n+,a\n", "1 row has '-' in the column 'v'"),
-    ],
-)
-def test_a_value_that_is_read_as_missing_is_named(read, warnings, content, expected):
-    read(content)
-    assert [expected in warning and "--missing" in warning for warning in warnings] == [True]
-    assert all("v" in event for event in read(content, missing=[""]))
-    assert len(warnings) == 1
+@pytest.mark.parametrize("cells", ["NA EU AS", "None Low High", "- +"])
+def test_a_missing_spelling_among_its_like_is_a_value(read, cells):
+    content = "v,label\n" + "".join(f"{cell},a\n" for cell in cells.split())
+    assert [event["v"] for event in read(content)] == cells.split()
+    assert "v" not in read(content, missing=cells.split()[:1])[0]
 
 
-def test_text_among_numbers_is_named(read, warnings):
-    assert read("v,label\n1.5,a\n(0.25),a\n2,a\n(0.25),a\n7,a\n")[1]["v"] == "(0.25)"
-    assert ["2 rows have text such as '(0.25)'" in warning for warning in warnings] == [True]
+def test_ordinary_gaps_are_missing_and_years_are_names(read):
+    assert read("2020,2019,job,label\nNA,1,?,a\n2,3,Clerk,\n2,n/a,NA,b\n") == [
+        {"2019": 1, "label": "a"},
+        {"2020": 2, "2019": 3, "job": "Clerk"},
+        {"2020": 2, "label": "b"},
+    ]
 
 
-def test_a_row_of_totals_is_named(read, warnings):
-    read("label,v\ntotal,1\npartial,2\ntotal,3\n")
-    read("label,v\na,1\nb,2\nTotal,3\n\n")
-    assert ["'Total', looks like totals" in warning for warning in warnings] == [True]
-
-
-def test_ordinary_gaps_and_names_are_not_warned_of(read, warnings):
-    read("2019,2020,job,label\nNA,1,?,a\n2,3,Clerk,\n2,n/a,NA,b\n")
-    assert not warnings
-
-
-def test_a_row_of_data_taken_for_the_header_is_warned_of(read, warnings):
-    read("5.1,3.5,rose\n7.0,3.2,iris\n5.0,3.1,rose\n", special=["rose"], required={"rose": "--label"})
-    assert ["looks headerless" in warning for warning in warnings] == [True]
+def test_a_row_of_data_is_not_taken_for_the_header(read):
+    with pytest.raises(UsageError, match="line 1: expected a header.*--columns"):
+        read("5.1,3.5,rose\n7.0,3.2,iris\n5.0,3.1,rose\n", special=["rose"], required={"rose": "--label"})
 
 
 @pytest.mark.parametrize("form", ["clean", "german", "tabs", "excel hint"])
 @pytest.mark.parametrize("header", ["absent", "same", "other"])
-def test_columns_names_a_table(read, warnings, form, header):
+def test_columns_names_a_table(read, form, header):
     content = SAVED_AS[form].decode()
     if header == "absent":
         content = re.sub("name.*\n", "", content)
     elif header == "other":
         content = content.replace("amount", "Betrag")
     assert read(content, columns=list(EVENTS[0])) == EVENTS
-    assert len(warnings) == (header == "other")
 
 
 def test_columns_that_do_not_fit(read):
@@ -211,6 +193,19 @@ def test_columns_that_do_not_fit(read):
         read('{"label": 1}', columns=["label"])
 
 
-def test_options_for_tables_are_not_passed_over_in_silence(read, warnings):
-    assert read('{"label": "?"}', missing=["?"]) == [{"label": "?"}]
-    assert ["read without --missing" in warning for warning in warnings] == [True]
+def test_missing_and_decimal_apply_to_json_too(read):
+    line = '{"v": "1.234", "w": {"x": -999, "y": "7"}, "label": "?"}'
+    assert read(line, missing=["?", "-999"], decimal=",") == [
+        {"v": 1234, "w": {"x": None, "y": "7"}, "label": None}
+    ]
+
+
+def test_a_batch_of_long_rows_is_bounded_in_bytes(tmp_path):
+    rows = pd.DataFrame({"v": ["x" * 200_000] * 100, "label": "a"})
+    rows.to_csv(tmp_path / "table.gz", index=False, compression={"method": "gzip", "compresslevel": 1})
+    rows.to_json(tmp_path / "array", orient="records")
+    rows.to_json(tmp_path / "lines", orient="records", lines=True)
+    rows.to_parquet(tmp_path / "parquet")
+    for path in tmp_path.iterdir():
+        sizes = [len(batch.records) for batch in read_batches(str(path), FileFormat())]
+        assert sum(sizes) == 100 and max(sizes) <= (20 if path.name in ("array", "lines") else 64)

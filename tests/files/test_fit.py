@@ -34,25 +34,18 @@ def test_a_file_without_its_header_is_told_so(predict):
     assert predict("1,2,x\n", columns=["age", "v", "user.city"]) == [{"age": 1, "v": 2, "user.city": "x"}]
 
 
-def test_some_known_fields_are_warned_of(predict, warnings):
+def test_some_known_fields_are_enough(predict):
     assert predict("AGE,v.0,v.1,height,sent_at,debug,label\n1,,,,,,\n") == [{"age": 1}]
-    assert [warning.rpartition(": ")[2] for warning in warnings] == ["'user.city'", "'height'"]
+    assert predict('{"v": [3, 4]}') == [{"v": [3, 4]}]
+    assert predict(parquet({"user": [{"city": "Oslo"}]})) == [{"user": {"city": "Oslo"}}]
 
 
-def test_a_file_that_fits_is_not(predict, warnings):
-    predict('{"age": 1, "sent_at": "2025-02-02"}\n{"user": {"city": null}, "v": [3, 4], "label": "a"}\n')
-    predict(parquet({name: [value] for name, value in EVENT.items()}))
-    assert not warnings
-
-
-def test_keys_that_are_tokens(read, warnings):
+def test_keys_that_are_tokens(read):
     predict = functools.partial(
         read, required={}, predictor=taught(MultinomialNB(), [({"win": 1, "cash": 2}, "a")])
     )
-    predict("win,lunch\n1,0\n")
-    assert not warnings
-    predict('{"lunch": 1}')
-    assert len(warnings) == 1
+    assert predict("win,lunch\n1,0\n") == [{"win": 1, "lunch": 0}]
+    assert predict('{"lunch": 1}') == [{"lunch": 1}]  # new words are usual
     with pytest.raises(UsageError, match="no field that the model knows"):
         predict("lunch,noon\n1,0\n")
 

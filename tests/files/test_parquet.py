@@ -77,7 +77,7 @@ def test_nanoseconds_are_read_at_any_depth_without_pandas(tmp_path):
     script = """if True:
         import json
         from streamnb.consumers.files import format, rows
-        print(json.dumps(next(rows.read_batches("rows", format.FileFormat())).records[0][2]))"""
+        print(json.dumps(next(rows.read_batches("rows", format.FileFormat())).records[0].value))"""
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, check=True)
     assert json.loads(done.stdout) == {name: value for name, (_, _, value) in columns.items()}
 

@@ -6,6 +6,8 @@ import random
 
 import pytest
 
+from streamnb.consumers.errors import UsageError
+
 LATER_ROWS = {
     "no other quote": ["win cash", "free prize", "see you"],
     "a quote inside a cell": ["win cash", 'a 5" nail', "see you"],
@@ -36,20 +38,19 @@ def test_an_open_quote_on_the_last_line_or_on_every_line(read):
     assert len(read("label,text\n" + 'a","b\n' * 30_000, lines=True)) == 30_000
 
 
-def test_two_stray_quotes_that_pair_up(read, warnings):
+def test_two_stray_quotes_that_pair_up(read):
     content = 'label,text\na,"Chin up\nb,win\nb,cash\na,he is 6"\nb,now\n'
     assert len(read(content.replace(",", "\t"))) == 5
-    assert len(read(content)) == 2  # it is valid CSV
-    assert ["lines 2 to 5" in warning for warning in warnings] == [True, True]
+    with pytest.raises(UsageError, match="line 2, a pair of quotes joins 4 lines"):
+        read(content)
     assert read('v,w,label\n1,"2,a\n1,2,a\n1",2,a\n', lines=True) == {2: "bad_row"}
     assert read('v\tw\tlabel\n"x\t"y\ta\n') == [{"v": '"x', "w": '"y', "label": "a"}]
 
 
-def test_two_stray_quotes_close_together_are_known_by_the_labels_between(read, warnings):
-    read('label,text\nham,"Dear Al, hello"\nham,"Hi\nwell, bye"\nspam,win\n')
-    assert not warnings
-    read('label,text\nham,"Chin up\nham,he is 6"\nham,now\n')
-    assert ["lines 2 to 3 each look like a row" in warning for warning in warnings] == [True]
+def test_two_stray_quotes_close_together_are_known_by_the_labels_between(read):
+    assert len(read('label,text\nham,"Dear Al, hello"\nham,"Hi\nwell, bye"\nspam,win\n')) == 3
+    with pytest.raises(UsageError, match="line 2, a pair of quotes joins 2 lines"):
+        read('label,text\nham,"Chin up\nham,he is 6"\nham,now\n')
 
 
 def test_a_long_cell_in_a_row_of_the_wrong_width_is_one_reject(read):

@@ -1,0 +1,136 @@
+"""Whatever an export puts around its records, every command finds the same ones."""
+
+import json
+
+import pytest
+
+from streamnb.consumers.errors import UsageError
+
+NAMES = ["Booked", "Payee", "Sum", "Kind"]
+ROWS = [
+    ["03.05.2025", "Mill Bakery", -4.5, "food"],
+    ["04.05.2025", "City Tram", -2.8, "travel"],
+    ["06.05.2025", "Mill Bakery", -6.1, "food"],
+    ["07.05.2025", "Night Bus", -3.2, "travel"],
+]
+COMMANDS = {
+    "learn": (4, {"special": ["Kind"], "required": {"Kind": "--label"}, "label": "Kind"}),
+    "predict": (3, {"special": ["Kind"], "required": {}, "label": None, "known": ["Payee", "Sum"]}),
+    "produce": (3, {"required": {}}),
+}
+ABOVE = {
+    "nothing": "",
+    "pairs": "Account,Everyday\nKind,All\nSum,any\nFrom,01.05.2025\n",
+    "a small table": "Holder,Number,Currency,Branch\nA. Smith,DE00 1234 5678,EUR,North\n\n",
+    "a summary": "Payee,,Total\nAll credits,,0.00\nAll debits,,-16.60\n\n",
+    "one full line": "Statement,01.05.2025,to,31.05.2025\n",
+}
+BELOW = {
+    "nothing": "",
+    "a balance": "New balance,31.05.2025,83.40,EUR\n",
+    "a dated balance": "31.05.2025,Closing balance,83.40\n",
+    "totals": ",Total,-16.60\n",
+    "sums by class": "\nfood,,-10.60\ntravel,,-6.00\n",
+    "a disclaimer": 'Errors excepted\n"Keep this,\nplease"\nNo advice, offer, promise, receipt, or bill\n',
+}
+
+
+def padded(lines, width):
+    return "".join(
+        line + "," * (width - 1 - line.count(",")) * ('"' not in line) + "\n" for line in lines.splitlines()
+    )
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("pad", [False, True])
+@pytest.mark.parametrize(
+    ("above", "below"), [*((name, "nothing") for name in ABOVE), *(("pairs", name) for name in BELOW)]
+)
+def test_blocks_above_and_below_are_no_rows(read, command, pad, above, below):
+    width, options = COMMANDS[command]
+    table = "".join(",".join(map(str, row[:width])) + "\n" for row in [NAMES, *ROWS])
+    content = ABOVE[above] + table + BELOW[below]
+    found = read(padded(content, width) if pad else content, **options)
+    assert found == [dict(zip(NAMES[:width], row, strict=False)) for row in ROWS]
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        "pending,Night Bus,-3.2,travel",
+        "pending,Zoo,-9,fun",
+        "\n08.05.2025,Zoo,,",
+        ",TOTAL,-50,travel",
+        "08.05.2025",
+    ],
+)
+def test_an_odd_last_row_is_still_a_row(read, last):
+    table = "".join(",".join(map(str, row)) + "\n" for row in [NAMES, *ROWS])
+    assert len(read(table + last, **COMMANDS["learn"][1])) == 5
+
+
+def test_a_column_of_prose_is_no_title(read):
+    assert len(read("text\nhello\nwait; then go\nbye\n", special=[], required={})) == 3
+
+
+def test_a_cell_that_is_spelt_like_a_column_begins_no_table(read):
+    assert len(read("kind,label\nlink,a\nlabel,b\nbutton,a\n")) == 3
+
+
+@pytest.mark.parametrize("options", [{}, {"special": [], "required": {}, "label": None}])
+def test_rows_may_have_an_empty_cell_more_or_lack_their_empty_last_ones(read, options):
+    events = [{"n": 1, "label": "a"}, {"n": 2, "label": "b", "note": "x\ny"}, {"n": 3}, {"n": 4}]
+    assert read('n,label,note,ref\n1,a\n2,b,"x\ny"\n3\n4\n', **options) == events
+    assert read('n,label,note\n1,a,,\n2,b,"x\ny",\n3,,,\n4,,,\n', **options) == events
+
+
+def test_a_row_that_lacks_a_cell_in_its_middle_is_rejected(read):
+    assert read("label,n,note\na,1,x\nb,y\nword\na,2,z\n", lines=True) == {3: "bad_row", 4: "bad_row"}
+    assert read("m,n,label\n1,2,0\n3,1\n5,6,1\n", lines=True) == {3: "bad_row"}
+
+
+def test_a_repeated_column_is_one_text_or_several_numbers(read):
+    content = "tag,n,tag,n,tag,label,label\nui,1,slow,2,,a,a\n,3,,4,db,,b\n,5,,,,a,b\n"
+    assert read(content) == [
+        {"tag": "ui\nslow", "n": 1, "n.1": 2, "label": "a"},
+        {"tag": "db", "n": 3, "n.1": 4, "label": "b"},
+        {"n": 5, "label": ["a", "b"]},
+    ]
+
+
+RECORDS = [{"text": "a {brace", "tags": [{"id": 1}], "label": "a"}, {"text": 'a "quote"', "label": "b"}]
+USERS = [{"name": "Al"}, {"name": "Bo"}]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("copies", [1, 20_000])
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda records: {"count": 2, "cases": records, "next": None},
+        lambda records: {"users": USERS, "links": {"self": ["x"]}, "data": {"cases": records}, "errors": []},
+    ],
+    ids=["plain", "nested"],
+)
+def test_records_in_a_wrapper(read, wrap, indent, copies):
+    assert read(json.dumps(wrap(RECORDS * copies), indent=indent)) == RECORDS * copies
+
+
+@pytest.mark.parametrize("options", [{"known": ["text"]}, {}])
+def test_a_wrapper_is_found_with_no_label(read, options):
+    records = [{"text": "a"}]
+    assert read(json.dumps({"cases": records, "page": 1}), required={}, **options) == records
+
+
+@pytest.mark.parametrize(
+    "events", [[{"label": "a", "items": USERS}], [{"fields": RECORDS}, {"fields": RECORDS, "label": "a"}]]
+)
+def test_an_event_with_a_list_is_no_wrapper(read, events):
+    assert read("\n".join(map(json.dumps, events))) == events
+
+
+@pytest.mark.parametrize("padding", [0, 60])
+def test_two_lists_that_could_be_meant(read, padding):
+    first = RECORDS + [{"text": "x" * 100_000, "label": "a"}] * padding
+    with pytest.raises(UsageError, match="could be any of 'train.*'test"):
+        read(json.dumps({"train": first, "test": RECORDS}))
