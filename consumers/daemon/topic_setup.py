@@ -1,4 +1,4 @@
-"""What the topics must be like. What the cluster will not tell or set is a warning, not an error."""
+"""What the topics must be like. A setting that the cluster does not show or take gets only a warning."""
 
 from ..clock import Clock
 from ..errors import ConsumerError, UsageError

@@ -8,13 +8,14 @@ from streamnb import SnapshotError
 from streamnb._hosting import label_text
 
 from ..decisions.score import missing_positive
-from ..errors import ConsumerError, Interruption
+from ..errors import ConsumerError, Interruption, UsageError
 from ..monitoring.monitor import Monitor
 from ..web.predictor import Predictor
 from .sources import Loaded, Source
 
 log = logging.getLogger("streamnb")
 
+_OTHER_RULE = "the daemon does not run this rule with this --positive"
 _UNKNOWN = object()  # a version that differs from every other
 
 
@@ -75,10 +76,11 @@ class Replica:
             monitor.restore(number, shard.sections, shard.renames)
             predictor.fields = self._given_fields.filled(shard.identity)
         has_rule = not shards or predictor.decider.restore(shards.values())
+        if not has_rule and not self._loads:
+            raise UsageError(f"{_OTHER_RULE}, so it has saved no threshold: give the daemon's decision options")
         predictor.served.model = loaded.model
         problems = {
-            "rule": not has_rule
-            and "the daemon does not run this rule with this --positive, so nothing is acted on",
+            "rule": not has_rule and f"{_OTHER_RULE} any more, so nothing is acted on",
             "positive": missing_positive(predictor.decider.positive, set(map(label_text, loaded.model.classes_))),
             "empty": None,
         }

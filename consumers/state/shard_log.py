@@ -1,14 +1,14 @@
 """The layout of shards in a compacted topic, and which one counts. No I/O.
 
-deed/RANDOM                 an empty shard; while there are no others, the first says whose topic this is
+deed/RANDOM                 an empty shard. Until a shard is saved, the first of these says whose topic this is
 claim/P                     its offset gives the epoch of partition P's next owner
 chunk/P/EPOCH/GENERATION/I  a piece of a shard
 manifest/P/EPOCH/GENERATION written after its chunks: their number and hash
 
 Compaction keeps each key's last write, so fresh keys stop a stalled owner from replacing a newer shard.
 
-Records that were copied to a new topic have lower offsets, so a new claim's offset could rank below their epochs.
-An epoch is therefore ERA * n + the offset, and n goes up once a record is seen to lie before its own claim.
+Copying the records to a new topic lowers their offsets, so a new claim could rank below the copied epochs. An epoch
+is therefore ERA * n + the offset. A chunk that lies before its own claim's offset must be a copy, and raises n.
 """
 
 import hashlib

@@ -62,7 +62,7 @@ def test_the_state_topic_is_re_created_under_a_worker(group, restored):
     group.send(events[:40])
     commits = []
     worker = group.daemon(
-        connect=connecting_with(commit=lambda commit, offsets: commits.append(offsets) or commit(offsets))
+        connect=connecting_with(commit=lambda commit, *given: commits.append(given[0]) or commit(*given))
     )
 
     def saved(count):

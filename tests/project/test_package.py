@@ -1,22 +1,12 @@
 """The sdist builds a wheel that works outside the checkout."""
 
 import json
-import os
 import shutil
-import subprocess
-import sys
 
 import pytest
 
 from tests.manual import ROOT
-
-
-def python(folder, *arguments, **env):
-    done = subprocess.run(
-        [sys.executable, *arguments], cwd=folder, env=os.environ | env, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
-    return done.stdout
+from tests.project.programs import python
 
 
 @pytest.mark.slow
