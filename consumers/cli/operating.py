@@ -68,7 +68,7 @@ def export(
             shards = _from_topic(str(store.state_topic), kafka)
             whole = backup.of_workers(shards) if checkpoint else backup.summed(shards)
         if checkpoint:
-            write_atomically(checkpoint, backup.parts_of(whole, _waiting_in(state, whole)))
+            write_atomically(checkpoint, backup.parts_of(whole, _waiting_in(state, whole)), 0o600)
         destination.save(whole.model)
     for path in filter(None, (checkpoint, save)):  # only now, since printing ends the command if nobody reads
         display.say_saved(whole.model, path)

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from typing import NamedTuple
 
 from ..records import Offsets
+from ..sections import updated
 from ..state.shard import ShardStore
 from .live_shard import LiveShard
 from .runtime import Runtime
@@ -58,7 +59,7 @@ class Checkpointer:
         for number, live in dirty.items():
             live.shard.saved_at = now
             live.prepare_checkpoint()
-            live.shard.sections |= self._sections(number)
+            live.shard.sections = updated(live.shard.sections, self._sections(number))
             frozen[number] = live.shard.frozen()
             live.dirty = False
         offsets = {p: offset for live in shards.values() for p, offset in live.shard.offsets.items()}

@@ -155,7 +155,7 @@ class Session:
         self._held.take(shards, starts)
         for number, shard in shards.items():
             self._monitor.restore(number, shard.sections, shard.renames)
-            self._table.restore(shard.sections, shard.offsets)
+            self._table.restore(shard.sections)
         if shards:
             self._decider.restore(shards.values())
         self._source.read_from(self._held.positions())

@@ -9,6 +9,7 @@ import msgspec
 from streamnb._hosting import Model, arguments_of, quote
 
 from ..errors import ConsumerError
+from ..sections import each_of, pack
 from .decoding import Event
 
 log = logging.getLogger("streamnb")
@@ -82,10 +83,13 @@ class Table:
 
     def sections(self) -> dict[str, bytes]:
         """For a checkpoint."""
-        return {_SECTION: msgspec.msgpack.encode(self._seen)} if self._seen else {}
+        return {_SECTION: pack(self._seen)} if self._seen else {}
 
-    def restore(self, sections: Mapping[str, bytes], partitions: Iterable[object]) -> None:
-        """Only a shard's own partitions: what it saved of others may be out of date."""
-        own = {str(partition) for partition in partitions}
-        saved = msgspec.msgpack.decode(sections.get(_SECTION, b"\x80"), type=dict[str, _Seen])
-        self._seen |= {where: seen for where, seen in saved.items() if where.partition(" ")[0] in own}
+    def restore(self, sections: Mapping[str, bytes]) -> None:
+        """A worker also saves what it knew of partitions that it no longer has, so the fuller account counts."""
+        for saved in each_of(_SECTION, sections):
+            for where, seen in msgspec.convert(saved, dict[str, _Seen]).items():
+                accounts = seen, self._seen.get(where, seen)
+                self._seen[where] = max(
+                    accounts, key=lambda each: (each.snapshot_end is not None, len(each.columns))
+                )

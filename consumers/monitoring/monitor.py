@@ -18,7 +18,7 @@ from ..events.answers import encode
 from ..events.reserved_fields import ReservedFields
 from ..outcome import LABEL_OUTCOMES, Outcome
 from ..records import Reject
-from ..sections import pack, unpack
+from ..sections import each_of, pack
 from .advice import Advisor
 from .health import Health
 from .history import History
@@ -159,11 +159,11 @@ class Monitor:
 
     def restore(self, shard: int, sections: Mapping[str, bytes], renames: Mapping[str, Any] | None = None) -> None:
         """The shard was loaded. `renames` leads from the names that classes once had to the classes."""
-        scores, advice = unpack(sections[SECTION]) if SECTION in sections else (None, [])
+        saved = each_of(SECTION, sections)
         names = {old: label_text(new) for old, new in (renames or {}).items()}
         with self._lock:
-            self._advisor.restore(advice)
-            self._scoreboard.restore(shard, scores, lambda name: names.get(name, name))
+            self._advisor.restore([told for _, advice in saved for told in advice])
+            self._scoreboard.restore(shard, [scores for scores, _ in saved], lambda name: names.get(name, name))
             self._scoreboard.review()
 
     def drop(self, shard: int) -> None:

@@ -169,25 +169,23 @@ class Scoreboard:
         whole = _sum([account.loaded, self._summed(account)])
         return [self._positive, whole.state(), self._recent.state(), self._curve, self._curve_step]
 
-    def restore(self, shard: int, state: Any, renamed: Callable[[str], str]) -> None:
-        """`state` is None if nothing was saved. Of several shards, the one that had seen most gives the window."""
+    def restore(self, shard: int, states: list[Any], renamed: Callable[[str], str]) -> None:
+        """There are several states if workers' shards became one. The one that had seen most gives the window."""
         self.drop(shard)
         self._released = Tally()
         if not self._accounts:
             self._recent, self._curve, self._curve_step = Recent(self._codes), [], _FIRST_CURVE_STEP
-        if state is None:
-            self._account(shard)
-            return
-        positive, whole, window, curve, curve_step, *_ = state
-        loaded, recent = Tally.from_state(whole, renamed), Recent(self._codes)
-        self._accounts[shard] = _Account(loaded)
-        same_scores = (positive and renamed(positive)) == self._positive
-        if not same_scores:
-            loaded.forget_scores()
-        recent.restore(window, renamed, same_scores)
-        if recent.scored >= self._recent.scored:
-            self._recent = recent
-            self._curve, self._curve_step = curve, curve_step
+        account = self._account(shard)
+        for positive, whole, window, curve, curve_step, *_ in states:
+            loaded, recent = Tally.from_state(whole, renamed), Recent(self._codes)
+            same_scores = (positive and renamed(positive)) == self._positive
+            if not same_scores:
+                loaded.forget_scores()
+            account.loaded.add(loaded)
+            recent.restore(window, renamed, same_scores)
+            if recent.scored >= self._recent.scored:
+                self._recent = recent
+                self._curve, self._curve_step = curve, curve_step
 
     def drop(self, shard: int) -> None:
         if account := self._accounts.pop(shard, None):

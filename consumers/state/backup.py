@@ -17,6 +17,7 @@ from streamnb._hosting import Model, merged, seal, unseal
 from ..engine.waiting.entries import decode, encode, encode_entry
 from ..errors import ConsumerError, UsageError
 from ..kafka.ports import re_created
+from ..sections import joined
 from .shard import FORMAT_VERSION, MAGIC, Shard
 
 _PART = "shard/"
@@ -84,9 +85,8 @@ class Backup:
 
     def whole(self) -> Shard:
         whole = Shard.from_bytes(self._data)
-        parts = self.parts()
-        if parts:
-            whole.sections = parts[min(parts)].sections
+        if parts := self.parts():
+            whole.sections = joined([p.sections for p in sorted(parts.values(), key=lambda p: -(p.saved_at or 0))])
         if whole.sections.pop(_CARRIES, None) is not None:
             whole.carried = self._waiting
         return whole

@@ -37,7 +37,7 @@ class StateDir:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
+        self.path.mkdir(0o700, parents=True, exist_ok=True)
         lock = filelock.FileLock(self.path / "lock")
         try:
             lock.acquire(blocking=False)
@@ -77,7 +77,9 @@ class StateDir:
         if damaged and at < math.inf:
             raise ConsumerError(f"every checkpoint that {self.path} has from then or earlier is damaged")
         if damaged:
-            raise ConsumerError(f"every checkpoint in {self.path} is damaged; remove them to learn from the start")
+            raise ConsumerError(
+                f"every checkpoint in {self.path} is damaged; remove them, and --load a backup or give --start-at"
+            )
         return None
 
     def save(self, number: int, data: bytes) -> float:
@@ -85,7 +87,8 @@ class StateDir:
         generation = int(older[-1].stem.partition("-")[2]) + 1 if older else 1
         file = self.path / f"checkpoint-{generation:012d}.shard"
         try:
-            write_atomically(file, data)
+            # Readable by whoever may read the directory, such as a replica's user.
+            write_atomically(file, data, 0o600 | self.path.stat().st_mode & 0o044)
             self._thin([*older, file])
         except OSError as error:
             raise ConsumerError(f"cannot save a checkpoint in {self.path}: {error.strerror}") from None

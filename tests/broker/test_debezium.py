@@ -77,6 +77,7 @@ def test_the_model_equals_the_table_after_changes_and_a_kill(job):
             job.options |= {"envelope": "debezium", "topic": f"{wrapped}.public.big"}
             daemon = job.spawn(http=True)
             database.sql(LARGE_NOTE)
+            churn("generated")
             churn("big")
             daemon.until(lambda status: status["skipped"] > 0)
             churn("big")
@@ -84,7 +85,6 @@ def test_the_model_equals_the_table_after_changes_and_a_kill(job):
             daemon.wait()
             churn("big")
             churn("small")
-            churn("generated")
             # The last change of all, so once its tombstone is there, so is the rest.
             database.sql("DELETE FROM keys_only WHERE id = 3")
             for prefix in connectors:

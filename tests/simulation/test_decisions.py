@@ -91,6 +91,9 @@ def test_a_rule_keeps_its_history(folder, rule, change):
     after.run()
     first, second = (process.daemon.monitor.status()["rule"] for process in (before, after))
     assert first == second and first["threshold"] is not None
+    if change != "rename":
+        deployment.send_labelled(payments(2, 1000))
+        assert deployment.run(**changes)["lifetime"]["learned"] == 1002
 
 
 def test_an_answer_names_the_last_checkpoint_before_it(folder):

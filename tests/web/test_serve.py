@@ -38,14 +38,19 @@ def test_a_damaged_file_leaves_the_last_good_model_serving(tmp_path):
 
 def test_it_waits_for_a_first_checkpoint_and_writes_nothing(tmp_path):
     store = StateDir(tmp_path / "state")
-    with Process(tmp_path, "serve", "--state-dir", store.path, "--budget", 0.1, http=True) as replica:
+    with Process(tmp_path, "serve", "--state-dir", store.path, http=True) as replica:
         replica.until(lambda status: "first checkpoint" in "".join(status["warnings"]))
         assert replica.client.post("/predict", json={}).status_code == replica.get("/readyz").status_code == 503
         store.path.mkdir()
         store.save(0, Shard(saying("first"), {}).to_bytes())
-        (warning,) = replica.until(lambda status: status["ready"])["warnings"]
-        assert "nothing is acted on" in warning
+        replica.until(lambda status: status["ready"])
         store.save(0, Shard(saying("second"), {}).to_bytes()[:-1])
         replica.until(lambda status: status["replica"]["is_stale"])
         assert prediction(replica) == "first"
         assert sorted(store.path.iterdir()) == store.files()
+
+
+def test_a_rule_that_the_daemon_does_not_run_is_refused(tmp_path):
+    StateDir(tmp_path).save(0, Shard(saying("first"), {}).to_bytes())
+    with Process(tmp_path, "serve", "--state-dir", tmp_path, "--budget", 0.1, http=True) as replica:
+        assert "does not run this rule" in replica.ends_with(2)
