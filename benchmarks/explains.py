@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from streamnb import CalibratedNB
+import streamnb
 
 from .data import load
 from .measure import table
@@ -22,7 +22,7 @@ CASES = {
 
 
 def taught(samples):
-    model = CalibratedNB()
+    model = streamnb.CalibratedNB()
     for x, y in samples:
         model.learn_one(x, y)
     return model
