@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from streamnb._hosting import Model, quote
+from streamnb._hosting import Model, event_fields_of, quote
 
 from ..backtest.options import BacktestOptions
 from ..decisions.options import RuleOptions
@@ -50,6 +50,10 @@ def compare(
         raise UsageError("--load fixes the kind of model, so name what to compare with --candidate")
     candidates = [(text, *_model_of(text, shared)) for text in candidate or _USUAL_CANDIDATES]
     check_outputs({"--report": report}, [*files, config, *(options.load for _, options, _ in candidates)])
+    remembered = {fields.defaulting_to(model) for _, _, model in candidates if event_fields_of(model)["label"]}
+    if len(remembered) > 1:
+        raise UsageError("the models remember different fields, so give --label, --id-field and --time-field")
+    fields = remembered.pop() if remembered else fields
     trials = [Trial(model, fields, labels, rule, text) for text, _, model in candidates]
     with display.progress(lambda: f"{trials[-1].monitor.events:,} events"):
         run_trials(trials, files, fields, reading)

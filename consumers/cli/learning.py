@@ -84,9 +84,11 @@ def learn(
     )
     stopping = threading.Event()
     with ModelDestination(save) as destination, contextlib.ExitStack() as stack:
+        learner = build_model(model)
+        fields = fields.defaulting_to(learner)
         # Reasons take long, and only the answers show them.
         given = AnswersFile(fields.id_field is not None, Decider(rule).rule is not None) if answers else None
-        trial = Trial(build_model(model), fields, labels, rule if given else replace(rule, reasons=None), "", given)
+        trial = Trial(learner, fields, labels, rule if given else replace(rule, reasons=None), "", given)
         # A signal is how an endless pipe ends. Part of a file, though, must not replace a whole model.
         if any(map(is_pipe, files)):
             stack.enter_context(stopped_by_signals(stopping))

@@ -41,6 +41,7 @@ def predict(
     check_outputs({}, [model_file, file, config])
     decisions.require_fixed_rule()
     model = load_model(model_file)
+    fields = fields.defaulting_to(model)
     decisions.require_positive_in(model)
     decider, form = Decider(decisions), reading.format(fields.paths, met_paths(model), {}, predictor=model)
     gc.freeze()  # all so far lives to the end, and would only slow each collection

@@ -62,7 +62,9 @@ class Trial:
         self.needs_order = bool(fields.time_field or labels.waits or forgets(model))
         self._answers = answers
         stages = [answers.note_labels] if answers else []
-        self._backtest = Backtest(self.served, file_reader(fields), decider.if_needed(), labels, stages)
+        reader = file_reader(fields)
+        reader.read_for([model])
+        self._backtest = Backtest(self.served, reader, decider.if_needed(), labels, stages)
 
     def learn(self, records: list[Record], rows: RowNumbers) -> list[Reject]:
         return self._watched(lambda: self._backtest.learn(records), rows)

@@ -6,6 +6,7 @@ from typing import Any
 from streamnb import CalibratedNB
 from streamnb._hosting import Model
 
+from ..errors import UsageError
 from ..state.backup import read_model_or_backup
 from .daemon import Daemon
 from .options import Options
@@ -26,12 +27,15 @@ class Consumer:
             self._options.check_labels()
         if model is None:
             model = read_model_or_backup(Path(load))[0] if (load := self._options.load) else CalibratedNB()
+        if not issubclass(type(model), Model):  # to isinstance, a river pipeline is its last step
+            raise UsageError(f"the consumer checkpoints streamnb models only, not {type(model).__name__}")
         self.model = model
-        self._daemon = Daemon(model, self._options)  # it refuses what it can now, and has a status before `run`
+        # It refuses what it can now, and has a status before `run`.
+        self._daemon = Daemon(model, self._options.defaulting_to(model))
 
     def run(self) -> dict[str, Any]:
         """Run until `stop`, SIGTERM, Ctrl-C or, with `until_end`, the end. Returns the run's report."""
-        options, remembered = recall(self._options)
+        options, remembered = recall(self._options, model=self.model)
         if remembered is not None and not self._is_given:
             self.model = remembered
         self._daemon = Daemon(self.model, options)

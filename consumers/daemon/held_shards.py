@@ -63,6 +63,7 @@ class HeldShards:
 
     def take(self, shards: dict[int, Shard], starts: Offsets) -> None:
         options, context, folder = self._options, self._context, self._context.waiting
+        context.reader.read_for([*(shard.model for shard in shards.values()), context.served.model])
         for number, shard in shards.items():
             settings = options.label_settings()
             labels = LabelFilter(settings, shard.renames)

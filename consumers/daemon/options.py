@@ -100,8 +100,6 @@ class Options(
         )
 
     def check_model(self, model: Model) -> None:
-        if not issubclass(type(model), Model):  # to isinstance, a river pipeline is its last step
-            raise UsageError(f"the consumer checkpoints streamnb models only, not {type(model).__name__}")
         if self.state_topic and (problem := why_inexact(model, self.time_field is not None)):
             raise UsageError(f"--state-topic needs a model that merges exactly, but {problem}")
         if self.envelope == "debezium" and not self.time_field and forgets_by_time(model, False):

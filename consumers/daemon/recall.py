@@ -19,13 +19,21 @@ from .options import Options
 Connect = Callable[[str, str, Mapping[str, Any]], ports.Client]
 
 
-def recall(given: Options, connect: Connect = ports.connect) -> tuple[Options, Model | None]:
-    """The options with the unnamed ones filled in, and an empty model with the state's settings, if any."""
-    backup = read_model_or_backup(Path(given.load))[1] if given.load else None
+def recall(
+    given: Options, connect: Connect = ports.connect, model: Model | None = None
+) -> tuple[Options, Model | None]:
+    """The options with the unnamed ones filled in, and an empty model with the state's settings, if any.
+
+    A new state has the fields of the model that it begins from: that of --load, or else `model`.
+    """
+    model, backup = read_model_or_backup(Path(given.load)) if given.load else (model, None)
     saved = _in_directory(StateDir(given.state_dir)) if given.state_dir else _in_topic(given, connect)
     if saved is None and backup is not None:
         saved = backup.whole()
-    options = given if saved is None else given.continuing(saved.identity)
+    if saved is not None:
+        options = given.continuing(saved.identity)
+    else:
+        options = given if model is None else given.defaulting_to(model)
     options.check_labels()
     return options, None if saved is None else empty_like(saved.model)
 

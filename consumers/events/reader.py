@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from streamnb._hosting import quote
+from streamnb._hosting import Model, quote, remember_event_fields
 
 from ..cases import Case, Change, Event, LateLabel, Refusal
 from ..errors import Rejected
@@ -30,6 +30,12 @@ class CaseReader:
         self._label, self._time_field, self._id_field = fields.label, fields.time_field, fields.id_field
         self._has_flat_label = "." not in fields.label
         self._good_labels: set[str] = set()
+
+    def read_for(self, models: list[Model]) -> None:
+        """The models that learn these events remember how they were read."""
+        for model in models:
+            remember_event_fields(model, label=self._label, id_field=self._id_field, time_field=self._time_field)
+        self.times.keep_guess_in(models)
 
     def event(self, partition: Partition, record: Record) -> Case:
         body = self._decode(partition, record)

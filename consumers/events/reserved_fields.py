@@ -6,9 +6,9 @@ import decimal
 import enum
 import re
 import uuid
-from typing import Any
+from typing import Any, Self
 
-from streamnb._hosting import is_missing, native, quote
+from streamnb._hosting import Model, event_fields_of, is_missing, native, quote
 
 from ..errors import Rejected
 from ..options import MODEL, OptionGroup, option
@@ -73,6 +73,15 @@ class LabelField(OptionGroup):
 class ReservedFields(LabelField):
     time_field: str | None = option(None, "The event's time, for --half-life.", "PATH", MODEL)
     id_field: str | None = option(None, "An id that is passed on as event_id.", "PATH", MODEL)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("time_field", "id_field"):  # an empty path says "none", whatever a model remembers
+            object.__setattr__(self, name, getattr(self, name) or None)
+
+    def defaulting_to(self, model: Model) -> Self:
+        """With the fields that the model was learnt with, for those that were not named."""
+        return self.filled(event_fields_of(model))
 
     @property
     def paths(self) -> list[str]:

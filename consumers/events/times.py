@@ -5,7 +5,7 @@ import datetime
 import re
 from typing import Any
 
-from streamnb._hosting import as_seconds, quote
+from streamnb._hosting import Model, as_seconds, event_fields_of, quote, remember_event_fields
 
 from ..errors import Rejected
 
@@ -26,6 +26,18 @@ class TimeColumn:
     def __init__(self) -> None:
         # 20250115 is a date, unless the field counts from some start of its own, and passes it on the way.
         self._is_counter: bool | None = None
+        self._models: list[Model] = []
+
+    def keep_guess_in(self, models: list[Model]) -> None:
+        """Go by what any of them remembers. They save the guess, so that a later run reads times as this one."""
+        guesses = [self._is_counter, *(event_fields_of(model)["time_is_counter"] for model in models)]
+        self._models = models
+        self._settle(next((guess for guess in guesses if guess is not None), None))
+
+    def _settle(self, is_counter: bool | None) -> None:
+        self._is_counter = is_counter
+        for model in self._models:
+            remember_event_fields(model, time_is_counter=is_counter)
 
     def seconds(self, value: Any) -> float:
         try:
@@ -42,10 +54,11 @@ class TimeColumn:
     def _of_number(self, number: float) -> float:
         """One from 1e11 up is in milli-, micro- or nanoseconds, unless its digits spell a date."""
         if not self._is_counter and (date := _of_digits(number)) is not None:
-            self._is_counter = False
+            if self._is_counter is None:
+                self._settle(False)
             return date
         if self._is_counter is None and 0 < number < 1e9:
-            self._is_counter = True
+            self._settle(True)
         elif self._is_counter is False and _DAYS[0] <= number < _DAYS[1]:
             raise ValueError("no such day")
         while abs(number) >= 1e11:

@@ -74,11 +74,10 @@ class Replica:
         self._shards = list(shards)
         for number, shard in shards.items():
             monitor.restore(number, shard.sections, shard.renames)
-            predictor.fields = self._given_fields.filled(shard.identity)
         has_rule = not shards or predictor.decider.restore(shards.values())
         if not has_rule and not self._loads:
             raise UsageError(f"{_OTHER_RULE}, so it has saved no threshold: give the daemon's decision options")
-        predictor.served.model = loaded.model
+        predictor.fields, predictor.served.model = self._given_fields.defaulting_to(loaded.model), loaded.model
         problems = {
             "rule": not has_rule and f"{_OTHER_RULE} any more, so nothing is acted on",
             "positive": missing_positive(predictor.decider.positive, set(map(label_text, loaded.model.classes_))),

@@ -13,6 +13,7 @@ from streamnb._hosting import (
     from_payload,
     frozen,
     quote,
+    remember_event_fields,
     seal,
     settings_differ,
     to_payload,
@@ -107,7 +108,9 @@ class Shard:
             with distrusted():
                 payload = to_payload(migration.upgraded_checkpoint(payload))
         header = from_payload(payload, Header)
-        changed: dict[str, Any] = {"offsets": dict(header.offsets), "model": from_bytes(header.model)}
+        model, paths = from_bytes(header.model), ("label", "id_field", "time_field")
+        remember_event_fields(model, **{name: header.identity.get(name) for name in paths})
+        changed: dict[str, Any] = {"offsets": dict(header.offsets), "model": model}
         return cls(**msgspec.structs.asdict(header) | changed)
 
     def adopt(self, identity: dict[str, Any], template: Model, what: str = "the saved state") -> None:

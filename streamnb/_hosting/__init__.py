@@ -11,7 +11,6 @@ from .._reports.summary import summarise as summarise
 from .._storage.container import distrusted as distrusted
 from .._storage.container import from_payload as from_payload
 from .._storage.container import to_payload as to_payload
-from .._storage.contents import EventFields as EventFields
 from .._storage.envelope import NewerFormat as NewerFormat
 from .._storage.envelope import seal as seal
 from .._storage.envelope import unseal as unseal

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
+import msgspec
+
 from .. import _public  # noqa: F401  # registers every kind
 from .._core.values import label_text
 from .._models.base import Model
-from .._storage.contents import EventFields
 
 __all__ = [
     "arguments_of",
@@ -37,13 +38,14 @@ def arguments_of(model: Model) -> dict[str, Any]:
     return model._arguments()
 
 
-def event_fields_of(model: Model) -> EventFields:
-    return model._event_fields
+def event_fields_of(model: Model) -> dict[str, Any]:
+    """`label`, `id_field`, `time_field` and `time_is_counter`, each None if the model does not know it."""
+    return msgspec.structs.asdict(model._event_fields)
 
 
-def remember_event_fields(model: Model, fields: EventFields) -> None:
+def remember_event_fields(model: Model, **changes: Any) -> None:
     """They are saved with the model, and pass to its copies and merges."""
-    model._event_fields = fields
+    model._event_fields = msgspec.structs.replace(model._event_fields, **changes)
 
 
 def empty_like(model: Model, **changes: Any) -> Model:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from .._core.state import Keys, ModelState, Part
 
@@ -44,10 +45,8 @@ class EventFields(Struct, frozen=True, forbid_unknown_fields=True):
     time_is_counter: bool | None = None  # whether 20250115 is a count there, and not a date
 
     def completed_by(self, other: "EventFields") -> "EventFields":
-        time_field = self.time_field or other.time_field
-        guesses = [one.time_is_counter for one in (self, other) if one.time_field == time_field]
-        guess = next((guess for guess in guesses if guess is not None), None)
-        return EventFields(self.label or other.label, self.id_field or other.id_field, time_field, guess)
+        pairs = zip(astuple(self), astuple(other), strict=True)
+        return EventFields(*(theirs if ours is None else ours for ours, theirs in pairs))
 
 
 class Snapshot(Part):

@@ -11,6 +11,7 @@ import pytest
 from river import datasets
 
 import streamnb
+from streamnb._hosting import remember_event_fields
 from streamnb.consumers import ConsumerError, DecoderUnavailable
 from tests.broker.cluster import assert_equal_models, labelled, offline, one_client
 from tests.streams import assert_same, taught
@@ -200,6 +201,7 @@ def test_networks_and_the_ensemble_go_on_after_a_restart(job, cli, kind, name):
         cli(*job.flags(model=kind, until_end=True))
     found = job.exported()
     samples = [({key: event[key] for key in event if key != "label"}, event["label"]) for event in events]
+    remember_event_fields(found, label=None)
     assert (type(found).__name__, found.to_bytes()) == (name, taught(found.clone(), samples).to_bytes())
 
 

@@ -12,6 +12,7 @@ import pytest
 from sklearn import metrics
 
 import streamnb
+from streamnb._hosting import remember_event_fields
 from streamnb._models.base import Model
 from tests.streams import assert_same, probes, stream, taught
 
@@ -35,6 +36,7 @@ def test_the_report_agrees_with_scikit_learn(cli):
         model.learn_one(x, y)
     labels = [y for _, y in SAMPLES]
     truth, (predicted, chances) = labels[1:], zip(*guesses[1:], strict=True)
+    remember_event_fields(model, label="label")
     assert streamnb.load("m").to_bytes() == model.to_bytes()
     assert (report["events"], report["learned"], report["rejected"]) == (300, 300, 0)
     assert report["accuracy"] == pytest.approx(metrics.accuracy_score(truth, predicted))

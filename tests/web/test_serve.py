@@ -3,7 +3,7 @@
 import signal
 
 import streamnb
-from streamnb._hosting import write_atomically
+from streamnb._hosting import remember_event_fields, write_atomically
 from streamnb.consumers.state.shard import Shard
 from streamnb.consumers.state.state_dir import StateDir
 from tests.streams import taught
@@ -54,3 +54,20 @@ def test_a_rule_that_the_daemon_does_not_run_is_refused(tmp_path):
     StateDir(tmp_path).save(0, Shard(saying("first"), {}).to_bytes())
     with Process(tmp_path, "serve", "--state-dir", tmp_path, "--budget", 0.1, http=True) as replica:
         assert "does not run this rule" in replica.ends_with(2)
+
+
+def test_each_model_file_brings_its_own_fields(tmp_path):
+    def save(id_field):
+        remember_event_fields(model := saying(id_field), id_field=id_field)
+        model.save(tmp_path / "m")
+
+    def event_id(replica):
+        return replica.client.post("/predict", json={"a": 1, "b": 2}).raise_for_status().json()["event_id"]
+
+    save("a")
+    with Process(tmp_path, "serve", tmp_path / "m", http=True) as replica:
+        replica.until(lambda status: status["ready"])
+        assert event_id(replica) == 1
+        save("b")
+        replica.until(lambda status: prediction(replica) == "b")
+        assert event_id(replica) == 2
