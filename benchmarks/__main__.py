@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import warnings
 from pathlib import Path
 
 SECTIONS = [
@@ -30,6 +29,5 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"unknown section {unknown.pop()!r}")
-    warnings.filterwarnings("ignore", ".* spoils the field's variance")  # true of Shuttle, but not the subject
     for section in options.sections or SECTIONS:
         importlib.import_module(f"benchmarks.{section}").run(options)

@@ -1,16 +1,16 @@
 """What the decision options add to an answer."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
-from streamnb._hosting import Guess, Model, label_text, reasons_for
+from streamnb._hosting import Guess, Model, has_evidence, label_text, reasons_for, unseen_chance
 
 from ..options import iso_time
 from ..sections import pack, unpack
 from ..state.shard import Shard
 from .options import DecisionOptions, RuleOptions
-from .rules import Budget, Rule, TargetPrecision
+from .rules import NO_EVIDENCE, Budget, Rule, TargetPrecision
 from .score import class_name, positive_class
 
 log = logging.getLogger("streamnb")
@@ -26,7 +26,7 @@ class Decider:
         self.positive = options.positive_name
         self.rule = _new_rule(options)
         self.checkpoint: str | None = None
-        self._has_warned = False
+        self._has_said_so = False
         self._top = options.top if isinstance(options, DecisionOptions) else None
         self._reasons = options.reasons if isinstance(options, DecisionOptions) else None
 
@@ -36,11 +36,11 @@ class Decider:
 
     def decide(self, model: Model, event: Any, guess: Guess) -> dict[str, Any]:
         """For the stream's next event. The model must be as it was when it guessed."""
-        return self._additions(model, event, guess, self.rule.act if self.rule else None)
+        return self._additions(model, event, guess, True)
 
     def preview(self, model: Model, event: Any, guess: Guess) -> dict[str, Any]:
         """For any other event. The rule stays as it is."""
-        return self._additions(model, event, guess, self.rule.would_act if self.rule else None)
+        return self._additions(model, event, guess, False)
 
     def learn(self, label: Any, guess: Guess) -> None:
         if self.rule is not None and guess[0] is not None:
@@ -52,16 +52,17 @@ class Decider:
             return class_name(guess[0], guess[1])
         return positive_class(self.positive, guess[1])
 
-    def _additions(
-        self, model: Model, event: Any, guess: Guess, acts: Callable[[float], bool] | None
-    ) -> dict[str, Any]:
+    def _additions(self, model: Model, event: Any, guess: Guess, moves_rule: bool) -> dict[str, Any]:
         probabilities, scored = guess[1], self.scored_class(guess)
         additions: dict[str, Any] = {}
         if self._top:
             likeliest = sorted(probabilities, key=probabilities.__getitem__, reverse=True)[: self._top]
             additions["probabilities"] = {name: probabilities[name] for name in likeliest}
-        if acts is not None:
-            additions["act"] = scored in probabilities and acts(probabilities[scored])
+        if (rule := self.rule) is not None:
+            additions["act"] = False
+            if scored in probabilities and len(probabilities) > 1 and rule.allows_for(unseen_chance(model)):
+                score = probabilities[scored] if has_evidence(model, event) else NO_EVIDENCE
+                additions["act"] = rule.act(score) if moves_rule else rule.would_act(score)
         if self._reasons and additions.get("act", True):
             additions["reasons"] = reasons_for(model, event, probabilities, scored, self._reasons)
             additions["checkpoint"] = self.checkpoint
@@ -91,9 +92,9 @@ class Decider:
                 positive = label_text(newest.renames[positive])
             if fits := (name, positive) == (rule.name, self.positive):
                 rule.restore(state)
-            elif not self._has_warned:
-                self._has_warned = True
-                log.warning("the checkpoint has another rule or --positive, so this rule has no history to go by")
+            elif not self._has_said_so:
+                self._has_said_so = True
+                log.info("the checkpoint has another rule or --positive, so this rule has no history to go by")
         self.rule = rule
         return fits
 

@@ -8,15 +8,26 @@ import numpy as np
 
 from .score import BINS, EDGES, from_the_top
 
+# The score of an event that gave no evidence, which is below every threshold.
+NO_EVIDENCE = -1.0
+
 
 class Rule:
     """Acts from a fixed score up. While `threshold` is None it acts on nothing."""
 
     name = "threshold"
+    _MOST_CAUTION = 0.99  # above it, a threshold mostly serves to rank an overconfident model's scores
 
     def __init__(self, value: float) -> None:
         self.value = value
         self.threshold: float | None = value
+
+    def allows_for(self, unseen: float) -> bool:
+        """Whether it may act, given this chance that an event is of a class that the model has not seen.
+
+        No answer to such an event is right, however sure the model is.
+        """
+        return 1 - unseen > min(self.value, self._MOST_CAUTION)
 
     def would_act(self, score: float) -> bool:
         """For an event that is no part of the stream. It changes nothing."""
@@ -56,13 +67,16 @@ class Budget(Rule):
         # Many events can have the threshold's very score. This share of them is acted on, evenly spread.
         self._tie_share = self._tie_credit = 0.0
 
+    def allows_for(self, unseen: float) -> bool:
+        return True  # that chance is the same for all events, so it changes no rank
+
     def would_act(self, score: float) -> bool:
         return self._tie_share >= 0.5 if score == self.threshold else super().would_act(score)
 
     def act(self, score: float) -> bool:
         acts = False
         if self.threshold is not None:
-            acts = score > self.threshold or self.value == 1
+            acts = score > self.threshold or (self.value == 1 and score != NO_EVIDENCE)
             if score == self.threshold and not acts:
                 self._tie_credit += self._tie_share
                 acts = self._tie_credit >= 1
@@ -83,8 +97,8 @@ class Budget(Rule):
         self._overspent = min(max(self._overspent, -2 * allowance), 2 * allowance)
         wanted = min(max(allowance - self._URGENCY * self._overspent, 0), len(scores))
         place = len(scores) - max(math.ceil(wanted), 1)
-        threshold = float(np.partition(scores, place)[place])
-        self._tie_share = float((wanted - np.sum(scores > threshold)) / np.sum(scores == threshold))
+        threshold = max(float(np.partition(scores, place)[place]), 0.0)
+        self._tie_share = float((wanted - np.sum(scores > threshold)) / max(np.sum(scores == threshold), 1))
         self.threshold = threshold
 
     def state(self) -> Any:

@@ -14,8 +14,7 @@ from .._core.naive import blocks, by_column
 from .._core.naive.engine import Engine
 from .._core.reading.reader import CountReader, PresenceReader
 from .._core.values import MAX_MAGNITUDE
-from .._errors import InvalidSample
-from . import misfits
+from .._errors import InvalidSample, quote
 from .class_blocks import is_sorted_by_class
 from .tables import Dense, Dicts, Sparse, Table
 
@@ -62,7 +61,6 @@ def learn(core: Learner, X: Any, y: Any, w: Any, t: Any, forgets: bool) -> None:
                 _learn_shuffled(core, table, row_labels, weights)
             else:
                 core.learn_rows(_rows(core, table), row_labels, weights, moments)
-        misfits.note_word_counts(core, table)
     core.warn()
 
 
@@ -116,7 +114,7 @@ def predict(core: Learner, X: Any) -> Any:
 
 def _score(core: Learner, table: Table, as_probabilities: bool) -> tuple[Array, list[Any]]:
     with core.lock:
-        misfits.warn_of_unknown_columns(core, table)
+        _require_known_column(core, table)
         classes = core.classes
         result = np.empty((table.size, classes.size))
         by_blocks = table.matrix is not None and table.names and result.size
@@ -125,6 +123,20 @@ def _score(core: Learner, table: Table, as_probabilities: bool) -> tuple[Array, 
         slots = classes.known_slots()
         classes.finish_rows(result, np.array(slots, "i4"), as_probabilities)
         return np.ascontiguousarray(result[:, : len(slots)]), [classes.labels[slot] for slot in slots]
+
+
+def _require_known_column(core: Learner, table: Table) -> None:
+    """Where columns are tokens, a batch may well have none that is known."""
+    engine = core.main_engine()
+    known = engine.fields.stored
+    if not (known and table.names) or isinstance(engine.reader, CountReader):
+        return
+    nested = tuple(f"{name}." for name in table.names)
+    if not any(name in known for name in table.names) and not any(str(path).startswith(nested) for path in known):
+        raise InvalidSample(
+            f"the model knows none of the columns {quote(table.names)}, so every prediction would be the prior; "
+            f"it has learnt {quote(list(known))}"
+        )
 
 
 def _rows(core: Learner, table: Table) -> Iterator[Any]:

@@ -19,6 +19,8 @@ cdef class Classes:
     cdef Py_ssize_t code_of(self, label, dict indexes, list distinct) except -1
     cdef label(self, Py_ssize_t slot)
     cpdef bint known(self, Py_ssize_t slot) noexcept
+    @cython.locals(once=double, total=double)
+    cpdef double unseen_chance(self) noexcept
     cpdef void clear_scores(self) noexcept
     cpdef void settle(self) noexcept
     cpdef void score_prior(self) noexcept

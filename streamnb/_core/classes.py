@@ -166,6 +166,14 @@ class Classes:
     def known_slots(self) -> list[int]:
         return [slot for slot in self.order_list() if self.known(slot)]
 
+    def unseen_chance(self) -> float:
+        """That the next sample is of a new class: Good and Turing's share of classes seen once, plus one."""
+        once = total = self.clock.unit
+        for c in range(self.size):
+            total += self.weights[c]
+            once += self.weights[c] if self.weights[c] < 1.5 * self.clock.unit else 0.0
+        return once / total
+
     def clear_scores(self) -> None:
         for c in range(self.size):
             self.scores[c] = 0.0

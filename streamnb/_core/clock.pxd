@@ -1,7 +1,7 @@
 cimport cython
 from libc.math cimport exp2
 
-cdef double HALF_LIVES_PER_EPOCH
+cdef double HALF_LIVES_PER_EPOCH, DAY
 cdef int UNSET, SAMPLES, TIME
 
 @cython.final
@@ -11,7 +11,7 @@ cdef class Clock:
     cdef readonly int kind
     cdef bint needs_time
 
-    @cython.locals(moment=double)
+    @cython.locals(moment=double, is_plain=bint)
     cpdef double moment(self, t) except? -1
     cdef bint starts_epoch(self, double moment) noexcept
     cdef void tick(self, double moment, double gain) noexcept

@@ -1,5 +1,6 @@
 """Forward decay: new samples weigh ever more, so old statistics need no update to fade."""
 
+import time
 from typing import Any, Final
 
 import cython
@@ -15,6 +16,7 @@ UNSET: Final = 0
 SAMPLES: Final = 1
 TIME: Final = 2
 HALF_LIVES_PER_EPOCH: Final = 64.0
+DAY: Final = 86_400.0  # more than any local time is ahead of UTC
 
 
 class Clock:
@@ -52,11 +54,22 @@ class Clock:
             return self.now + 1
         if self.kind == SAMPLES:
             raise InvalidSample("this model forgets by sample count, so it takes no time t")
-        if type(t) is float or (type(t) is int and t.bit_length() < 64):
-            moment = t
-            if -1e100 <= moment <= 1e100:
-                return moment
-        return as_seconds(t)
+        is_plain = type(t) is float or (type(t) is int and t.bit_length() < 64)
+        moment = t if is_plain else as_seconds(t)
+        if not -1e100 <= moment <= 1e100:
+            as_seconds(t)  # which refuses it
+        if moment - self.now > max(self.half_life, DAY):
+            self.check_leap(moment)
+        return moment
+
+    def check_leap(self, moment: float) -> None:
+        """A pause may be of any length, but a clock that has kept to real time cannot leap into the future."""
+        present = time.time()
+        if 1e9 <= self.now <= present + DAY and moment - max(self.now, present) > max(self.half_life, DAY):
+            raise InvalidSample(
+                f"the time {moment:.15g} lies {(moment - present) / DAY:,.0f} days in the future, and would fade "
+                f"what the model has learnt up to {self.now:.15g}; check the time and its unit, which is seconds"
+            )
 
     def starts_epoch(self, moment: float) -> bool:
         if self.half_life == 0:

@@ -21,11 +21,12 @@ cdef class Learner:
     cdef reserve(self, y)
     cdef apply(self, y)
     cdef upkeep(self)
-    cdef check_unlearn(self, x, y, w, t)
+    cdef check_unlearn(self, x, y, w, t, bint exactly)
     cdef reserve_unlearn(self)
     cdef subtract(self)
     cdef after_unlearn(self)
     cdef score(self, x)
+    cdef bint found_evidence(self) except -1
     cpdef warn(self)
     @cython.final
     cdef inline learn_checked(self, y, bint keep_fallbacks)
@@ -35,10 +36,11 @@ cdef class Learner:
     cpdef learn_answered(self, x, y, t)
     @cython.final
     cdef inline learn_sample(self, x, y, w, t, bint is_unchanged)
-    cpdef unlearn(self, x, y, w, t)
+    cpdef unlearn(self, x, y, w, t, bint exactly)
     cpdef predict(self, x)
     cpdef dict scores(self, x, bint as_probabilities)
     cpdef tuple answer(self, x)
+    cpdef bint has_evidence(self, x) except -1
     @cython.locals(count=Py_ssize_t)
     cpdef check_rows(self, rows, list labels, const double[::1] weights, list times)
     @cython.final

@@ -13,7 +13,6 @@ from .values import as_number
 # prior[slot], evidence[field][slot] and tokens[field][token][slot]
 Terms = tuple[Array, dict[Any, Array], dict[Any, dict[Any, Array]]]
 
-MAX_NOTICES = 20
 # Copying this many of a model's items costs less than learning a row, or than a call to `learn_many`.
 ITEMS_A_ROW = 20
 ITEMS_A_BATCH = 5000
@@ -53,7 +52,7 @@ class Learner:
         self.answered: Any = None
         self.answered_turn = 0
         self.notices: list[str] = []
-        self.noticed: set[Any] = set()
+        self.noticed: set[str] = set()
 
     def adopt(self, part: "Learner") -> None:
         """Make another learner a part of this one: locked, protected and recovered with it."""
@@ -74,7 +73,7 @@ class Learner:
     def upkeep(self) -> None:
         pass
 
-    def check_unlearn(self, x: Any, y: Any, w: Any, t: Any) -> None:
+    def check_unlearn(self, x: Any, y: Any, w: Any, t: Any, exactly: bool) -> None:
         """Like `check`, and finds the places that `subtract` will need."""
         raise NotImplementedError
 
@@ -90,6 +89,10 @@ class Learner:
 
     def score(self, x: Any) -> None:
         """Put the joint log-likelihoods in `classes.scores`."""
+        raise NotImplementedError
+
+    def found_evidence(self) -> bool:
+        """Whether a value of the sample that was just answered told any two classes apart."""
         raise NotImplementedError
 
     def terms(self, x: Any) -> Terms:
@@ -135,9 +138,9 @@ class Learner:
         """The engine whose fields describe this model."""
         raise NotImplementedError
 
-    def notice(self, key: Any, message: str) -> None:
-        """Queue a warning, unless one with this key was given before. Those about one field each are limited."""
-        if key not in self.noticed and (type(key) is str or len(self.noticed) < MAX_NOTICES):
+    def notice(self, key: str, message: str) -> None:
+        """Queue a warning that input is past a limit, unless one with this key was given before."""
+        if key not in self.noticed:
             self.notices.append(message)
             self.noticed.add(key)
 
@@ -212,11 +215,13 @@ class Learner:
             self.lock.end()
         self.warn()
 
-    def unlearn(self, x: Any, y: Any, w: Any, t: Any) -> None:
+    def unlearn(self, x: Any, y: Any, w: Any, t: Any, exactly: bool) -> None:
+        """Unless it must be done `exactly`, a model takes back as much of the sample as it can."""
         self.lock.begin()
         try:
-            self.require_exact("unlearn")
-            self.check_unlearn(x, y, w, t)
+            if exactly:
+                self.require_exact("unlearn")
+            self.check_unlearn(x, y, w, t, exactly)
             self.lock.changing = self
             self.reserve_unlearn()
             self.subtract()
@@ -251,6 +256,18 @@ class Learner:
             self.score(x)
             self.answered, self.answered_turn = x, self.lock.turns
             return self.classes.label(self.classes.normalise()), self.classes.scores_by(self.classes.names)
+        finally:
+            self.lock.end()
+
+    def has_evidence(self, x: Any) -> bool:
+        """False if the answer is only the prior. Right after `answer`, the sample is not scored again."""
+        self.lock.begin()
+        try:
+            if x is not self.answered or self.lock.turns != self.answered_turn + 1:
+                self.score(x)
+                self.classes.normalise()
+            self.answered, self.answered_turn = x, self.lock.turns
+            return bool(x) and self.found_evidence()
         finally:
             self.lock.end()
 

@@ -14,6 +14,8 @@ cdef class Lock:
     cdef object changing
 
     cpdef bint is_mine(self) noexcept
+    @cython.locals(was_held=bint)
+    cdef bint wait(self) except -1
     cdef int acquire(self) except -1
     cdef int recover(self) except -1
     cdef int release(self) except -1

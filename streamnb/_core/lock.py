@@ -52,13 +52,20 @@ class Lock:
                 self.busy = False
         return self.depth > 0 and self.owner == PyThread_get_thread_ident()
 
-    def acquire(self) -> int:
+    def wait(self) -> bool:
+        """Until no other thread holds it. Returns whether one did."""
+        was_held = False
         while not self.is_mine() and self.depth:
+            was_held = True
             self.waiting += 1
             try:
                 time.sleep(5e-5)
             finally:
                 self.waiting -= 1
+        return was_held
+
+    def acquire(self) -> int:
+        self.wait()
         self.owner = PyThread_get_thread_ident()
         self.depth += 1
         self.turns += 1

@@ -7,8 +7,27 @@ from .learner import Learner
 
 
 def core_of(model: Any) -> Learner:
+    """Its core, whose lock is free until Python code next runs. The last holder may have replaced the core."""
     core: Learner = model._core
+    while core.lock.wait():
+        core = model._core
     return core
+
+
+class HeldCore:
+    """A context that gives a model's core, locked, so that no other thread replaces it meanwhile."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    def __enter__(self) -> Learner:
+        core = core_of(self.model)
+        core.lock.acquire()
+        self.lock = core.lock
+        return core
+
+    def __exit__(self, *error: object) -> None:
+        self.lock.release()
 
 
 class PerSample:

@@ -74,6 +74,8 @@ class LevelState(Part):
 class NumbersState(Part, tag="numbers"):
     levels: list[LevelState]
     buckets: HashedState
+    ranks: bytes = b""  # of the buckets, in order
+    moments: bytes = b""  # of each one's values
 
 
 class TextsState(Part, tag="texts"):

@@ -1,8 +1,7 @@
 cimport cython
 
 from streamnb._core.learner cimport Learner
-
-cdef Learner core_of(model)
+from streamnb._core.per_sample cimport core_of
 
 @cython.final
 cdef class ServedModel:

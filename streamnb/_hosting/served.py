@@ -4,19 +4,30 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import cython
+
 from .._core.learner import Learner
 from .._core.weighing.blend import Blend
 from .._models.base import Model
 from .._storage.snapshot import encode
 
-__all__ = ["Guess", "ServedModel", "Teacher", "frozen"]
+if not cython.compiled:
+    from .._core.per_sample import core_of
+
+__all__ = ["Guess", "ServedModel", "Teacher", "frozen", "has_evidence", "unseen_chance"]
 
 # The prediction, and the probability under each label's text.
 Guess = tuple[Any, dict[str, float]]
 
 
-def core_of(model: Model) -> Learner:
-    return model._core
+def has_evidence(model: Model, event: Any) -> bool:
+    """Whether any of the event's values tells the model's classes apart. Quick right after its answer."""
+    return core_of(model).has_evidence(event)
+
+
+def unseen_chance(model: Model) -> float:
+    """That the next event is of a class that the model has not seen."""
+    return core_of(model).classes.unseen_chance()
 
 
 class ServedModel:
@@ -78,10 +89,12 @@ class Teacher:
             saved.learn(event, label, 1.0, moment)
 
     def unlearn(self, event: Any, label: Any, moment: float | None) -> None:
+        """Take back as much of a sample as the model can. Raises `InvalidSample` if its counts never had it."""
         # The shard first: the others' counts could hide that it never learnt this.
-        self._saved.unlearn_one(event, label, t=moment)
-        if self._saved._core is not self._shown._core:
-            self._shown.unlearn_one(event, label, t=moment)
+        saved = core_of(self._saved)
+        saved.unlearn(event, label, 1.0, moment, False)
+        if self._saved is not self._shown and core_of(self._shown) is not saved:
+            core_of(self._shown).unlearn(event, label, 1.0, moment, False)
 
 
 def frozen(model: Model) -> Callable[[], bytes]:

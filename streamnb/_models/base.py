@@ -12,7 +12,8 @@ from river import base
 
 from .._batches import batch as _batch
 from .._core.learner import Learner
-from .._core.per_sample import PerSample
+from .._core.lock import Work
+from .._core.per_sample import HeldCore, PerSample
 from .._core.settings import LIMITS, RULES_VERSION, SCORING, differences
 from .._core.state import require
 from .._errors import SnapshotError, quote
@@ -62,14 +63,14 @@ class Model(PerSample, base.MiniBatchClassifier):
 
     def unlearn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0, t: Any = None) -> None:
         """Undo `learn_one` with the same arguments."""
-        self._core.unlearn(x, y, w, t)
+        with HeldCore(self) as core:
+            core.unlearn(x, y, w, t, True)
 
     def rename_class(self, old: Any, new: Any) -> None:
         """Call a class by another label. If that is a class too, the two become one, if the model can merge."""
-        core = self._core
-        if core.is_member:
+        if self._core.is_member:
             raise ValueError("cannot rename a class of a member of an ensemble; rename it in the ensemble")
-        with core.changing():
+        with HeldCore(self) as core, core.changing():
             if core.classes.find(old) < 0:
                 raise ValueError(f"cannot rename {quote(old)}: the model has no such class")
             core.rename_class(old, new)
@@ -91,7 +92,8 @@ class Model(PerSample, base.MiniBatchClassifier):
 
         Rows that are sorted by class are shuffled, unless they have times or the model has a half-life.
         """
-        _batch.learn(self._core, X, y, w, t, self._forgets())
+        with HeldCore(self) as core:
+            _batch.learn(core, X, y, w, t, self._forgets())
 
     def predict_many(self, X: Any) -> Any:
         return _batch.predict(self._core, X)
@@ -126,7 +128,7 @@ class Model(PerSample, base.MiniBatchClassifier):
         if changed := self._differences(other):
             raise ValueError(f"cannot merge models with different settings: {'; '.join(changed)}")
         state = other._state()
-        with self._core.lock:
+        with HeldCore(self):
             # An empty model has no reason to keep its own rules.
             takes_rules = other._rules != self._rules and not (self._core.classes.size or self._core.is_member)
             target = other._blank(self) if takes_rules else self
@@ -197,8 +199,8 @@ class Model(PerSample, base.MiniBatchClassifier):
             return
         if self._core.is_member:
             raise ValueError(f"cannot change {name} of a member of an ensemble; build the ensemble anew")
-        changed = self._empty(**{name: value})
-        with self._core.lock:
+        with HeldCore(self) as core, Work(core.lock):
+            changed = self._empty(**{name: value})
             try:
                 changed = self._with_settings_of(changed) if self._core.classes.size else changed
             except ValueError as error:

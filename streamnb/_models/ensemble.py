@@ -120,9 +120,9 @@ class BayesEnsemble(Model, kind="ensemble"):
 def _default_blend(arguments: dict[str, Any], rate: float) -> Blend:
     settings = Settings(**arguments, alpha=ALPHA)
     engine = CalibratedEngine(settings)
-    engine.warns_of_extremes = False  # the other members make up for a spoilt variance
     forgetful = dataclasses.replace(settings, alpha=1.0, half_life=_SHORT_MEMORY)
     recent = Engine(forgetful, EchoReader(Fields(forgetful), engine.reader.sample), PooledCounts)
+    recent.refuses_word_counts = False  # that is for the first engine to judge
     members = [
         CalibratedMember(engine, _FIRST_CALIBRATED_SHARE),
         EngineMember(recent, [TermKind("short memory", 0.05)], False),

@@ -1,7 +1,9 @@
 """Model files of formats 1 and 2, as what format 3 holds. They are one JSON object, with arrays in base64."""
 
 import msgspec
+import numpy as np
 
+from .._core.calibrated.buckets import rank_of
 from .._core.state import (
     Amount,
     BlendState,
@@ -9,10 +11,12 @@ from .._core.state import (
     EngineState,
     Keys,
     NetworkState,
+    NumbersState,
     Part,
     RecallState,
     RowsState,
     WeightsState,
+    pack,
     require,
     require_distinct,
     unpack,
@@ -74,6 +78,17 @@ class _Weights2(Part):
     surprise: Amount = 0.0
 
 
+def _add_bucket_moments(numbers: NumbersState) -> None:
+    """Only each bucket's weight was kept. A variance of -1 says that its values are unknown."""
+    rows = numbers.buckets.rows
+    buckets = unpack(rows.keys, len(rows.keys) // 8, "<u8", 0, 1600).tolist()
+    lengths = unpack(rows.lengths, len(buckets), "<i4", 1, len(rows.values))
+    counts = unpack(rows.values, int(lengths.sum()))
+    weights = np.bincount(np.repeat(np.arange(len(buckets)), lengths), counts, len(buckets))
+    numbers.ranks = pack([rank_of(bucket) for bucket in buckets], "<i4")
+    numbers.moments = pack([(weight, 0.0, -1.0, 0.0) for weight in weights.tolist()])
+
+
 class _Blend2(Part, tag="blend"):
     labels: Keys
     class_weights: bytes
@@ -81,6 +96,10 @@ class _Blend2(Part, tag="blend"):
     weights: _Weights2
 
     def upgraded(self) -> BlendState:
+        for member in self.members:
+            for field in member.fields if isinstance(member, EngineState) else []:
+                if isinstance(field.numbers, NumbersState):
+                    _add_bucket_moments(field.numbers)
         old = self.weights
         names, *paths = old.keys
         require_distinct(names, "the names of weights")

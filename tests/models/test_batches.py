@@ -1,7 +1,5 @@
 """The batch methods equal the loop over rows, whatever holds the rows."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -168,10 +166,9 @@ def test_one_bad_value_in_a_frame_changes_nothing(frame, change, features):
 
 @pytest.mark.parametrize("frame", ["pandas", "backed by arrow", "polars", "arrow"])
 @pytest.mark.parametrize("others", [{}, {"kind": ["a"] * 100}])
-def test_a_huge_whole_number_in_a_frame_is_learnt_and_named(frame, others):
+def test_a_huge_whole_number_in_a_frame_is_learnt(frame, others):
     model = NaiveBayes()
-    with pytest.warns(RuntimeWarning, match="field 'n': the value 1.15292150460685e"):
-        model.learn_many(FRAMES[frame]({"n": [*range(99), 2**60 + 1]} | others), [0, 1] * 50)
+    model.learn_many(FRAMES[frame]({"n": [*range(99), 2**60 + 1]} | others), [0, 1] * 50)
     assert model.class_counts == {0: 50, 1: 50}
 
 
@@ -207,18 +204,18 @@ def test_each_bin_of_a_cut_is_one_category():
 
 @pytest.mark.parametrize("vectoriser", [BagOfWords, TFIDF])
 @pytest.mark.parametrize("kind", [NaiveBayes, CalibratedNB])
-def test_a_batch_of_word_counts_names_the_model_for_them(vectoriser, kind):
-    texts, labels = pd.Series([f"word{i} and more{i}" for i in range(100)]), pd.Series([0, 1] * 50)
-    with pytest.warns(RuntimeWarning, match="use MultinomialNB"):
-        (vectoriser() | kind()).learn_many(texts, labels)
+def test_a_frame_of_word_counts_has_its_zeros_and_so_teaches(vectoriser, kind):
+    texts, labels = pd.Series([f"word{i} and {['ham', 'eggs'][i % 2]}" for i in range(100)]), pd.Series([0, 1] * 50)
+    model = vectoriser() | kind()
+    model.learn_many(texts, labels)
+    assert model.predict_many(pd.Series(["ham and more", "more eggs"])).tolist() == [0, 1]
 
 
-def test_a_batch_with_no_known_column_is_warned_of():
+def test_a_batch_with_no_known_column_is_refused():
     model = taught(NaiveBayes(), [({"age": 1, "user": {"city": "Oslo"}}, "a")])
-    with pytest.warns(RuntimeWarning, match=r"none of the columns \[0, 1\].*'age', 'user.city'"):
+    with pytest.raises(InvalidSample, match=r"none of the columns \[0, 1\].*'age', 'user.city'"):
         model.predict_many(np.ones((3, 2)))
-    with warnings.catch_warnings(action="error"):
-        model.predict_many(pd.DataFrame({"user": [{"city": "Rome"}], "other": [1]}))
+    assert model.predict_many(pd.DataFrame({"user": [{"city": "Rome"}], "other": [1]})).tolist() == ["a"]
 
 
 def test_a_bare_text_is_told_where_it_goes():

@@ -13,7 +13,6 @@ import streamnb
 from streamnb import InvalidSample
 from tests.streams import INPUTS, assert_same, each_naive_model, probes, stream, taught
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(so far from the others|half-lives):RuntimeWarning")
 NO_TIMES = st.none()
 
 

@@ -115,7 +115,7 @@ def test_an_ignored_field_gives_its_room_back(kind):
 
 
 @event_models
-def test_the_object_that_fills_max_fields_is_named_however_many_warnings_came_before(kind):
+def test_the_object_that_fills_max_fields_is_named_after_lists_that_did_not_fit(kind):
     lists = [({f"list{i}": [1] * 50}, "p") for i in range(25)]
     with pytest.warns(RuntimeWarning) as warned:
         model = taught(kind(max_fields=20), [*lists, ({"a": 1, "m": {"ids": dict.fromkeys(range(50), 1)}}, "p")])

@@ -72,9 +72,10 @@ def test_word_counts_agree_with_scikit_learn():
     np.testing.assert_allclose(ours.predict_proba(["cash at noon"]), theirs.predict_proba(["cash at noon"]))
 
 
-def test_a_vocabulary_taken_for_measurements_is_warned_of():
-    with pytest.warns(RuntimeWarning, match="MultinomialNB"):
-        make_pipeline(CountVectorizer(), Classifier()).fit([f"word{i} of" for i in range(200)], [0, 1] * 100)
+def test_the_default_model_learns_a_sparse_vocabulary():
+    texts = [f"word{i} of {['ham', 'eggs'][i % 2]}" for i in range(200)]
+    model = make_pipeline(CountVectorizer(), Classifier()).fit(texts, [0, 1] * 100)
+    assert model.predict(["ham", "word2 eggs"]).tolist() == [0, 1]
 
 
 def test_a_river_pipeline_is_refused_by_name():

@@ -1,7 +1,6 @@
 """A number in three ways: as a Gaussian, as a log-normal, and in buckets of half an octave."""
 
 import bisect
-import math
 from typing import Any, Final
 
 import cython
@@ -13,35 +12,21 @@ from ..columns.column import Column
 from ..columns.gaussian import Gaussian
 from ..settings import Settings
 from ..state import LevelState, NumbersState, require
+from .buckets import Buckets
 from .hashed import HashedCounts, Likelihood
 
 if not cython.compiled:
-    from math import copysign, ldexp, log1p
+    from math import copysign, log, log1p
 
-    from ..columns.column import EXTREME
     from ..columns.gaussian import MEAN, VARIANCE, WEIGHT
+    from .buckets import band_of, bucket_at, bucket_of, rank_of
 
-    ilogb: Any = lambda number: math.frexp(number)[1] - 1  # noqa: E731 (Cython would take a `def` for C's)
-
-LEAST_OCTAVE: Final = -64
-BAND: Final = 4  # octaves
-ROOT_TWO: Final = 1.4142135623730951
+# Values above a level are strays if they are at most this share of all, unless they belong to some classes.
 STRAY_SHARE: Final = 0.005
-NARROW: Final = 25.0  # mean² over variance, below which small strays cannot have doubled the variance
+# A band's values belong to a class that has this share of its own there, and over this many samples.
+OWN_SHARE: Final = 0.02
+OWN_SAMPLES: Final = 2.5
 SMOOTHING: Final = 3.0  # times alpha, which suits the far sparser words
-
-
-def bucket_of(number: float) -> int:
-    """0 for zero, and from 4 up by octave, half and sign."""
-    if number == 0:
-        return 0
-    octave = max(ilogb(number), LEAST_OCTAVE)
-    return 4 * (octave - LEAST_OCTAVE + 1) + 2 * (ldexp(abs(number), -octave) >= ROOT_TWO) + (number < 0)
-
-
-def band_of(bucket: int) -> int:
-    """Band b has the sizes from 16^(b - 1) to 16^b, and band 0 all below 1."""
-    return max(bucket // 4 - 1 + LEAST_OCTAVE + BAND, 0) // BAND
 
 
 def logarithm(number: float) -> float:
@@ -62,12 +47,25 @@ class Level:
             total += self.plain.moments[c, WEIGHT]
         return total
 
+    def copy(self, other: "Level") -> None:
+        for c in range(self.plain.classes.size):
+            for moment in range(4):
+                self.plain.moments[c, moment] = other.plain.moments[c, moment]
+                self.logs.moments[c, moment] = other.logs.moments[c, moment]
+
+
+def take_out(gaussian: Gaussian, slot: int, weight: float, mean: float, variance: float) -> None:
+    if weight > 0:
+        left = gaussian.moments[slot, WEIGHT] - weight
+        # Only rounding is left of a class that is all strays.
+        gaussian.remove(slot, weight, mean, variance, left if left > 1e-9 * weight else 0.0)
+
 
 class Numbers(Column):
-    """Each band that has values has a level. The lowest level that lacks only strays speaks for the field.
+    """The Gaussians describe the body of the values, without strays such as the sentinel 2147483647.
 
-    So a sentinel such as 2147483647 spoils no variance, and yet all is a sum over the samples in any order.
-    Strays from the levels below, such as a 0 among latitudes, are taken out again when the field is scored.
+    All is a sum over the samples in any order, and strays are set aside only when the field is scored. Subtracting
+    a huge one would leave no digits, so each band that has values has a level, and a lower level is taken instead.
     """
 
     def __init__(self, classes: Classes, settings: Settings) -> None:
@@ -78,8 +76,12 @@ class Numbers(Column):
         self.levels: list[Level] = []
         self.buckets = HashedCounts(classes)
         self.emptied = False
-        self.extreme = 0.0
-        self.spare: Gaussian | None = None
+        self.layout = Buckets(classes)
+        # What `survey` found, and the clock's unit at the time: 0 once the values have changed.
+        self.body: Level | None = None
+        self.spare: Level | None = None
+        self.body_share = 1.0
+        self.surveyed_at = 0.0
 
     def reserve_level(self, band: int) -> None:
         place = 0
@@ -89,92 +91,138 @@ class Numbers(Column):
             place += level.band < band
         level = Level(self.classes, self.settings, band)
         if place:
-            size = self.classes.size
-            np.asarray(level.plain.moments)[:size] = np.asarray(self.levels[place - 1].plain.moments)[:size]
-            np.asarray(level.logs.moments)[:size] = np.asarray(self.levels[place - 1].logs.moments)[:size]
+            level.copy(self.levels[place - 1])
         self.levels.insert(place, level)
 
     def reserve(self, number: float, item: Any, slot: int, weight: float) -> int:
         bucket = bucket_of(number)
         self.reserve_level(band_of(bucket))
+        self.layout.make_room()
         return self.buckets.reserve(bucket, slot)
 
     def learn(self, number: float, place: int, slot: int, weight: float) -> int:
         band, logged = band_of(bucket_of(number)), logarithm(number)
         self.buckets.add(place, slot, weight)
-        found, below = 0, None
+        self.layout.count(number, weight)
+        self.surveyed_at = 0.0
         for level in self.levels:
             if level.band >= band:
-                plain, logs = level.plain.learn(number, 0, slot, weight), level.logs.learn(logged, 0, slot, weight)
-                if plain == EXTREME and logs == EXTREME and self.is_spoilt(level, below):
-                    found, self.extreme = EXTREME, level.plain.extreme
-            below = level
-        return found
+                level.plain.join(slot, weight, number, 0.0)
+                level.logs.join(slot, weight, logged, 0.0)
+        return 0
 
-    def is_spoilt(self, level: Level, below: Level | None) -> bool:
-        """No level parts an extreme value from others of its own size, such as -999 from pressures near 1,000.
+    def survey(self) -> Level | None:
+        """The moments of the body, if there are any values."""
+        if self.surveyed_at != self.clock.unit:
+            self.body = self.find_body() if self.levels else None
+            self.surveyed_at = self.clock.unit
+        return self.body
 
-        Sentinels are not below 1. There, a jump is more often a scaled field that has begun to move.
-        """
-        is_own = level.band > 0 and band_of(bucket_of(level.plain.extreme)) == level.band
-        return is_own and (below is None or 2 * below.weight() < level.weight())
-
-    def bulk(self) -> Level:
-        level = self.levels[len(self.levels) - 1]
-        enough = (1 - STRAY_SHARE) * level.weight()
-        for i in range(len(self.levels) - 2, -1, -1):
-            lower = self.levels[i]
-            if lower.weight() < enough:
-                break
-            level = lower
+    def level(self, index: int) -> Level:
+        level: Level = self.levels[index]
         return level
 
+    def level_up_to(self, band: int) -> int:
+        """Its index, or -1."""
+        index = len(self.levels) - 1
+        while index >= 0 and self.level(index).band > band:
+            index -= 1
+        return index
+
+    def find_body(self) -> Level | None:
+        last = len(self.levels) - 1
+        total = self.level(last).weight()
+        common = 0  # the lowest level that is not rare
+        while common < last and self.level(common).weight() <= STRAY_SHARE * total:
+            common += 1
+        least = self.level(common).band
+        if not self.layout.find_body(least, self.level(last).band):
+            return None
+        top = max(self.level_up_to(self.layout.top_band), 0)
+        if (lower := self.without_rare_bands(top)) < top and self.layout.find_body(least, self.level(lower).band):
+            top = max(self.level_up_to(self.layout.top_band), 0)
+        body = self.without_strays(self.level(top))
+        self.body_share = body.weight() / total
+        return body
+
+    def without_rare_bands(self, top: int) -> int:
+        enough = (1 - STRAY_SHARE) * self.level(top).weight()
+        while top and self.level(top - 1).weight() >= enough and not self.belongs_to_classes(top):
+            top -= 1
+        return top
+
+    def belongs_to_classes(self, index: int) -> bool:
+        """Whether most values of this level's own band are usual for their class, as large sums are for fraud."""
+        upper, lower = self.level(index).plain, self.level(index - 1).plain
+        balance = 0.0
+        for c in range(self.classes.size):
+            weight = upper.moments[c, WEIGHT] - lower.moments[c, WEIGHT]
+            is_usual = weight > OWN_SAMPLES * self.clock.unit and weight > OWN_SHARE * upper.moments[c, WEIGHT]
+            balance += weight if is_usual else -1.001 * weight  # so that rounding does not decide a tie
+        return balance > 0
+
+    def without_strays(self, level: Level) -> Level:
+        """Takes out the levels below the body, and between those and this one each bucket that is one value."""
+        layout, body = self.layout, level
+        if (below := self.level_up_to(layout.bottom_band - 1)) >= 0:
+            body, small = self.copy_of(level), self.level(below)
+            for c in range(self.classes.size):
+                weight = small.plain.moments[c, WEIGHT]
+                take_out(body.plain, c, weight, small.plain.moments[c, MEAN], small.plain.moments[c, VARIANCE])
+                take_out(body.logs, c, weight, small.logs.moments[c, MEAN], small.logs.moments[c, VARIANCE])
+        for row in range(layout.size if layout.high - layout.low + 1 < layout.size else 0):
+            if layout.is_stray_value(row) and layout.bottom_band <= layout.band(row) <= level.band:
+                body = self.copy_of(level) if body is level else body
+                value, index = layout.moments[row, MEAN], self.buckets.find(bucket_at(layout.ranks[row]))
+                start = self.buckets.starts[index] if index >= 0 else 0
+                for cell in range(start, start + (self.buckets.lengths[index] if index >= 0 else 0)):
+                    slot, weight = self.buckets.owners[cell], self.buckets.values[cell]
+                    take_out(body.plain, slot, weight, value, 0.0)
+                    take_out(body.logs, slot, weight, logarithm(value), 0.0)
+        return body
+
+    def copy_of(self, level: Level) -> Level:
+        if self.spare is None or len(self.spare.plain.moments) < self.classes.size:
+            self.spare = Level(self.classes, self.settings, 0)
+        self.spare.copy(level)
+        return self.spare
+
     def score_gaussian(self, number: float) -> int:
-        return self.score_bulk(number, False)
+        return self.score_body(number, False)
 
     def score_lognormal(self, number: float) -> int:
-        return self.score_bulk(number, True)
+        return self.score_body(number, True)
 
-    def score_bulk(self, number: float, is_logged: bool) -> int:
-        if not self.levels:
+    def score_body(self, number: float, is_logged: bool) -> int:
+        """A mixture: a class has some chance of a stray, and otherwise its value follows the curve."""
+        body = self.survey()
+        if body is None:
             return 0
-        level = self.bulk()
-        whole = level.logs if is_logged else level.plain
-        if not whole.pool():
+        value = self.layout.stand_in(number)
+        if not self.layout.spans(value) and self.is_beyond_curves(value, body):
+            return self.score_bucket(number)
+        gaussian = body.logs if is_logged else body.plain
+        if not gaussian.pool():
             return 0
-        if whole.pooled_mean * whole.pooled_mean > NARROW * whole.pooled_variance:
-            strays = self.small_strays(level, band_of(bucket_of(number)))
-            if strays is not None:
-                whole = self.without(whole, strays.logs if is_logged else strays.plain)
-        return whole.score_pooled(logarithm(number) if is_logged else number)
+        whole, unit = self.level(len(self.levels) - 1).plain, self.clock.unit
+        for c in range(self.classes.size if self.body_share < 1 - STRAY_SHARE else 0):
+            within = gaussian.moments[c, WEIGHT] + self.body_share * unit
+            self.classes.scores[c] += log(within / (whole.moments[c, WEIGHT] + unit))
+        return gaussian.score_pooled(logarithm(value) if is_logged else value)
 
-    def small_strays(self, bulk: Level, band: int) -> Level | None:
-        """The highest level below this band that holds only strays."""
-        strays = None
-        for level in self.levels:
-            if level.band >= band or level.weight() > STRAY_SHARE * bulk.weight():
-                break
-            strays = level
-        return strays
-
-    def without(self, whole: Gaussian, strays: Gaussian) -> Gaussian:
-        """`whole` itself, unless the strays have doubled its variance. Either is pooled."""
-        if self.spare is None or len(self.spare.moments) < self.classes.size:
-            self.spare = Level(self.classes, self.settings, 0).plain
-        rest = self.spare
+    def is_beyond_curves(self, stray: float, body: Level) -> bool:
+        """Only its bucket can speak of a sentinel, or of a value from a class that has nothing in the body."""
+        bucket = bucket_of(stray)
         for c in range(self.classes.size):
-            for moment in range(4):
-                rest.moments[c, moment] = whole.moments[c, moment]
-            weight = strays.moments[c, WEIGHT]
-            if weight > 0:
-                left = whole.moments[c, WEIGHT] - weight
-                left = left if left > 1e-9 * weight else 0.0  # only rounding, where a class is all strays
-                rest.remove(c, weight, strays.moments[c, MEAN], strays.moments[c, VARIANCE], left)
-        return rest if rest.pool() and 2 * rest.pooled_variance < whole.pooled_variance else whole
+            if body.plain.moments[c, WEIGHT] <= self.clock.floor < self.buckets.count(bucket, c):
+                return True
+        return self.layout.is_sentinel(self.layout.row_for(rank_of(bucket)))
 
     def score_bucket(self, number: float) -> int:
+        if self.survey() is None:
+            return 0
         self.likelihood.start(self.buckets.totals, SMOOTHING * self.alpha * self.clock.unit * self.buckets.known)
-        self.buckets.multiply(bucket_of(number), self.likelihood)
+        self.buckets.multiply(bucket_of(self.layout.stand_in(number)), self.likelihood)
         return self.likelihood.finish()
 
     def holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
@@ -183,9 +231,20 @@ class Numbers(Column):
             [self.clock.covers(self.buckets.count(b, slot), weight * buckets.count(b)) for b in set(buckets)]
         )
 
+    def likely_holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
+        """A bucket that has most of the class says little of how much a value in it can weigh."""
+        buckets = {bucket_of(number) for number, _ in observations}
+        bands = {band_of(b) for b in buckets if 2 * self.buckets.count(b, slot) > self.buckets.totals[slot]}
+        curves = [level.plain for level in self.levels if level.band in bands]
+        return self.holds(observations, slot, weight) and all(
+            [curve.likely_holds(observations, slot, weight) for curve in curves]
+        )
+
     def unlearn(self, number: float, place: int, slot: int, weight: float) -> None:
         bucket, live = bucket_of(number), self.buckets.live
         self.buckets.subtract(bucket, slot, weight)
+        self.layout.subtract(number, weight)
+        self.surveyed_at = 0.0
         self.emptied |= self.buckets.live < live
         for level in self.levels:
             if level.band >= band_of(bucket):
@@ -195,9 +254,12 @@ class Numbers(Column):
     def prune(self, item: Any) -> int:
         self.buckets.prune()
         if self.emptied:
-            self.levels = self.live_levels()
+            self.drop_dead_levels()
             self.emptied = False
         return 0
+
+    def drop_dead_levels(self) -> None:
+        self.levels, self.surveyed_at = self.live_levels(), 0.0
 
     def live_levels(self) -> list[Level]:
         buckets = np.asarray(self.buckets.keys)[: self.buckets.size][self.buckets.weights() > 0]
@@ -211,32 +273,44 @@ class Numbers(Column):
         return [self.buckets, *self.gaussians()]
 
     def overview(self) -> Column:
-        return self.bulk().plain if self.levels else Level(self.classes, self.settings, 0).plain
+        """The body. A class that has only strays shows those."""
+        view, body = Level(self.classes, self.settings, 0).plain, self.survey()
+        if body is not None:
+            size = self.classes.size
+            inside, whole = (
+                np.asarray(body.plain.moments),
+                np.asarray(self.level(len(self.levels) - 1).plain.moments),
+            )
+            np.asarray(view.moments)[:size] = np.where(inside[:size, :1] > 0, inside[:size], whole[:size])
+        return view
 
     def rescale(self, factor: float) -> None:
         for part in self.gaussians():
             part.rescale(factor)
         self.buckets.sweep(factor)
-        self.levels = self.live_levels()
+        self.layout.recount(self.buckets)
+        self.drop_dead_levels()
 
     def widen(self) -> None:
         for part in self.parts():
             part.widen()
+        self.surveyed_at = 0.0
 
     def drop_class(self, slot: int) -> None:
         for part in self.parts():
             part.drop_class(slot)
-        self.levels = self.live_levels()
+        self.layout.recount(self.buckets)
+        self.drop_dead_levels()
 
     def is_empty(self) -> bool:
         return not self.buckets.live
 
     def memory(self) -> int:
-        return sum([part.memory() for part in self.parts()])
+        return sum([part.memory() for part in [self.layout, *self.parts()]])
 
     def state(self) -> NumbersState:
         levels = [LevelState(level.band, level.plain.state(), level.logs.state()) for level in self.live_levels()]
-        return NumbersState(levels, self.buckets.state())
+        return NumbersState(levels, self.buckets.state(), *self.layout.state())
 
     def absorb(self, state: Any, slots: Array, factor: float) -> None:
         require(isinstance(state, NumbersState), "a numeric field holds other statistics")
@@ -244,10 +318,11 @@ class Numbers(Column):
         require(bands == sorted(set(bands)), "levels are out of order")
         self.buckets.absorb(state.buckets, slots, factor)
         require((np.asarray(self.buckets.keys) <= bucket_of(-2e100)).all(), "a bucket is out of range")
+        self.layout.absorb(state, slots, factor)
         for band in bands:
             self.reserve_level(band)
         for level in self.levels:
             if place := bisect.bisect_right(bands, level.band):
                 level.plain.absorb(state.levels[place - 1].plain, slots, factor)
                 level.logs.absorb(state.levels[place - 1].logs, slots, factor)
-        self.levels = self.live_levels()
+        self.drop_dead_levels()

@@ -27,6 +27,7 @@ cdef class Bernoulli(Counts):
     cdef Py_ssize_t learn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
     cdef int prefetch(self, item, int step) except -1
     cdef int score(self, double number, item) except -1
+    cdef bint recognises(self, item) except -1
     cdef void score_row(self, double number, item, double total) noexcept
     cdef int score_token(self, token) except -1
     cdef int score_slope(self, token) except -1

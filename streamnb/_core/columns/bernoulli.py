@@ -135,6 +135,9 @@ class Bernoulli(Counts):
             self.score_token(token)
         return 1
 
+    def recognises(self, item: Any) -> bool:
+        return not item or any([self.vocabulary.spread(token) > 0 for token in item])
+
     def token_terms(self, number: float, item: Any, term: Array) -> dict[Any, Array]:
         parts = {}
         for token in item:

@@ -3,8 +3,6 @@ from libc.stdint cimport int64_t
 from streamnb._core.classes cimport Classes
 from streamnb._core.clock cimport Clock
 
-cdef Py_ssize_t EXTREME
-
 cdef class Column:
     cdef readonly Classes classes
     cdef readonly Clock clock
@@ -15,6 +13,7 @@ cdef class Column:
     cdef Py_ssize_t learn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
     cdef int prefetch(self, item, int step) except -1
     cdef int score(self, double number, item) except -1
+    cdef bint recognises(self, item) except -1
     cpdef bint holds(self, list observations, Py_ssize_t slot, double weight) except -1
     cdef int64_t locate(self, item, Py_ssize_t slot) except -2
     cdef void unlearn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept

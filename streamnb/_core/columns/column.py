@@ -1,12 +1,9 @@
 """What every event model provides."""
 
-from typing import Any, Final
+from typing import Any
 
 from ..arrays import Array
 from ..classes import Classes
-
-# What `learn` returns for a value so far out that it spoils the field.
-EXTREME: Final = -1
 
 
 class Column:
@@ -26,7 +23,7 @@ class Column:
         return 0
 
     def learn(self, number: float, place: int, slot: int, weight: float) -> int:
-        """Plain C, which cannot fail. Returns how many tokens that added, or EXTREME."""
+        """Plain C, which cannot fail. Returns how many tokens that added."""
         return 0
 
     def prefetch(self, item: Any, step: int) -> int:
@@ -37,6 +34,10 @@ class Column:
         """Add log P(observation | class) to the scores, up to `Classes.settle`. Returns 0 if it is no evidence."""
         raise NotImplementedError
 
+    def recognises(self, item: Any) -> bool:
+        """False if `score` says something even of an item that is wholly new."""
+        return True
+
     def token_terms(self, number: float, item: Any, term: Array) -> dict[Any, Array]:
         """The parts of `term`, which `score` has just given, that come from each token."""
         return {}
@@ -44,6 +45,10 @@ class Column:
     def holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
         """Whether one sample's observations can all be unlearnt."""
         raise NotImplementedError
+
+    def likely_holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
+        """`holds`, for a weight that is only a guess."""
+        return self.holds(observations, slot, weight)
 
     def locate(self, item: Any, slot: int) -> int:
         """A place for `unlearn`, from -1 up."""
@@ -87,6 +92,9 @@ class Column:
 
     def state(self) -> Any:
         raise NotImplementedError
+
+    def check_exact(self) -> None:
+        """Raise ValueError if `unlearn` would not be exact."""
 
     def check_merge(self, state: Any) -> None:
         """Raise ValueError if `absorb` would not be exact."""

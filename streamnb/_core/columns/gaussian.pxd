@@ -1,10 +1,10 @@
 cimport cython
-from libc.math cimport log
+from libc.math cimport exp, log
 
-from streamnb._core.columns.column cimport EXTREME, Column
+from streamnb._core.columns.column cimport Column
 
-cdef Py_ssize_t WEIGHT, MEAN, VARIANCE, BLUR, TILE, ENOUGH_SAMPLES
-cdef double TINY, TWO_PI, EXTREME_DEVIATIONS
+cdef Py_ssize_t WEIGHT, MEAN, VARIANCE, BLUR, TILE
+cdef double TINY, TWO_PI
 
 cdef double joined_mean(double mean, double other, double keep, double share) noexcept
 cdef double joined_variance(double variance, double other, double delta, double keep, double share) noexcept
@@ -12,21 +12,19 @@ cdef double log_peak(double variance) noexcept
 cdef double curvature(double variance) noexcept
 cdef double log_density(double delta, double peak, double bend) noexcept
 
-cdef class Gaussian(Column):
-    cdef double var_prior, var_smoothing, ddof
-    cdef double pooled_weight, pooled_mean, pooled_variance, centre, spread
+cdef class Moments(Column):
     cdef readonly double[:, ::1] moments
-    cdef double[30] first
-    cdef readonly Py_ssize_t awaited
-    cdef readonly double extreme
 
     @cython.final
     cdef inline void join(self, Py_ssize_t slot, double weight, double mean, double variance) noexcept
+    @cython.final
+    cdef void remove(self, Py_ssize_t slot, double weight, double number, double variance, double left) noexcept
+
+cdef class Gaussian(Moments):
+    cdef double var_prior, var_smoothing, ddof
+    cdef double pooled_weight, pooled_mean, pooled_variance, centre, spread
+
     cdef Py_ssize_t learn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
-    cdef bint is_extreme(self, double number, double weight) noexcept
-    @cython.locals(i=Py_ssize_t, mean=double, variance=double, count=double, distance=double)
-    cdef bint began_with_extreme(self) noexcept
-    cpdef bint meets_extreme(self, const double[:] numbers, const int[::1] slots, const double[::1] weights) except -1
     @cython.final
     cdef inline double degrees(self, Py_ssize_t slot) noexcept
     @cython.locals(heaviest=Py_ssize_t, c=Py_ssize_t, total=double, shift=double, blur=double, variance=double)
@@ -39,13 +37,12 @@ cdef class Gaussian(Column):
     cdef inline int score_pooled(self, double number) noexcept
     cpdef bint holds(self, list observations, Py_ssize_t slot, double weight) except -1
     cdef void unlearn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
-    cdef void remove(self, Py_ssize_t slot, double weight, double number, double variance, double left) noexcept
     cpdef rescale(self, double factor)
 
 cpdef learn_block(const double[:, ::1] rows, Py_ssize_t width, const int[::1] slots, const double[::1] weights,
-                  double[:, :, ::1] moments, double[::1] peaks)
+                  double[:, :, ::1] moments)
 cpdef learn_full_block(const double[:, ::1] rows, Py_ssize_t width, const int[::1] slots,
-                       const double[::1] weights, double[:, :, ::1] moments, double[::1] peaks)
+                       const double[::1] weights, double[:, :, ::1] moments)
 @cython.locals(column="double[::1]", sums="double[:, ::1]", tile=Py_ssize_t, start=Py_ssize_t, height=Py_ssize_t)
 cpdef bint score_block(const double[:, ::1] rows, const double[:, :, ::1] shapes, const double[::1] prior,
                        double[:, ::1] scores) except -1

@@ -11,9 +11,7 @@ from ..state import MAX_STORED, GaussianState, pack, require, unpack
 from .column import Column
 
 if not cython.compiled:
-    from math import log
-
-    from .column import EXTREME
+    from math import exp, log
 
 # The moments of a class. M2 is kept as M2 / n, which neither overflows nor needs rescaling.
 # BLUR bounds the rounding error that unlearning has left in M2.
@@ -24,9 +22,6 @@ BLUR: Final = 3
 TILE: Final = 128
 TINY: Final = 1e-300
 TWO_PI: Final = 6.283185307179586
-# A value is extreme if it lies this many standard deviations from this many samples, and doubles their variance.
-EXTREME_DEVIATIONS: Final = 100.0
-ENOUGH_SAMPLES: Final = 30
 
 
 def joined_mean(mean: float, other: float, keep: float, share: float) -> float:
@@ -51,20 +46,10 @@ def log_density(delta: float, peak: float, bend: float) -> float:
     return peak - delta * delta * bend
 
 
-class Gaussian(Column):
-    def __init__(self, classes: Classes, var_prior: float, var_smoothing: float, ddof: float) -> None:
-        Column.__init__(self, classes)
-        self.reserves = False
-        self.var_prior = var_prior
-        self.var_smoothing = var_smoothing
-        self.ddof = ddof
-        self.moments: Floats = np.zeros((classes.capacity, 4))
-        self.pooled_weight = self.pooled_mean = self.pooled_variance = 0.0
-        self.centre = self.spread = 0.0
-        # The first values have too few before them to be judged by, so they are kept and judged together.
-        self.first = [0.0] * 30
-        self.awaited = ENOUGH_SAMPLES
-        self.extreme = 0.0  # the value that `learn` last reported
+class Moments(Column):
+    """A row of moments for each slot."""
+
+    moments: Floats
 
     def join(self, slot: int, weight: float, mean: float, variance: float) -> None:
         """Add a group of samples. One sample has no variance; a negative weight removes it."""
@@ -78,53 +63,36 @@ class Gaussian(Column):
         self.moments[slot, MEAN] = joined_mean(old_mean, mean, keep, share)
         self.moments[slot, VARIANCE] = joined_variance(old_variance, variance, mean - old_mean, keep, share)
 
+    def remove(self, slot: int, weight: float, number: float, variance: float, left: float) -> None:
+        """Take out a group of samples with this mean and variance, which leaves the weight `left`."""
+        held = self.moments[slot, WEIGHT]
+        if left == 0:
+            for moment in range(4):
+                self.moments[slot, moment] = 0.0
+            return
+        mean = self.moments[slot, MEAN]
+        cancelled = self.moments[slot, VARIANCE] + abs(mean * (number - mean)) * (weight / left)
+        self.moments[slot, BLUR] = min(self.moments[slot, BLUR] + 2e-15 * cancelled * held, MAX_STORED)
+        self.join(slot, -weight, number, variance)
+        self.moments[slot, MEAN] = max(-1e100, min(self.moments[slot, MEAN], 1e100))
+        if self.moments[slot, VARIANCE] <= self.moments[slot, BLUR] / left:
+            self.moments[slot, VARIANCE] = 0.0
+
+
+class Gaussian(Moments):
+    def __init__(self, classes: Classes, var_prior: float, var_smoothing: float, ddof: float) -> None:
+        Column.__init__(self, classes)
+        self.reserves = False
+        self.var_prior = var_prior
+        self.var_smoothing = var_smoothing
+        self.ddof = ddof
+        self.moments = np.zeros((classes.capacity, 4))
+        self.pooled_weight = self.pooled_mean = self.pooled_variance = 0.0
+        self.centre = self.spread = 0.0
+
     def learn(self, number: float, place: int, slot: int, weight: float) -> int:
-        delta = number - self.moments[slot, MEAN]
-        # Only a value that doubles its own class's variance is worth a closer look.
-        squares = self.moments[slot, VARIANCE] * self.moments[slot, WEIGHT]
-        if delta * delta * weight > squares and self.is_extreme(number, weight):
-            self.join(slot, weight, number, 0.0)
-            self.extreme = number
-            return EXTREME
         self.join(slot, weight, number, 0.0)
-        if self.awaited:
-            self.awaited -= 1
-            self.first[self.awaited] = number
-            if not self.awaited and self.began_with_extreme():
-                return EXTREME
         return 0
-
-    def began_with_extreme(self) -> bool:
-        """Judges the farthest of the first values by the rest. A sentinel may have come several times."""
-        mean = variance = count = 0.0
-        for i in range(ENOUGH_SAMPLES):
-            mean += self.first[i] / ENOUGH_SAMPLES
-        self.extreme = mean
-        for i in range(ENOUGH_SAMPLES):
-            if abs(self.first[i] - mean) > abs(self.extreme - mean):
-                self.extreme = self.first[i]
-        for i in range(ENOUGH_SAMPLES):
-            if self.first[i] != self.extreme:
-                count += 1
-                variance = joined_variance(variance, 0.0, self.first[i] - mean, 1 - 1 / count, 1 / count)
-                mean = joined_mean(mean, self.first[i], 1 - 1 / count, 1 / count)
-        distance = (self.extreme - mean) / EXTREME_DEVIATIONS
-        return 3 * count >= 2 * ENOUGH_SAMPLES and TINY < variance < distance * distance
-
-    def is_extreme(self, number: float, weight: float) -> bool:
-        if not self.pool() or self.pooled_weight < 3 * self.clock.unit:
-            return False
-        squared = (number - self.pooled_mean) * (number - self.pooled_mean) / self.pooled_variance
-        if self.pooled_weight < ENOUGH_SAMPLES * self.clock.unit:
-            return squared > 1e12  # few samples say little of the spread, so only a million deviations will do
-        return squared > EXTREME_DEVIATIONS * EXTREME_DEVIATIONS and squared * weight > self.pooled_weight
-
-    def meets_extreme(self, numbers: Floats, slots: Ints, weights: Floats) -> bool:
-        """Learn numbers until one is found to be extreme, and say whether one was."""
-        for i in range(len(slots)):
-            if numbers[i] == numbers[i] and self.learn(numbers[i], 0, slots[i], weights[i]) == EXTREME:
-                return True
-        return False
 
     def pool(self) -> bool:
         """Find the mean and variance over all classes. False if the field does not vary."""
@@ -201,23 +169,15 @@ class Gaussian(Column):
     def holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
         return self.clock.covers(self.moments[slot, WEIGHT], weight * len(observations))
 
+    def likely_holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
+        """Only what the curve puts that far out. Taking more could wipe out the variance."""
+        variance = max(self.moments[slot, VARIANCE], TINY)
+        squares = max([(number - self.moments[slot, MEAN]) ** 2 for number, _ in observations])
+        share = 0.5 * exp(-0.5 * squares / variance) if squares else 1.0
+        return self.clock.covers(share * self.moments[slot, WEIGHT], weight * len(observations))
+
     def unlearn(self, number: float, place: int, slot: int, weight: float) -> None:
         self.remove(slot, weight, number, 0.0, self.clock.subtract(self.moments[slot, WEIGHT], weight))
-
-    def remove(self, slot: int, weight: float, number: float, variance: float, left: float) -> None:
-        """Take out a group of samples with this mean and variance, which leaves the weight `left`."""
-        held = self.moments[slot, WEIGHT]
-        if left == 0:
-            for moment in range(4):
-                self.moments[slot, moment] = 0.0
-            return
-        mean = self.moments[slot, MEAN]
-        cancelled = self.moments[slot, VARIANCE] + abs(mean * (number - mean)) * (weight / left)
-        self.moments[slot, BLUR] = min(self.moments[slot, BLUR] + 2e-15 * cancelled * held, MAX_STORED)
-        self.join(slot, -weight, number, variance)
-        self.moments[slot, MEAN] = max(-1e100, min(self.moments[slot, MEAN], 1e100))
-        if self.moments[slot, VARIANCE] <= self.moments[slot, BLUR] / left:
-            self.moments[slot, VARIANCE] = 0.0
 
     def rescale(self, factor: float) -> None:
         for c in range(self.classes.size):
@@ -251,7 +211,6 @@ class Gaussian(Column):
         for slot, (weight, mean, variance, blur) in zip(slots.tolist(), rows, strict=True):
             require(min(weight, variance, blur) >= 0 and mean <= 2e100, "a moment is out of range")
             if weight * factor > self.clock.dust:
-                self.awaited = 0
                 self.join(slot, weight * factor, mean, variance)
                 np.asarray(self.moments)[slot, BLUR] += blur * factor
 
@@ -265,11 +224,8 @@ class Gaussian(Column):
         return shapes
 
 
-def learn_block(rows: Floats, width: int, slots: Ints, weights: Floats, moments: Floats, peaks: Floats) -> None:
-    """`Gaussian.learn` for rows of `width` values. `moments` is indexed by class, moment and column.
-
-    `peaks` takes each column's largest squared distance of a value from its class's mean.
-    """
+def learn_block(rows: Floats, width: int, slots: Ints, weights: Floats, moments: Floats) -> None:
+    """`Gaussian.learn` for rows of `width` values. `moments` is indexed by class, moment and column."""
     for i in range(len(slots)):
         c = slots[i]
         weight = weights[i]
@@ -284,15 +240,12 @@ def learn_block(rows: Floats, width: int, slots: Ints, weights: Floats, moments:
             divisor = total if total > 0 else 1.0
             keep = held / divisor
             share = added / divisor
-            peaks[j] = max(peaks[j], keep * (value - mean) * (value - mean))
             moments[c, WEIGHT, j] = total
             moments[c, MEAN, j] = joined_mean(mean, value, keep, share)
             moments[c, VARIANCE, j] = joined_variance(moments[c, VARIANCE, j], 0.0, value - mean, keep, share)
 
 
-def learn_full_block(
-    rows: Floats, width: int, slots: Ints, weights: Floats, moments: Floats, peaks: Floats
-) -> None:
+def learn_full_block(rows: Floats, width: int, slots: Ints, weights: Floats, moments: Floats) -> None:
     """`learn_block` where no value is or ever was missing, so that a row's columns share their divisions."""
     for i in range(len(slots)):
         c = slots[i]
@@ -302,7 +255,6 @@ def learn_full_block(
         for j in range(width):
             value = rows[i, j]
             mean = moments[c, MEAN, j]
-            peaks[j] = max(peaks[j], keep * (value - mean) * (value - mean))
             moments[c, WEIGHT, j] = total
             moments[c, MEAN, j] = joined_mean(mean, value, keep, share)
             moments[c, VARIANCE, j] = joined_variance(moments[c, VARIANCE, j], 0.0, value - mean, keep, share)

@@ -33,4 +33,6 @@ cdef class Histogram(Column):
     cdef void recount(self, double factor) noexcept
     @cython.locals(cell=Py_ssize_t)
     cpdef bint holds(self, list observations, Py_ssize_t slot, double weight) except -1
+    @cython.locals(distance=Py_ssize_t)
     cdef void unlearn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
+    cdef double take(self, Py_ssize_t cell, Py_ssize_t slot, double weight) noexcept

@@ -189,7 +189,7 @@ class Histogram(Column):
 
     def holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
         if not self.exact:
-            raise ValueError(f"a histogram cannot unlearn once it has seen over {MAX_CELLS} distinct values")
+            return self.clock.covers(self.totals[slot], weight * len(observations))
         values = [value for value, _ in observations]
         for value in values:
             cell = self.cell_for(value)
@@ -199,10 +199,21 @@ class Histogram(Column):
         return True
 
     def unlearn(self, number: float, place: int, slot: int, weight: float) -> None:
+        """Where a cell was split, the value's weight may lie in its neighbours, so those give what it lacks."""
         cell = self.cell_for(number)
         if self.contains(cell, number):
-            self.counts[cell, slot] = self.clock.subtract(self.counts[cell, slot], weight)
-            self.recount(1.0)
+            weight = self.take(cell, slot, weight)
+        for distance in range(0 if self.exact else self.size + 1):
+            weight = self.take(cell + distance, slot, self.take(cell - distance, slot, weight))
+        self.recount(1.0)
+
+    def take(self, cell: int, slot: int, weight: float) -> float:
+        """Returns how much of the weight the cell lacked."""
+        if weight == 0 or not 0 <= cell < self.size:
+            return weight
+        held = self.counts[cell, slot]
+        self.counts[cell, slot] = self.clock.subtract(held, weight)
+        return max(weight - held, 0.0)
 
     def rescale(self, factor: float) -> None:
         self.recount(factor)
@@ -244,6 +255,10 @@ class Histogram(Column):
         masses = np.asarray(self.masses)[: self.size]
         totals = np.asarray(self.totals)[: self.classes.size]
         return HistogramState(self.exact, pack(lows), pack(highs), pack(masses), pack(counts), pack(totals))
+
+    def check_exact(self) -> None:
+        if not self.exact:
+            raise ValueError(f"a histogram cannot unlearn once it has seen over {MAX_CELLS} distinct values")
 
     def check_merge(self, state: Any) -> None:
         values = np.union1d(self.cells()[0], np.frombuffer(state.lows, "<f8"))

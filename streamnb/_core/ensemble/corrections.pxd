@@ -6,6 +6,7 @@ from streamnb._core.reading.prose cimport Prose, chained, key_of
 from streamnb._core.columns.rows cimport Rows
 from streamnb._core.weighing.members cimport Member
 from streamnb._core.ensemble.memory cimport category_at
+from streamnb._core.reading.fields cimport Fields
 from streamnb._core.reading.sample cimport NUMBER, Sample
 
 cdef Py_ssize_t ENERGY, MAX_CORRECTED
@@ -16,6 +17,7 @@ cdef unsigned long long bin_of(double number) noexcept
 
 cdef class Corrections(Member):
     cdef Sample sample
+    cdef Fields fields
     cdef Rows rows
     cdef Py_ssize_t limit, count, corrected
     cdef unsigned long long[::1] keys

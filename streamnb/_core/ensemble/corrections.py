@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import floats, ints, resized
 from ..columns.rows import Rows
+from ..reading.fields import Fields
 from ..reading.prose import Prose
 from ..reading.sample import Sample
 from ..state import RowsState, require
@@ -15,7 +16,7 @@ from ..weighing.members import Member, TermKind
 if not cython.compiled:
     from math import ldexp, sqrt
 
-    from ..calibrated.numbers import ilogb
+    from ..calibrated.buckets import ilogb
     from ..reading.prose import chained, key_of
     from ..reading.sample import NUMBER
     from .memory import category_at
@@ -48,6 +49,7 @@ class Corrections(Member):
     def __init__(self, engine: Any) -> None:
         Member.__init__(self, TERM_KINDS)
         self.sample: Sample = engine.reader.sample
+        self.fields: Fields = engine.fields
         self.limit: int = engine.settings.max_tokens // 4 + 1  # a token here has several weights
         self.rows = Rows()
         self.count = self.corrected = 0
@@ -72,6 +74,8 @@ class Corrections(Member):
         sample = self.sample
         self.count = 0
         for i in range(sample.size):
+            if not sample.field(i).is_stored() and self.fields.room() <= 0:
+                continue
             salt = key_of(sample.field(i).path)
             if sample.roles[i] == NUMBER:
                 self.add(i, chained(salt, bin_of(sample.numbers[i])), NUMBER_SIZE, False)
@@ -148,6 +152,12 @@ class Corrections(Member):
             goes = np.zeros(len(lengths), bool)
             goes[np.argsort(energies, kind="stable")[: len(lengths) - self.limit + self.limit // 4]] = True
             self.rows.refill(lengths, owners, np.where(goes[rows], 0.0, values))
+
+    def drop_class(self, slot: int) -> None:
+        lengths, owners, values = self.rows.cells()
+        values[owners == slot + 1] = 0.0
+        owners[owners > slot + 1] -= 1
+        self.rows.refill(lengths, owners, values)
 
     def place_count(self) -> int:
         return self.sample.size

@@ -6,7 +6,7 @@ from typing import Any, Final
 import cython
 import numpy as np
 
-from ..arrays import Floats, floats, ints, resized, size_of
+from ..arrays import Floats, close_gap, floats, ints, resized, size_of
 from ..state import CovarianceState, pack, require, unpack
 from .memory import Memory
 
@@ -158,6 +158,13 @@ class Covariance:
                 # Tempered, since more numbers bring more of the errors in the estimates.
                 scores[c] = density / sqrt(sqrt(used)) if density > -1e300 else -1e300
         return True
+
+    def drop_class(self, slot: int) -> None:
+        if slot + 1 < len(self.weights):
+            parts = [self.weights, self.moments, self.log_peaks, self.means, self.squares, self.factors]
+            for values in parts:
+                close_gap(values, slot + 1)
+        self.fitted -= slot < self.fitted
 
     def memory_used(self) -> int:
         return size_of(self.means, self.squares, self.factors)

@@ -31,6 +31,11 @@ cdef class Memory:
     cdef reserve(self, Sample sample)
     @cython.locals(row=Py_ssize_t)
     cdef void add(self, Py_ssize_t slot, double weight, double moment) noexcept
+    @cython.locals(age=Py_ssize_t)
+    cdef Py_ssize_t find(self, Py_ssize_t slot) noexcept
+    cdef bint is_query(self, Py_ssize_t row) noexcept
+    cdef void blank(self, Py_ssize_t row) noexcept
+    cdef void drop_class(self, Py_ssize_t slot) noexcept
     cdef Py_ssize_t row_of(self, Py_ssize_t age) noexcept
     cdef double fade(self, double moment) noexcept
     cdef double weight(self, Py_ssize_t row) noexcept

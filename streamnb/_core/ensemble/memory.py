@@ -124,6 +124,33 @@ class Memory:
         self.seen += 1
         self.size = min(self.seen, ROWS)
 
+    def find(self, slot: int) -> int:
+        """The latest row that is the current sample with this class, or -1."""
+        for age in range(self.size):
+            row = self.row_of(age)
+            if self.slots[row] == slot and self.weights[row] > 0 and self.is_query(row):
+                return row
+        return -1
+
+    def is_query(self, row: int) -> bool:
+        for axis in range(self.width):
+            ours, theirs = self.values[axis, row], self.query[axis]
+            if ours != theirs and (ours == ours or theirs == theirs):
+                return False
+        return True
+
+    def blank(self, row: int) -> None:
+        """A row with no values and no weight is near to nothing, and has no vote."""
+        for axis in range(self.width):
+            self.values[axis, row] = NAN
+        self.weights[row] = 0.0
+
+    def drop_class(self, slot: int) -> None:
+        for row in range(self.size):
+            if self.slots[row] == slot:
+                self.blank(row)
+            self.slots[row] -= self.slots[row] >= max(slot, 1)
+
     def row_of(self, age: int) -> int:
         return (self.seen - 1 - age) % ROWS
 

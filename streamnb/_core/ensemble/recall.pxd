@@ -22,3 +22,5 @@ cdef class Recall(Member):
     @cython.locals(moment=double)
     cdef apply(self, y, Py_ssize_t slot, double weight)
     cdef upkeep(self)
+    cdef check_unlearn(self, x, y, w, t, bint exactly)
+    cdef subtract(self, Py_ssize_t slot)

@@ -106,6 +106,24 @@ class Recall(Member):
         if self.rows.seen >= self.rows.next_review:
             self.rows.review()
 
+    def check_unlearn(self, x: Any, y: Any, w: Any, t: Any, exactly: bool) -> None:
+        self.rows.read(self.engine.sample, False)
+
+    def subtract(self, slot: int) -> None:
+        """Forget the sample's row, if it is still remembered. The covariances are left to fade."""
+        row = self.rows.find(slot)
+        if row >= 0:
+            self.trees.subtract(slot, self.rows.weight(row))
+            self.rows.blank(row)
+
+    def drop_class(self, slot: int) -> None:
+        if self.classes.size == 1:
+            self.clear()
+            return
+        self.rows.drop_class(slot)
+        self.trees.drop_class(slot)
+        self.covariance.drop_class(slot)
+
     def drop_fields(self, paths: set[Any]) -> None:
         self.rows.erase(paths)
 

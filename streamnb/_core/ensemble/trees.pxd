@@ -34,6 +34,8 @@ cdef class Trees:
     @cython.locals(total=double)
     cdef void score(self, double[::1] scores, Py_ssize_t classes) noexcept
     cdef void learn(self, Py_ssize_t slot, double weight) noexcept
+    @cython.locals(left=double)
+    cdef void subtract(self, Py_ssize_t slot, double weight) noexcept
     @cython.locals(node=Py_ssize_t, size=Py_ssize_t, low=Py_ssize_t, high=Py_ssize_t, middle=Py_ssize_t,
                    i=Py_ssize_t)
     cdef void grow(self, Py_ssize_t tree) noexcept

@@ -109,6 +109,19 @@ class Trees:
             self.grown += 1
             self.next_growth = self.memory.seen + self.memory.size // TURNS
 
+    def subtract(self, slot: int, weight: float) -> None:
+        for tree in range(min(self.grown, TREES)):
+            node = self.leaf(tree)
+            for k in range(TALLIES):
+                if self.slots[tree, node, k] == slot:
+                    left = self.tallies[tree, node, k] - weight
+                    self.tallies[tree, node, k] = left if left > 1e-4 * weight else 0.0
+
+    def drop_class(self, slot: int) -> None:
+        slots = np.asarray(self.slots)
+        np.asarray(self.tallies)[slots == slot] = 0.0
+        slots[slots >= max(slot, 1)] -= 1
+
     def grow(self, tree: int) -> None:
         """Breadth first, so that running out of nodes cuts all branches alike."""
         self.dice = chained(self.grown, self.memory.seen)

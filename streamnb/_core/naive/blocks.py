@@ -13,15 +13,13 @@ from ..lock import Work
 from ..reading.fields import KINDS, Field
 from ..reading.reader import CountReader, EventReader, PresenceReader, Reader, token_of
 from ..values import MAX_MAGNITUDE
-from . import notices
 from .engine import Engine
 
 # A block of this many values stays in the processor's cache.
 _BLOCK_VALUES = 1 << 15
 _MAX_DENSE_COUNTS = 1 << 25
 _ITEMS_A_VALUE = 8
-_FIRST_ROWS = 100  # enough for a new field's first values, though some are missing
-_WEIGHT, _VARIANCE = 0, 2  # among a Gaussian's moments
+_WEIGHT = 0  # among a Gaussian's moments
 
 
 def learn(engine: Learner, names: list[Any], matrix: Any, labels: list[Any], codes: Array, weights: Array) -> bool:
@@ -41,9 +39,10 @@ def suits(engine: Learner, values: int) -> bool:
     return is_plain and engine.bulk() <= ITEMS_A_BATCH + _ITEMS_A_VALUE * values
 
 
-def have_room(engine: Engine, fields: list[Field]) -> bool:
-    """Whether each is a field of its own, and all fit in `max_fields`."""
-    return len(set(fields)) == len(fields) and sum(not f.is_stored() for f in fields) <= engine.fields.room()
+def have_room(engine: Engine, fields: list[Field], labels: list[Any]) -> bool:
+    """Whether each is a field of its own, and all fit beside these classes."""
+    limit = engine.field_limit(engine.classes.size + sum(engine.classes.find(label) < 0 for label in labels))
+    return len(set(fields)) == len(fields) and len(set(fields) | set(engine.fields.stored.values())) <= limit
 
 
 def _learn_numbers(
@@ -55,25 +54,16 @@ def _learn_numbers(
     full = all(_is_full(matrix[rows]) for rows in _blocks(matrix))
     if not (full or within_limits(matrix)):
         return False
-    if not have_room(engine, fields):
+    if not have_room(engine, fields, labels):
         return False
     slots = count_classes(engine, labels, codes, weights)
     columns = [np.asarray(_gaussian(engine.number_column(field)).moments) for field in fields]
     moments = np.stack(columns, axis=-1)
     weights_so_far = moments[:, _WEIGHT]
     kernel = learn_full_block if full and (weights_so_far == weights_so_far[:, :1]).all() else learn_block
-    peaks = np.zeros(len(fields))
     for rows in _blocks(matrix):
-        kernel(np.ascontiguousarray(matrix[rows], float), len(fields), slots[rows], weights[rows], moments, peaks)
-    # A column is gone through again only where it is new, or one value may make up much of the variance.
-    spread = (moments[:, _WEIGHT] * moments[:, _VARIANCE]).sum(axis=0)
-    suspects = (4 * peaks * weights.max() > spread).tolist()
+        kernel(np.ascontiguousarray(matrix[rows], float), len(fields), slots[rows], weights[rows], moments)
     for j, field in enumerate(fields):
-        column = _gaussian(field.numbers)
-        if suspects[j] or column.awaited:
-            rows = slice(None if suspects[j] else _FIRST_ROWS)
-            if column.meets_extreme(np.array(matrix[rows, j], float), slots[rows], weights[rows]):
-                notices.extreme_value(engine, field, column.extreme)
         columns[j][:] = moments[:, :, j]
         engine.drop_empty_columns(field)
     return True
@@ -144,6 +134,7 @@ def is_gaussian(reader: Reader, field: Field) -> bool:
 def count_classes(engine: Engine, labels: list[Any], codes: Array, weights: Array) -> Array:
     slots: Array = np.array([engine.class_slot(label) for label in labels], "i4").take(codes)
     np.add.at(np.asarray(engine.classes.weights), slots, weights)
+    engine.set_field_limit(engine.classes.size)
     return slots
 
 

@@ -1,6 +1,6 @@
 cimport cython
 
-from streamnb._core.columns.column cimport EXTREME, Column
+from streamnb._core.columns.column cimport Column
 from streamnb._core.reading.reader cimport Reader
 from streamnb._core.reading.sample cimport TOKEN, Sample
 

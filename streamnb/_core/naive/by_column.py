@@ -12,11 +12,10 @@ from ..columns.column import Column
 from ..learner import Learner
 from ..reading.fields import KINDS, Field
 from ..reading.reader import CategoryReader, EventReader, Reader
-from . import blocks, notices
+from . import blocks
 from .engine import Engine
 
 if not cython.compiled:
-    from ..columns.column import EXTREME
     from ..reading.sample import TOKEN
 
 
@@ -30,23 +29,25 @@ def learn(
     if type(engine.reader) not in (EventReader, CategoryReader):
         return False
     with engine.changing():
-        plans = plans_for(engine, names, columns)
+        plans = plans_for(engine, names, columns, labels)
         if plans is None:
             return False
         slots = blocks.count_classes(engine, labels, codes, weights)
         for _, _, field, values, tokens in plans:
             if tokens is not None:
                 engine.token_count += count_tokens(engine.token_column(field), values, tokens, slots, weights)
-            elif (extreme := learn_numbers(engine.number_column(field), values, slots, weights)) is not None:
-                notices.extreme_value(engine, field, extreme)
+            else:
+                learn_numbers(engine.number_column(field), values, slots, weights)
     return True
 
 
-def plans_for(engine: Engine, names: list[Any], columns: Iterator[Any]) -> list[tuple[Any, ...]] | None:
+def plans_for(
+    engine: Engine, names: list[Any], columns: Iterator[Any], labels: list[Any]
+) -> list[tuple[Any, ...]] | None:
     """The fields in the order that the rows would bring them, each with its numbers, or its codes and tokens."""
     engine.fields.trim()
     fields = [engine.fields.child(engine.fields.root, name) for name in names]
-    if not blocks.have_room(engine, fields):
+    if not blocks.have_room(engine, fields, labels):
         return None
     room = engine.settings.max_tokens - engine.token_count
     plans: list[tuple[Any, ...]] = []
@@ -99,14 +100,7 @@ def count_tokens(column: Column, codes: Ints, tokens: list[list[Any]], slots: In
     return added
 
 
-def learn_numbers(column: Column, numbers: Floats, slots: Ints, weights: Floats) -> float | None:
-    """Returns the first extreme value, if any."""
-    extreme = None
+def learn_numbers(column: Column, numbers: Floats, slots: Ints, weights: Floats) -> None:
     for i in range(min(len(numbers), len(slots))):
-        if (
-            numbers[i] == numbers[i]
-            and column.learn(numbers[i], 0, slots[i], weights[i]) == EXTREME
-            and extreme is None
-        ):
-            extreme = notices.extreme_of(column)
-    return extreme
+        if numbers[i] == numbers[i]:
+            column.learn(numbers[i], 0, slots[i], weights[i])

@@ -1,5 +1,6 @@
 """Naive Bayes itself: a sample's observations go to their fields' columns, and the scores add up."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Final
 
@@ -15,17 +16,23 @@ from ..reading.fields import Field
 from ..reading.reader import CountReader, Reader
 from ..settings import Settings
 from ..values import refusal
-from . import notices
 from .statistics import Statistics
 
 if not cython.compiled:
     from ..clock import SAMPLES, TIME
-    from ..columns.column import EXTREME
     from ..learner import weight_of
     from ..reading.sample import IGNORED, NUMBER, TOKEN
 
 CACHED_TOKENS: Final = 16_384  # about as many as stay in a core's own cache
-DISTANT_HALF_LIVES: Final = 20.0  # over which a weight falls to a millionth
+# A model with this many fields, of which a sample has few, may have been given words for fields.
+MANY_FIELDS: Final = 100
+WORD_COUNTS = (
+    "the sample looks like word counts, and this model would take each word for a field with a measurement; "
+    "use MultinomialNB for counts, or pass the raw text in one field"
+)
+
+# A sample's observations, by their field's path and column.
+Observed = dict[tuple[Any, Column | None], list[tuple[float, Any]]]
 
 
 class Engine(Statistics):
@@ -35,10 +42,10 @@ class Engine(Statistics):
         Statistics.__init__(self, settings, reader.fields, counts)
         self.reader = reader
         self.sample = reader.sample
-        self.has_prior = self.warns_of_extremes = True
+        self.has_prior = self.refuses_word_counts = True
         self.max_tokens = settings.max_tokens
         # Of the sample that was last checked. `stored_weight` is 0 if it counts for nothing.
-        self.slot = self.extreme = -1
+        self.slot = -1
         self.weight = self.moment = self.gain = self.stored_weight = 0.0
         self.timed = self.has_strays = False
 
@@ -59,13 +66,26 @@ class Engine(Statistics):
         self.slot = self.classes.find(y)
         if self.slot < 0:
             self.classes.check_new([y])
+        if self.refuses_word_counts and self.has_word_counts():
+            raise InvalidSample(WORD_COUNTS)
+
+    def has_word_counts(self) -> bool:
+        """Whether the sample brings yet another field with a count or a TF-IDF weight. Such fields never vary."""
+        sample = self.sample
+        if sample.size < 3 or len(self.fields.stored) < max(MANY_FIELDS, 5 * sample.size):
+            return False
+        is_new = False
+        for i in range(sample.size):
+            if sample.roles[i] != NUMBER or sample.numbers[i] <= 0:
+                return False
+            is_new |= self.column_of(i) is None
+        if not is_new or self.fields.room() <= 0:
+            return False
+        numbers = [sample.numbers[i] for i in range(sample.size)]
+        are_counts = all([number % 1 == 0 for number in numbers]) and 2 * numbers.count(1) > len(numbers)
+        return are_counts or math.isclose(math.hypot(*numbers), 1)
 
     def reserve(self, y: Any) -> None:
-        if (
-            self.clock.kind == TIME
-            and abs(self.moment - self.clock.now) > DISTANT_HALF_LIVES * self.clock.half_life
-        ):
-            notices.distant_time(self, self.moment)
         if self.clock.starts_epoch(self.moment):
             self.protect()
             self.advance(self.moment, TIME if self.timed else SAMPLES)
@@ -79,7 +99,6 @@ class Engine(Statistics):
         if self.slot < 0:
             self.slot = self.class_slot(y)
         sample = self.sample
-        has_new_fields = False
         for i in range(sample.size):
             column = self.column_of(i)
             if column is None:
@@ -88,15 +107,11 @@ class Engine(Statistics):
                     self.has_strays = True
                     continue
                 column = self.token_column(field) if sample.roles[i] == TOKEN else self.number_column(field)
-                has_new_fields = True
             if column.reserves:
                 sample.places[i] = column.reserve(sample.numbers[i], sample.items[i], self.slot, self.stored_weight)
-        if has_new_fields:
-            self.check_for_words()
 
     def apply(self, y: Any) -> None:
         self.clock.tick(self.moment, self.gain)
-        self.extreme = -1
         if self.stored_weight == 0:
             return
         self.classes.weights[self.slot] += self.stored_weight
@@ -104,18 +119,15 @@ class Engine(Statistics):
         for i in range(sample.size):
             column = self.column_of(i)
             if column is not None:
-                added = column.learn(sample.numbers[i], sample.places[i], self.slot, self.stored_weight)
-                if added == EXTREME:
-                    self.extreme = i
-                else:
-                    self.token_count += added
+                self.token_count += column.learn(sample.numbers[i], sample.places[i], self.slot, self.stored_weight)
 
     def upkeep(self) -> None:
         if self.has_strays:
             self.note_strays(1)
-        if self.extreme >= 0 and self.warns_of_extremes:
-            field = self.sample.field(self.extreme)
-            notices.extreme_value(self, field, notices.extreme_of(field.numbers))
+        if self.classes.size != self.fitted_classes:
+            if len(self.fields.stored) > self.field_limit(self.classes.size):
+                self.protect()
+            self.fit_fields(self.classes.size)
         if self.token_count > self.max_tokens:
             self.protect()
             self.tidy()
@@ -126,17 +138,12 @@ class Engine(Statistics):
             if self.sample.roles[i] == IGNORED:
                 self.note_ignored(self.sample.field(i).path, self.sample.items[i], change)
                 if self.sample.items[i] == "max_fields" and change > 0:
-                    notices.long_list(self, self.sample.field(i).path)
+                    self.notice_long_list(self.sample.field(i).path)
             elif self.column_of(i) is None:
                 self.dropped_values += change > 0
                 self.note_ignored(self.sample.field(i).path, "max_fields", change)
         if self.dropped_values:
             self.notice_dropped()
-
-    def check_for_words(self) -> None:
-        numbers = [self.sample.numbers[i] for i in range(self.sample.size) if self.sample.roles[i] == NUMBER]
-        if len(numbers) == self.sample.size:
-            notices.new_numbers(self, numbers)
 
     def prepare(self) -> None:
         """Called between reading a sample and scoring it."""
@@ -169,6 +176,27 @@ class Engine(Statistics):
             self.score_observation(i)
         self.classes.settle()
 
+    def found_evidence(self) -> bool:
+        classes, total = self.classes, 0.0
+        for c in range(classes.size):
+            total += self.prior_weight(c)
+        for c in range(classes.size):
+            if abs(classes.scores[c] * total - self.prior_weight(c)) > 1e-9 * self.prior_weight(c):
+                return self.recognises_sample()
+        return False
+
+    def prior_weight(self, slot: int) -> float:
+        if not self.classes.known(slot):
+            return 0.0
+        return self.classes.weights[slot] if self.has_prior else 1.0
+
+    def recognises_sample(self) -> bool:
+        for i in range(self.sample.size):
+            column = self.column_of(i)
+            if column is not None and column.recognises(self.sample.items[i]):
+                return True
+        return False
+
     def terms(self, x: Any) -> Terms:
         self.reader.read(x)
         self.prepare()
@@ -190,34 +218,58 @@ class Engine(Statistics):
             return prior, tokens.get(self.reader.bag.path, {}), {}
         return prior, evidence, tokens
 
-    def check_unlearn(self, x: Any, y: Any, w: Any, t: Any) -> None:
-        if self.clock.half_life and (t is None or self.clock.kind == SAMPLES):
+    def check_unlearn(self, x: Any, y: Any, w: Any, t: Any, exactly: bool) -> None:
+        knows_age = not self.clock.half_life or (t is not None and self.clock.kind != SAMPLES)
+        if exactly and not knows_age:
             raise InvalidSample("a forgetting model unlearns only what it learnt with a time t, given that t")
         self.check(x, y, w, t)
-        if self.moment > self.clock.now:
-            raise InvalidSample(f"cannot unlearn: the time {quote(t)} is later than any that was learnt")
-        weight = self.weight * self.clock.gain(self.moment)
-        slot = self.slot
-        if not self.clock.covers(self.classes.weights[slot] if slot >= 0 else 0.0, weight):
-            raise InvalidSample(f"cannot unlearn: the class {quote(y)} has less weight than that")
+        slot, observed = self.slot, self.observed()
+        if knows_age:
+            if self.moment > self.clock.now:
+                raise InvalidSample(f"cannot unlearn: the time {quote(t)} is later than any that was learnt")
+            weight = self.weight * self.clock.gain(self.moment)
+            if not self.clock.covers(self.classes.weights[slot] if slot >= 0 else 0.0, weight):
+                raise InvalidSample(f"cannot unlearn: the class {quote(y)} has less weight than that")
+        else:
+            weight = self.likely_weight(observed, slot) if slot >= 0 else 0.0
         self.stored_weight = weight if slot >= 0 and weight > self.clock.dust else 0.0
         if self.stored_weight:
-            self.check_holds(slot, weight)
+            if knows_age:
+                self.check_holds(observed, slot, weight, exactly)
             for i in range(self.sample.size):
                 column = self.column_of(i)
                 if column is not None:
                     self.sample.places[i] = column.locate(self.sample.items[i], slot)
 
-    def check_holds(self, slot: int, weight: float) -> None:
-        observed: dict[tuple[Any, Column | None], list[tuple[float, Any]]] = {}
+    def observed(self) -> Observed:
+        observed: Observed = {}
         for i in range(self.sample.size):
             if self.sample.roles[i] != IGNORED:
                 key = (self.sample.field(i).path, self.column_of(i))
                 observed.setdefault(key, []).append((self.sample.numbers[i], self.sample.items[i]))
+        return observed
+
+    def likely_weight(self, observed: Observed, slot: int) -> float:
+        """Of a sample of unknown age: the most that all its values can still weigh, found by bisection."""
+        low, high = 0.0, min(self.weight * self.clock.unit, self.classes.weights[slot])
+        weight = high
+        for _ in range(16):
+            if all([key[1] is None or key[1].likely_holds(observed[key], slot, weight) for key in observed]):
+                low = weight
+            else:
+                high = weight
+            if low == high:
+                break
+            weight = (low + high) / 2
+        return low
+
+    def check_holds(self, observed: Observed, slot: int, weight: float, exactly: bool) -> None:
         for (path, column), observations in observed.items():
             if column is None:
                 held = self.dropped_values or self.evicted_tokens or self.clock.covers(0.0, weight)
             else:
+                if exactly:
+                    column.check_exact()
                 held = column.holds(observations, slot, weight)
             if not held:
                 raise refusal(path, "cannot unlearn: that would drive a count below zero")

@@ -10,6 +10,7 @@ cdef class Statistics(Learner):
     cdef readonly Fields fields
     cdef readonly dict ignored
     cdef public long long token_count, evicted_tokens, dropped_values
+    cdef Py_ssize_t fitted_classes
 
     @cython.locals(slot=Py_ssize_t)
     cpdef Py_ssize_t class_slot(self, label) except -1

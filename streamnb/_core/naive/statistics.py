@@ -1,12 +1,14 @@
 """A naive model's classes and columns: making and dropping them, and moving them out to a state and back in."""
 
 import datetime
+import re
 from collections.abc import Callable
 from typing import Any
 
 import cython
 import numpy as np
 
+from ..._errors import quote
 from ..classes import Classes
 from ..clock import Clock
 from ..columns.bernoulli import Bernoulli
@@ -27,6 +29,10 @@ if not cython.compiled:
 
 MAX_IGNORED_NAMES = 200
 IGNORE_REASONS = ("time", "features", "max_fields")
+# The most fields times classes under the default `max_fields`. A histogram takes far more room for each class.
+MAX_CELLS = 2**20
+MAX_HISTOGRAM_CELLS = 2**17
+_LIST_POSITION = re.compile(r"(.*?\.)\d+(\.|$)")
 
 
 class Statistics(Learner):
@@ -40,12 +46,14 @@ class Statistics(Learner):
         self.counts = counts
         self.token_count = self.evicted_tokens = self.dropped_values = 0
         self.ignored: dict[tuple[Any, str], int] = {}  # (path, reason) → values
+        self.fitted_classes = 0
 
     def clear(self) -> None:
         self.fields.clear()
         self.classes.clear()
         self.clock.clear()
         self.ignored.clear()
+        self.set_field_limit(0)
         self.token_count = self.evicted_tokens = self.dropped_values = 0
 
     def main_engine(self) -> Any:
@@ -56,6 +64,32 @@ class Statistics(Learner):
 
     def has_room(self, field: Field) -> bool:
         return field.is_stored() or self.fields.room() > 0
+
+    def has_histograms(self) -> bool:
+        return "histogram" in self.fields.features.values()
+
+    def field_limit(self, classes: int) -> int:
+        """Room is made for classes in powers of two."""
+        most = self.settings.max_fields
+        cells = (MAX_HISTOGRAM_CELLS if self.has_histograms() else MAX_CELLS) * max(most, 10_000) // 10_000
+        return int(min(most, max(cells >> max(int(classes) - 1, 0).bit_length(), 1)))
+
+    def set_field_limit(self, classes: int) -> None:
+        self.fields.limit, self.fitted_classes = self.field_limit(classes), classes
+
+    def fit_fields(self, classes: int) -> None:
+        """If this many classes lower the limit, the newest fields go, as if they had come after the classes."""
+        before = self.fields.limit
+        self.set_field_limit(classes)
+        if self.fields.limit < before and self.fields.room() < 0:
+            fields = list(self.fields.stored.values())
+            cut_list = _LIST_POSITION.match(str(fields[self.fields.limit].path))
+            for index, field in enumerate(fields):
+                position = cut_list and _LIST_POSITION.match(str(field.path))
+                if index >= self.fields.limit or (cut_list and position and position[1] == cut_list[1]):
+                    field.numbers = field.tokens = None
+                    self.drop_field(field.path)
+            self.tidy()
 
     def new_numbers(self, field: Field, saved: Any) -> Column:
         """Only its saved state tells what an ignored field once was."""
@@ -105,8 +139,18 @@ class Statistics(Learner):
 
     def notice_dropped(self) -> None:
         if self.dropped_values and "max_fields" not in self.noticed:
-            message = f"the model has max_fields={self.settings.max_fields} fields, so new ones are ignored"
-            self.notice("max_fields", message + crowding(self.fields.stored))
+            self.notice("max_fields", f"{self.room_text()}, so others are ignored{crowding(self.fields.stored)}")
+
+    def notice_long_list(self, path: Any) -> None:
+        if "list" not in self.noticed:
+            needs = f"field {quote(path)}: a list needs a field for each position"
+            self.notice("list", f"{needs}, and {self.room_text()}, so lists that do not fit are ignored whole")
+
+    def room_text(self) -> str:
+        most, limit = self.settings.max_fields, self.fields.limit
+        if limit == most:
+            return f"the model has room for max_fields={most} fields"
+        return f"with {self.fitted_classes} classes, max_fields={most} leaves the model room for {limit} fields"
 
     def advance(self, moment: float, kind: int) -> None:
         factor = self.clock.advance(moment, kind)
@@ -123,6 +167,7 @@ class Statistics(Learner):
         for column in self.columns():
             column.drop_class(slot)
         self.classes.remove(slot)
+        self.set_field_limit(min(self.classes.size, self.fitted_classes))
 
     def drop_empty_columns(self, field: Field) -> None:
         if field.numbers is not None and field.numbers.is_empty():
@@ -154,7 +199,7 @@ class Statistics(Learner):
 
     def why_inexact(self, any_stream: bool) -> str | None:
         """A histogram itself refuses once it has too many values."""
-        binned = any_stream and "histogram" in self.fields.features.values()
+        binned = any_stream and self.has_histograms()
         return "histogram fields depend on the order of their values" if binned else None
 
     def rename_class(self, old: Any, new: Any) -> None:
@@ -227,6 +272,8 @@ class Statistics(Learner):
         if state.clock.kind:
             self.advance(state.clock.now, state.clock.kind)
         factor = self.clock.factor_of(state.clock)
+        if self.classes.size:  # an empty model takes the state whole, which may be from before there was a limit
+            self.fit_fields(self.classes.size + sum([self.classes.find(label) < 0 for label in state.labels.items]))
         slots = np.array([self.class_slot(label) for label in state.labels.items], "i4")
         np.add.at(np.asarray(self.classes.weights), slots, unpack(state.weights, len(slots)) * factor)
         for path, saved in zip(state.names.items, state.fields, strict=True):
@@ -240,6 +287,7 @@ class Statistics(Learner):
                 self.token_column(field, saved.tokens).absorb(saved.tokens, slots, factor)
         for (path, reason), count in zip(state.ignored_names.items, state.ignored_counts, strict=True):
             self.note_ignored(path, reason, count)
+        self.set_field_limit(self.classes.size)
         self.clock.slack += state.clock.slack * factor
         self.dropped_values += state.dropped_values
         self.evicted_tokens += state.evicted_tokens

@@ -43,6 +43,8 @@ cdef class Graph:
     cdef count(self, Py_ssize_t slot, double weight)
     @cython.locals(table=Table)
     cdef count_in(self, list tables, Py_ssize_t slot, double weight)
+    @cython.locals(table=Table, j=Py_ssize_t, a=Py_ssize_t, b=Py_ssize_t)
+    cdef subtract(self, Py_ssize_t slot, double weight)
     @cython.locals(chosen="int[::1]", i=Py_ssize_t, j=Py_ssize_t)
     cpdef count_rows(self, list nodes, list tables, const double[:, ::1] rows,
                      const int[::1] slots, const double[::1] weights)

@@ -112,6 +112,19 @@ class Graph:
             if cell >= 0:
                 table.counts[slot, cell] += weight
 
+    def subtract(self, slot: int, weight: float) -> None:
+        """Undo `count`. It stops at zero: a bin or table that is newer than the sample may never have had it."""
+        clock = self.classes.clock
+        for i in range(len(self.nodes)):
+            for j in range(i, len(self.nodes)):
+                a, b = self.positions[i], self.positions[j]
+                if a >= 0 and b >= 0:
+                    self.pairs[slot, a, b] = clock.subtract(self.pairs[slot, a, b], weight)
+        for table in self.wide:
+            cell = self.locate(table, 0)
+            if cell >= 0:
+                table.counts[slot, cell] = clock.subtract(table.counts[slot, cell], weight)
+
     def count_rows(self, nodes: list[int], tables: list[Table], rows: Floats, slots: Ints, weights: Floats) -> None:
         """Count remembered rows of values in these nodes' pairs and in these tables."""
         chosen = ints(MAX_NODES)

@@ -26,8 +26,7 @@ cdef class Network(Engine):
     cdef upkeep(self)
     cdef prepare(self)
     cdef int score_observation(self, Py_ssize_t i) except -1
-    cdef check_unlearn(self, x, y, w, t)
+    cdef check_unlearn(self, x, y, w, t, bint exactly)
     cdef reserve_unlearn(self)
-    @cython.locals(graph=Graph, j=Py_ssize_t, a=Py_ssize_t, b=Py_ssize_t)
     cdef subtract(self)
     cdef after_unlearn(self)

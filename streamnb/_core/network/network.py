@@ -54,6 +54,9 @@ class Network(Engine):
         Engine.clear(self)
         self.start_graph()
 
+    def has_histograms(self) -> bool:
+        return True
+
     def new_numbers(self, field: Field, saved: Any) -> Column:
         if field.kind == AUTOMATIC:
             return Histogram(self.classes, self.settings.alpha)
@@ -168,10 +171,10 @@ class Network(Engine):
     def why_inexact(self, any_stream: bool) -> str | None:
         return INEXACT if any_stream or self.keeps_rows else None
 
-    def check_unlearn(self, x: Any, y: Any, w: Any, t: Any) -> None:
-        Engine.check_unlearn(self, x, y, w, t)
+    def check_unlearn(self, x: Any, y: Any, w: Any, t: Any, exactly: bool) -> None:
+        Engine.check_unlearn(self, x, y, w, t, exactly)
         self.encode()
-        if self.stored_weight:
+        if self.stored_weight and exactly:
             square, places = np.asarray(self.graph.pairs)[self.slot], self.places()
             if not all(
                 [self.clock.covers(square[p, q], self.stored_weight) for p in places for q in places if p <= q]
@@ -191,21 +194,20 @@ class Network(Engine):
             self.protect()
 
     def subtract(self) -> None:
-        graph = self.graph
-        for i in range(len(graph.nodes) if self.stored_weight else 0):
-            for j in range(i, len(graph.nodes)):
-                a, b = graph.positions[i], graph.positions[j]
-                if a >= 0 and b >= 0:
-                    graph.pairs[self.slot, a, b] = self.clock.subtract(
-                        graph.pairs[self.slot, a, b], self.stored_weight
-                    )
-        self.seen -= self.stored_weight > 0 and self.seen > 0
+        if self.stored_weight:
+            self.graph.subtract(self.slot, self.stored_weight)
+            self.reservoir.remove(self.graph.values, len(self.graph.nodes), self.slot)
+            self.seen -= self.seen > 0
         Engine.subtract(self)
 
     def after_unlearn(self) -> None:
+        if self.keeps_rows and any([node.column.is_empty() for node in self.graph.nodes]):
+            self.protect()  # the pairs of a binned number do not tell how much its histogram has
+            self.may_empty = True
         Engine.after_unlearn(self)
         if self.may_empty:
             self.drop_orphans()
+        if self.may_empty and not self.keeps_rows:
             saving.drop_unused_categories(self.layout)
 
     def state(self) -> Any:

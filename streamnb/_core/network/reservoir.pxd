@@ -2,6 +2,8 @@ cimport cython
 
 cdef unsigned long long FIRST_MIXER, SECOND_MIXER, ALL_BITS
 
+cdef bint is_same(double one, double other) noexcept
+
 @cython.final
 cdef class Reservoir:
     cdef bint keeps_latest
@@ -14,3 +16,5 @@ cdef class Reservoir:
     @cython.locals(row=Py_ssize_t, mixed=cython.ulonglong)
     cdef offer(self, double[::1] values, Py_ssize_t width, Py_ssize_t slot, double weight)
     cdef reserve(self)
+    @cython.locals(row=Py_ssize_t, i=Py_ssize_t)
+    cdef void remove(self, double[::1] values, Py_ssize_t width, Py_ssize_t slot) noexcept

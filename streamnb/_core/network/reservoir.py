@@ -12,6 +12,10 @@ SECOND_MIXER: Final = 0xBF58476D1CE4E5B9
 ALL_BITS: Final = 0xFFFFFFFFFFFFFFFF
 
 
+def is_same(one: float, other: float) -> bool:
+    return one == other or (one != one and other != other)
+
+
 class Reservoir:
     """A uniform sample of the stream, or with `keeps_latest` its latest rows. A missing value is NaN."""
 
@@ -42,6 +46,20 @@ class Reservoir:
             self.rows[row, i] = values[i]
         self.slots[row] = slot
         self.weights[row] = weight
+
+    def remove(self, values: Floats, width: int, slot: int) -> None:
+        """Drop one row with these values and this class, if it has any. The last row takes its place."""
+        for row in range(self.size):
+            i = 0
+            while i < width and self.slots[row] == slot and is_same(self.rows[row, i], values[i]):
+                i += 1
+            if i == width and self.slots[row] == slot:
+                self.size -= 1
+                self.offered -= 1
+                for i in range(width):
+                    self.rows[row, i] = self.rows[self.size, i]
+                self.slots[row], self.weights[row] = self.slots[self.size], self.weights[self.size]
+                return
 
     def reserve(self) -> None:
         """For the next `offer`."""

@@ -24,7 +24,8 @@ cdef class Fields:
     cdef readonly Field root
     cdef readonly dict stored
     cdef readonly int rules
-    cdef Py_ssize_t limit, position, routes, route_limit
+    cdef public Py_ssize_t limit
+    cdef Py_ssize_t position, routes, route_limit
 
     cpdef Py_ssize_t room(self) except? -1
     cpdef Field at(self, path)

@@ -1,8 +1,9 @@
 cimport cython
 from libc.math cimport log
 
+from streamnb._core.weighing.matrix cimport WHOLE, TermMatrix
 from streamnb._core.weighing.member_set cimport MemberSet
-from streamnb._core.weighing.members cimport Member
+from streamnb._core.weighing.members cimport EngineMember, Member
 from streamnb._core.weighing.memo cimport class_code, read_memo, write_memo
 from streamnb._core.learner cimport weight_of
 from streamnb._core.naive.engine cimport Engine
@@ -23,6 +24,10 @@ cdef class Blend(MemberSet):
     cdef score(self, x)
     @cython.locals(sample=Sample, scored=Sample)
     cdef bint was_just_scored(self) except -1
+    @cython.locals(matrix=TermMatrix, term=Py_ssize_t, c=Py_ssize_t)
+    cdef bint found_evidence(self) except -1
+    @cython.locals(engine=Engine)
+    cdef bint recognises_sample(self) except -1
     @cython.locals(member=Member)
     cdef check(self, x, y, w, t)
     cdef learn_hosted(self, x, y, t, bytes memo, Blend whole)
@@ -44,11 +49,11 @@ cdef class Blend(MemberSet):
     cdef Py_ssize_t field_count(self) except -1
     @cython.locals(member=Member)
     cdef upkeep(self)
-    @cython.locals(engine=Engine)
-    cdef check_unlearn(self, x, y, w, t)
+    @cython.locals(member=Member)
+    cdef check_unlearn(self, x, y, w, t, bint exactly)
     @cython.locals(engine=Engine)
     cdef reserve_unlearn(self)
-    @cython.locals(engine=Engine)
+    @cython.locals(member=Member)
     cdef subtract(self)
     @cython.locals(engine=Engine)
     cdef after_unlearn(self)

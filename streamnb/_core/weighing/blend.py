@@ -11,11 +11,13 @@ from ..classes import Classes
 from ..learner import Terms
 from ..reading.sample import Sample
 from .member_set import MemberSet
+from .members import EngineMember
 
 if not cython.compiled:
     from math import log
 
     from ..learner import weight_of
+    from .matrix import WHOLE
     from .memo import class_code, read_memo, write_memo
 
 UNUSABLE: Final = -2
@@ -85,10 +87,28 @@ class Blend(MemberSet):
         try:
             self.score(x)
             self.is_scored = False
+            self.answered, self.answered_turn = x, self.lock.turns
             answer = self.classes.label(self.classes.normalise()), self.classes.scores_by(self.classes.names)
             return answer, write_memo(self.matrix, self.member_of_kind)
         finally:
             self.lock.end()
+
+    def found_evidence(self) -> bool:
+        """By the terms from counts. The other members have an opinion even of values that say nothing."""
+        matrix = self.matrix
+        for term in range(matrix.count):
+            if matrix.places[term] != WHOLE and isinstance(self.member_of_kind[matrix.kinds[term]], EngineMember):
+                for c in range(self.classes.size):
+                    if matrix.values[term, c] < -1e-9 and self.classes.known(c):
+                        return self.recognises_sample()
+        return False
+
+    def recognises_sample(self) -> bool:
+        engine: Any
+        for engine in self.parts:  # noqa: SIM110 - a generator would not compile to a C loop
+            if engine.recognises_sample():
+                return True
+        return False
 
     def terms(self, x: Any) -> Terms:
         self.score(x)
@@ -219,9 +239,9 @@ class Blend(MemberSet):
         if self.weights.size > 2 * self.weights.kinds * (self.field_count() + 1) + 100:
             self.drop_old_weights()
 
-    def check_unlearn(self, x: Any, y: Any, w: Any, t: Any) -> None:
-        for engine in self.parts:
-            engine.check_unlearn(x, y, w, t)
+    def check_unlearn(self, x: Any, y: Any, w: Any, t: Any, exactly: bool) -> None:
+        for member in self.members:
+            member.check_unlearn(x, y, w, t, exactly)
         self.weight = weight_of(w)
         self.slot = self.classes.find(y) if self.owns_classes else -1
 
@@ -238,8 +258,8 @@ class Blend(MemberSet):
         return count
 
     def subtract(self) -> None:
-        for engine in self.parts:
-            engine.subtract()
+        for member in self.members:
+            member.subtract(self.slot)
         if self.slot >= 0:
             self.classes.weights[self.slot] = self.classes.clock.subtract(
                 self.classes.weights[self.slot], self.weight
@@ -253,6 +273,8 @@ class Blend(MemberSet):
         for engine in self.parts:
             engine.after_unlearn()
         if self.slot >= 0 and self.classes.weights[self.slot] == 0:
+            for member in self.members:
+                member.drop_class(self.slot)
             self.classes.remove(self.slot)
         if self.field_count() < fields:
             self.drop_old_weights()  # an erased sample must not leave its fields' names behind

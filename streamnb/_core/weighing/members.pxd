@@ -22,6 +22,8 @@ cdef class Member:
     cdef reserve(self, y, Py_ssize_t classes)
     cdef apply(self, y, Py_ssize_t slot, double weight)
     cdef upkeep(self)
+    cdef check_unlearn(self, x, y, w, t, bint exactly)
+    cdef subtract(self, Py_ssize_t slot)
     cdef Py_ssize_t place_count(self) noexcept
     cdef path_at(self, Py_ssize_t place)
     @cython.final
@@ -50,5 +52,7 @@ cdef class EngineMember(Member):
     cdef reserve(self, y, Py_ssize_t classes)
     cdef apply(self, y, Py_ssize_t slot, double weight)
     cdef upkeep(self)
+    cdef check_unlearn(self, x, y, w, t, bint exactly)
+    cdef subtract(self, Py_ssize_t slot)
     cdef Py_ssize_t place_count(self) noexcept
     cdef path_at(self, Py_ssize_t place)

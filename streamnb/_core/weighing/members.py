@@ -54,6 +54,15 @@ class Member:
     def upkeep(self) -> None:
         pass
 
+    def check_unlearn(self, x: Any, y: Any, w: Any, t: Any, exactly: bool) -> None:
+        pass
+
+    def subtract(self, slot: int) -> None:
+        pass
+
+    def drop_class(self, slot: int) -> None:
+        """The blend is about to remove this class, and to move those above it down a slot."""
+
     def place_count(self) -> int:
         return 0
 
@@ -202,6 +211,12 @@ class EngineMember(Member):
 
     def upkeep(self) -> None:
         self.engine.upkeep()
+
+    def check_unlearn(self, x: Any, y: Any, w: Any, t: Any, exactly: bool) -> None:
+        self.engine.check_unlearn(x, y, w, t if self.takes_time else None, exactly)
+
+    def subtract(self, slot: int) -> None:
+        self.engine.subtract()
 
     def place_count(self) -> int:
         return self.engine.sample.size

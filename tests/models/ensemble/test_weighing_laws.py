@@ -13,8 +13,6 @@ from tests.models.test_laws import histories, merged_and_whole
 from tests.models.weighing import unweighted
 from tests.streams import assert_same, probes, stream, taught
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(so far from the others|half-lives):RuntimeWarning")
-
 
 def pair(**arguments):
     return BayesEnsemble([CalibratedNB(**arguments), NaiveBayes(alpha=3, **arguments)])

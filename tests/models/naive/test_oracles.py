@@ -110,7 +110,6 @@ def test_token_probability_views():
 
 
 @pytest.mark.parametrize("distance", [1e3, 1e6, 1e12])
-@pytest.mark.filterwarnings("ignore:.*so far from the others")
 def test_the_precision_left_after_unlearning_an_outlier(distance):
     values = np.random.default_rng(0).normal(size=100)
     model = taught(streamnb.GaussianNB(), [({"v": v}, "a") for v in [*values[:50], distance, *values[50:]]])

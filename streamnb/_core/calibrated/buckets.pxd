@@ -1,0 +1,62 @@
+cimport cython
+from libc.math cimport INFINITY, exp2, ilogb, ldexp, sqrt
+
+from streamnb._core.columns.gaussian cimport BLUR, MEAN, VARIANCE, WEIGHT, Moments
+
+cdef Py_ssize_t LEAST_OCTAVE, BAND
+cdef double ROOT_TWO, UNKNOWN, ENOUGH, REACH, FEW, LEAST_CODE, CODE_VARIANCE, CODE_SHARE
+
+@cython.locals(octave=Py_ssize_t)
+cdef Py_ssize_t bucket_of(double number) noexcept
+cpdef Py_ssize_t band_of(Py_ssize_t bucket) noexcept
+cpdef long rank_of(long bucket) noexcept
+cdef long bucket_at(long rank) noexcept
+cdef double value_in(long rank, double position) noexcept
+
+@cython.final
+cdef class Buckets(Moments):
+    cdef readonly Py_ssize_t size, low, high
+    cdef Py_ssize_t promised, bottom_band, top_band
+    cdef readonly int[::1] ranks
+    cdef bint is_judged
+    cdef double total, origin, share, offsets, squares
+
+    @cython.locals(low=Py_ssize_t, high=Py_ssize_t, middle=Py_ssize_t)
+    cdef Py_ssize_t row_for(self, long rank) noexcept
+    @cython.locals(moments="double[:, ::1]", ranks="int[::1]")
+    cdef make_room(self)
+    @cython.locals(moment=Py_ssize_t)
+    cdef void move(self, Py_ssize_t source, Py_ssize_t target) noexcept
+    @cython.locals(source=Py_ssize_t, is_unknown=bint)
+    cdef Py_ssize_t add(self, long rank, double weight, double mean, double variance) noexcept
+    cdef void count(self, double number, double weight) noexcept
+    @cython.locals(target=Py_ssize_t)
+    cdef void subtract(self, double number, double weight) noexcept
+    cdef inline Py_ssize_t band(self, Py_ssize_t row) noexcept
+    @cython.locals(mean=double, variance=double)
+    cdef inline double variance(self, Py_ssize_t row) noexcept
+    cdef inline bint is_one_value(self, Py_ssize_t row) noexcept
+    cdef bint is_stray_value(self, Py_ssize_t row) noexcept
+    cdef bint is_sentinel(self, Py_ssize_t row) noexcept
+    cdef inline bint varies(self, Py_ssize_t row) noexcept
+    cdef inline Py_ssize_t beyond(self, Py_ssize_t row, Py_ssize_t step, Py_ssize_t most) noexcept
+    cdef inline double gap(self, Py_ssize_t row, Py_ssize_t other) noexcept
+    @cython.locals(row=Py_ssize_t, low=Py_ssize_t, high=Py_ssize_t, is_one_sided=bint, has_unknown=bint)
+    cdef bint find_body(self, Py_ssize_t least, Py_ssize_t most) noexcept
+    cdef Py_ssize_t first_varied(self, Py_ssize_t row, Py_ssize_t step, Py_ssize_t least, Py_ssize_t most) noexcept
+    @cython.locals(best=Py_ssize_t, row=Py_ssize_t, smallest=double)
+    cdef Py_ssize_t closest_to_another(self, Py_ssize_t most) noexcept
+    @cython.locals(share=double, offset=double)
+    cdef inline void count_in(self, Py_ssize_t row) noexcept
+    @cython.locals(left=Py_ssize_t, right=Py_ssize_t, below=double, above=double)
+    cdef void grow(self, Py_ssize_t most) noexcept
+    @cython.locals(mean=double, deviation=double)
+    cdef bint reaches(self, double gap) noexcept
+    @cython.locals(outside=double, heaviest=double, row=Py_ssize_t)
+    cdef bint is_minority(self, Py_ssize_t most) noexcept
+    cdef bint spans(self, double number) noexcept
+    @cython.locals(row=Py_ssize_t, step=Py_ssize_t, below=Py_ssize_t, above=Py_ssize_t, inner=Py_ssize_t,
+                   outer=Py_ssize_t, is_nearer=bint)
+    cdef double stand_in(self, double number) noexcept
+    @cython.locals(near=double, far=double, value=double)
+    cdef double outermost(self, Py_ssize_t row, Py_ssize_t step) noexcept

@@ -1,0 +1,302 @@
+"""Buckets of half an octave, and which of a field's buckets form the body of its values."""
+
+import math
+from typing import Any, Final
+
+import cython
+import numpy as np
+
+from ..arrays import Array, ints, resized, size_of
+from ..classes import Classes
+from ..columns.gaussian import Moments
+from ..state import pack, require, unpack
+
+if not cython.compiled:
+    from math import exp2, ldexp, sqrt
+    from math import inf as INFINITY
+
+    from ..columns.gaussian import BLUR, MEAN, VARIANCE, WEIGHT
+
+    ilogb: Any = lambda number: math.frexp(number)[1] - 1  # noqa: E731 (Cython would take a `def` for C's)
+
+LEAST_OCTAVE: Final = -64
+BAND: Final = 4  # octaves
+ROOT_TWO: Final = 1.4142135623730951
+UNKNOWN: Final = -1.0  # the variance of a bucket from a file that did not keep it
+ENOUGH: Final = 200.0  # samples, before which no value is taken for a stray where some variances are unknown
+# The body reaches this many deviations past its last bucket, or twice as many while it has only FEW samples.
+REACH: Final = 4.0
+FEW: Final = 8.0
+# Codes for "unknown", such as 97, 98 and 99, are at least this large, hardly differ, and are a minority.
+LEAST_CODE: Final = 90.0
+CODE_VARIANCE: Final = 2.01
+CODE_SHARE: Final = 0.201
+
+
+def bucket_of(number: float) -> int:
+    """0 for zero, and from 4 up by octave, half and sign."""
+    if number == 0:
+        return 0
+    octave = max(ilogb(number), LEAST_OCTAVE)
+    return 4 * (octave - LEAST_OCTAVE + 1) + 2 * (ldexp(abs(number), -octave) >= ROOT_TWO) + (number < 0)
+
+
+def band_of(bucket: int) -> int:
+    """Band b has the sizes from 16^(b - 1) to 16^b, and band 0 all below 1."""
+    return max(bucket // 4 - 1 + LEAST_OCTAVE + BAND, 0) // BAND
+
+
+def rank_of(bucket: int) -> int:
+    """Ranks are in the order of the values."""
+    return -(bucket >> 1) if bucket & 1 else bucket >> 1
+
+
+def bucket_at(rank: int) -> int:
+    return 2 * abs(rank) + (rank < 0)
+
+
+def value_in(rank: int, position: float) -> float:
+    """From the bucket's end nearer to zero, at position 0, to its other end at 1."""
+    return ((rank > 0) - (rank < 0)) * exp2((abs(rank) + position) / 2 + LEAST_OCTAVE - 1)
+
+
+class Buckets(Moments):
+    """A row for each occupied bucket, in order, with the moments of its values over all classes.
+
+    A sentinel is one value, again and again, far from the others. So the body spans the buckets whose values vary,
+    and those of one value that lie within its reach. It is the rows from `low` to `high`; the others are strays.
+    """
+
+    def __init__(self, classes: Classes) -> None:
+        Moments.__init__(self, classes)
+        self.size = self.promised = 0
+        self.ranks = ints(2)
+        self.moments = np.zeros((2, 4))
+        self.low = self.high = self.bottom_band = self.top_band = 0
+        self.is_judged = True
+        # Of the body, with weights as shares of `total`: its weight, and its sums of offsets from `origin`.
+        self.total = self.origin = self.share = self.offsets = self.squares = 0.0
+
+    def row_for(self, rank: int) -> int:
+        """The first row that does not lie below the rank."""
+        low, high = 0, self.size
+        while low < high:
+            middle = (low + high) // 2
+            if self.ranks[middle] < rank:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+    def make_room(self) -> None:
+        """For one more `add`."""
+        self.promised += 1
+        # Many values of one sample may come to this field, but there are only so many buckets.
+        if min(self.size + self.promised, 2000) > len(self.ranks):
+            room = self.size + self.promised + self.size // 2
+            moments, ranks = resized(self.moments, room), resized(self.ranks, room)
+            self.moments, self.ranks = moments, ranks
+
+    def move(self, source: int, target: int) -> None:
+        self.ranks[target] = self.ranks[source]
+        for moment in range(4):
+            self.moments[target, moment] = self.moments[source, moment]
+
+    def add(self, rank: int, weight: float, mean: float, variance: float) -> int:
+        """Returns the row."""
+        self.promised = 0
+        row = self.row_for(rank)
+        if row == self.size or self.ranks[row] != rank:
+            for source in range(self.size - 1, row - 1, -1):
+                self.move(source, source + 1)
+            self.size += 1
+            self.ranks[row] = rank
+            self.remove(row, 0.0, 0.0, 0.0, 0.0)
+        is_unknown = min(variance, self.moments[row, VARIANCE]) == UNKNOWN
+        self.join(row, weight, mean, variance)
+        if is_unknown:
+            self.moments[row, MEAN], self.moments[row, VARIANCE] = value_in(rank, 0.5), UNKNOWN
+        return row
+
+    def count(self, number: float, weight: float) -> None:
+        self.add(rank_of(bucket_of(number)), weight, number, 0.0)
+
+    def subtract(self, number: float, weight: float) -> None:
+        rank = rank_of(bucket_of(number))
+        row = self.row_for(rank)
+        if row == self.size or self.ranks[row] != rank:
+            return
+        left = self.clock.subtract(self.moments[row, WEIGHT], weight)
+        if left == 0:
+            self.size -= 1
+            for target in range(row, self.size):
+                self.move(target + 1, target)
+        elif self.moments[row, VARIANCE] == UNKNOWN:
+            self.moments[row, WEIGHT] = left
+        else:
+            self.remove(row, weight, number, 0.0, left)
+
+    def recount(self, counts: Any) -> None:
+        """Take each bucket's weight from the counts by class, which have faded or lost a class."""
+        weights = dict(zip(np.asarray(counts.keys)[: counts.size].tolist(), counts.weights().tolist(), strict=True))
+        kept = 0
+        for row in range(self.size):
+            if weight := weights.get(bucket_at(self.ranks[row]), 0.0):
+                self.move(row, kept)
+                self.moments[kept, BLUR] *= weight / self.moments[kept, WEIGHT]
+                self.moments[kept, WEIGHT] = weight
+                kept += 1
+        self.size = kept
+
+    def band(self, row: int) -> int:
+        return band_of(bucket_at(self.ranks[row]))
+
+    def variance(self, row: int) -> float:
+        mean, variance = self.moments[row, MEAN], self.moments[row, VARIANCE]
+        return 0.01 * mean * mean if variance == UNKNOWN else variance
+
+    def is_one_value(self, row: int) -> bool:
+        return self.variance(row) <= 1e-24 * self.moments[row, MEAN] * self.moments[row, MEAN]
+
+    def is_stray_value(self, row: int) -> bool:
+        return not self.low <= row <= self.high and self.is_one_value(row)
+
+    def is_sentinel(self, row: int) -> bool:
+        """For a stray: whether it is one value, or one kind of code, that has come again."""
+        return row < self.size and not self.varies(row) and self.moments[row, WEIGHT] > 1.501 * self.clock.unit
+
+    def varies(self, row: int) -> bool:
+        return not self.is_one_value(row) and not (
+            self.variance(row) < CODE_VARIANCE
+            and abs(self.moments[row, MEAN]) >= LEAST_CODE
+            and self.moments[row, WEIGHT] < CODE_SHARE * self.total
+        )
+
+    def beyond(self, row: int, step: int, most: int) -> int:
+        """The next row in that direction that has not faded, and whose band is at most this; or -1."""
+        row += step
+        while 0 <= row < self.size and (self.moments[row, WEIGHT] <= self.clock.floor or self.band(row) > most):
+            row += step
+        return row if 0 <= row < self.size else -1
+
+    def gap(self, row: int, other: int) -> float:
+        return abs(self.moments[row, MEAN] - self.moments[other, MEAN]) if min(row, other) >= 0 else INFINITY
+
+    def find_body(self, least: int, most: int) -> bool:
+        """Of the bands up to `most`. Those below `least` are rare, and must be in reach. False if it has none."""
+        self.total = 0.0
+        has_unknown = False
+        for row in range(self.size):
+            self.total += self.moments[row, WEIGHT]
+            has_unknown |= self.moments[row, VARIANCE] == UNKNOWN
+        self.is_judged = not has_unknown or self.total >= ENOUGH * self.clock.unit
+        low, high = self.first_varied(-1, 1, least, most), self.first_varied(self.size, -1, least, most)
+        if not self.is_judged:
+            low, high = self.beyond(-1, 1, most), self.beyond(self.size, -1, most)
+        elif low < 0:
+            low = high = self.closest_to_another(most)
+        if low < 0:
+            return False
+        self.low, self.high, self.origin = low, high, self.moments[low, MEAN]
+        self.share = self.offsets = self.squares = 0.0
+        for row in range(low, high + 1):
+            self.count_in(row)
+        self.grow(most)
+        self.top_band = max(self.band(self.low), self.band(self.high))
+        is_one_sided = self.ranks[self.low] > 0 or self.ranks[self.high] < 0
+        self.bottom_band = min(self.band(self.low), self.band(self.high)) if is_one_sided else 0
+        return True
+
+    def first_varied(self, row: int, step: int, least: int, most: int) -> int:
+        row = self.beyond(row, step, most)
+        while row >= 0 and not (self.varies(row) and self.band(row) >= least):
+            row = self.beyond(row, step, most)
+        return row
+
+    def closest_to_another(self, most: int) -> int:
+        best = row = self.beyond(-1, 1, most)
+        smallest = INFINITY
+        while row >= 0:
+            following = self.beyond(row, 1, most)
+            if self.gap(row, following) < smallest:
+                best, smallest = row, self.gap(row, following)
+            row = following
+        return best
+
+    def count_in(self, row: int) -> None:
+        share, offset = self.moments[row, WEIGHT] / self.total, self.moments[row, MEAN] - self.origin
+        self.share += share
+        self.offsets += share * offset
+        self.squares += share * (self.variance(row) + offset * offset)
+
+    def grow(self, most: int) -> None:
+        """Take in the nearest bucket, as long as it is no stray."""
+        while True:
+            left, right = self.beyond(self.low, -1, most), self.beyond(self.high, 1, most)
+            below, above = self.gap(left, self.low), self.gap(right, self.high)
+            if max(left, right) < 0 or not (self.reaches(min(below, above)) or self.is_minority(most)):
+                return
+            if below < above:
+                self.low = left
+            else:
+                self.high = right
+            self.count_in(left if below < above else right)
+
+    def reaches(self, gap: float) -> bool:
+        """A single value has no spread to judge by, and reaches any other."""
+        if gap <= 1.01 * self.gap(self.low, self.high) or (self.low == self.high and self.is_one_value(self.low)):
+            return True
+        mean = self.offsets / self.share
+        deviation = sqrt(max(self.squares / self.share - mean * mean, 0.0))
+        return gap <= REACH * (1 + FEW * self.clock.unit / (self.share * self.total)) * deviation
+
+    def is_minority(self, most: int) -> bool:
+        """Whether the buckets outside outweigh the body even without their heaviest, as on a list of prices."""
+        outside = heaviest = 0.0
+        for row in range(self.size if self.share < 0.5 else 0):
+            if not self.low <= row <= self.high and self.band(row) <= most:
+                outside += self.moments[row, WEIGHT]
+                heaviest = max(heaviest, self.moments[row, WEIGHT])
+        return outside - heaviest > 1.001 * self.share * self.total
+
+    def spans(self, number: float) -> bool:
+        return not self.is_judged or self.ranks[self.low] <= rank_of(bucket_of(number)) <= self.ranks[self.high]
+
+    def stand_in(self, number: float) -> float:
+        """The number or, if its bucket is empty and outside the body, one from the bucket next to it."""
+        if self.spans(number):
+            return number
+        rank = rank_of(bucket_of(number))
+        row, step = self.row_for(rank), 1 if rank > self.ranks[self.high] else -1
+        if row < self.size and self.ranks[row] == rank and self.moments[row, WEIGHT] > self.clock.floor:
+            return number
+        below, above = self.beyond(row, -1, 100), self.beyond(row - 1, 1, 100)
+        inner, outer = (below, above) if step > 0 else (above, below)
+        # What lies further out counts if it is nearer, unless it is a sentinel, which says nothing of other values.
+        is_nearer = outer >= 0 and abs(self.ranks[outer] - rank) < abs(self.ranks[inner] - rank)
+        if is_nearer and not self.is_sentinel(outer):
+            return self.outermost(outer, -step)
+        return self.outermost(inner, step)
+
+    def outermost(self, row: int, step: int) -> float:
+        """About the last value of the bucket in that direction."""
+        near, far = value_in(self.ranks[row], 1e-9), value_in(self.ranks[row], 1 - 1e-9)
+        value = self.moments[row, MEAN] + 2 * step * sqrt(self.variance(row))
+        return max(min(near, far), min(value, max(near, far)))
+
+    def memory(self) -> int:
+        return size_of(self.ranks, self.moments)
+
+    def state(self) -> tuple[bytes, bytes]:
+        return pack(np.asarray(self.ranks)[: self.size], "<i4"), pack(np.asarray(self.moments)[: self.size])
+
+    def absorb(self, state: Any, slots: Array, factor: float) -> None:
+        ranks = unpack(state.ranks, len(state.ranks) // 4, "<i4", -800, 800).tolist()
+        rows = unpack(state.moments, 4 * len(ranks), low=-2e100).reshape(-1, 4).tolist()
+        for rank, (weight, mean, variance, blur) in zip(ranks, rows, strict=True):
+            is_valid = min(weight, blur) >= 0 and mean <= 2e100 and (variance >= 0 or variance == UNKNOWN)
+            require(is_valid, "a moment is out of range")
+            if weight * factor > self.clock.dust:
+                self.make_room()
+                row = self.add(rank, weight * factor, mean, variance)
+                np.asarray(self.moments)[row, BLUR] += blur * factor
