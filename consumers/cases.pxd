@@ -11,6 +11,7 @@ cdef class Refusal(Case):
 cdef class Labelled(Case):
     cdef public object label, event_id
     cdef public bint is_skipped
+    cdef public list names
 
 @cython.final
 cdef class LateLabel(Labelled):
@@ -20,6 +21,7 @@ cdef class LateLabel(Labelled):
 cdef class Event(Labelled):
     cdef public dict features
     cdef public object time, moment
+    cdef public bytes packed
 
 @cython.final
 cdef class Change(Case):

@@ -32,6 +32,7 @@ class Labelled(Case):
         self.label = label
         self.event_id = event_id
         self.is_skipped = False
+        self.names: list[bytes] | None = None  # by which events and labels find each other
 
 
 class LateLabel(Labelled):
@@ -44,10 +45,11 @@ class Event(Labelled):
     ) -> None:
         # Calling the base classes would cost as much as all the rest.
         self.partition, self.record, self.timestamp = partition, record, record.timestamp
-        self.label, self.event_id, self.is_skipped = label, event_id, False
+        self.label, self.event_id, self.is_skipped, self.names = label, event_id, False, None
         self.features = features
         self.time = time  # as the time field has it
         self.moment: float | None = None  # the same in Unix seconds, where that is needed
+        self.packed = b""  # its features as they are stored, if it is to wait
 
 
 class Change(Case):

@@ -97,7 +97,9 @@ def finish(report: dict[str, Any], as_json: bool) -> None:
     if waiting := report.get("waiting_events"):
         console.print(f"still waiting for a label: {counted(waiting, 'event')}")
     if start_at := report.get("start_at"):
-        console.print(f"to finish those waits on a topic, start the daemon with --start-at {start_at}", soft_wrap=True)
+        console.print(
+            f"to finish those waits on a topic, start the daemon with --start-at {start_at}", soft_wrap=True
+        )
     if report["skipped"] or report["skipped_labels"]:
         console.print(f"skipped: {report['skipped']:,} records, {report['skipped_labels']:,} labels")
     if report["lifetime"]["learned"] > report["learned"]:

@@ -21,13 +21,19 @@ _DAY_MS: Final = DAY * 1000
 
 
 class Lane(Backlog):
-    """`cases` and `records` are those in view. `oldest` is the oldest time there: no wait may end before it."""
+    """`cases` and `records` are those in view. `oldest` is the oldest time there: no wait may end before it.
+
+    `time` is its place among the other lanes.
+    """
 
     def __init__(self, partition: Partition, start: int, has_labels: bool) -> None:
         Backlog.__init__(self, partition, start)
         self.unseen = collections.deque()
         self.has_labels = has_labels
-        self.oldest = self.last_time = 0
+        self.oldest = self.last_time = self.time = 0
+        self.known_end = 0  # of its partition
+        self.taken = 0  # since this was last reset
+        self._rank = has_labels * 2**32 + partition.number
         self._times: collections.deque[int] = collections.deque()
         self._lows: collections.deque[int] = collections.deque()  # the times with none older behind them
         self._bytes = 0
@@ -47,20 +53,21 @@ class Lane(Backlog):
             self.records.append(record)
             self._bytes += len(record.value or b"")
         self.oldest = lows[0] if lows else self.last_time
+        # No label may pass an older event: an event hurries for those behind it, and a label keeps its time,
+        # unless that is far ahead of the next, which it would hold back.
+        self.time = self.oldest
+        if self.has_labels and times:
+            self.time = times[0]
+            if self.time - self.oldest > _DAY_MS and self.time - times[1] > _DAY_MS:
+                self.time = times[1]
         return not has_room
 
     def is_empty(self) -> bool:
         return not self._times
 
-    def rank(self) -> tuple[int, bool, int, "Lane"]:
-        """No label may pass an older event: an event hurries for those behind it, and a label keeps its time.
-
-        But a label that is dated far ahead of the next must not hold that back.
-        """
-        times, time = self._times, self.oldest
-        if self.has_labels:
-            time = times[1] if len(times) > 1 and times[0] - times[1] > _DAY_MS else times[0]
-        return time, self.has_labels, self.partition.number, self
+    def comes_before(self, other: "Lane") -> bool:
+        """At equal times, events come before labels."""
+        return self.time < other.time or (self.time == other.time and self._rank < other._rank)
 
     def seconds_ahead(self) -> list[float]:
         """The timestamps that follow the first."""
@@ -70,5 +77,6 @@ class Lane(Backlog):
 
     def drop_first(self) -> None:
         self._bytes -= len(self.cases.popleft().record.value or b"")
+        self.taken += 1
         if self._times.popleft() == self._lows[0]:
             self._lows.popleft()

@@ -18,10 +18,9 @@ cdef class Merge:
     cdef dict _quiet_until, _ends
     cdef double _ends_seen_at
 
-    @cython.locals(lane=Lane, other=Lane, engine=Engine, policy=LabelPolicy, time=cython.longlong, due=cython.longlong,
-                   quiet=object, heads=list)
-    cpdef bint run(self, long long now, Outcome outcome, has_time) except -1
+    @cython.locals(lane=Lane, other=Lane, engine=Engine, policy=LabelPolicy, oldest=cython.longlong, due=cython.longlong,
+                   quiet=object, busy=list, done=Py_ssize_t)
+    cdef bint _run(self, long long now, Outcome outcome, has_time) except -1
     cdef Case _first_of(self, Lane lane, has_time)
-    cdef long long _time_reached(self, Lane lane, Case case) noexcept
     cdef _take(self, Lane lane, Case case, long long now, Outcome outcome)
     cdef _quiet_time(self, Lane lane)

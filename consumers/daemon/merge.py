@@ -1,7 +1,6 @@
 # cython: boundscheck=True, wraparound=True
 """A shard's events, labels and ends of waits, taken in the order of their record time."""
 
-import heapq
 import math
 
 from ..cases import Case, Labelled
@@ -36,37 +35,49 @@ class Merge:
         """Returns whether they are news."""
         before = self._ends_seen_at, self._ends
         self._ends_seen_at, self._ends = math.inf if final else self.newest, ends
+        for lane in self._lanes:
+            lane.known_end = ends.get(lane.partition, 0)
         return (self._ends_seen_at, self._ends) != before
 
     def run(self, now: int, outcome: Outcome, has_time: HasTime) -> bool:
         """Returns whether it did all that it can without new records."""
-        ends, engine, policy = self._ends, self._engine, self._engine.policy
+        try:
+            return self._run(now, outcome, has_time)
+        finally:
+            for lane in self._lanes:
+                outcome.records[lane.partition.topic] += lane.taken
+                lane.taken = 0
+
+    def _run(self, now: int, outcome: Outcome, has_time: HasTime) -> bool:
+        engine, policy, done = self._engine, self._engine.policy, 0
         assert policy is not None
         for lane in self._lanes:
-            if not lane.fill(now) and lane.end < ends.get(lane.partition, 0):
+            if not lane.fill(now) and lane.end < lane.known_end:
                 return True
-        heads = sorted([lane.rank() for lane in self._lanes if not lane.is_empty()])
+        busy = [lane for lane in self._lanes if not lane.is_empty()]
         quiet = min([now] + [self._quiet_time(lane) for lane in self._lanes if lane.is_empty()])
-        while heads:
-            time, _, _, lane = heads[0]
+        while busy:
+            lane, oldest = busy[0], now
+            for other in busy:
+                oldest = min(oldest, other.oldest)
+                if other.comes_before(lane):
+                    lane = other
             case = self._first_of(lane, has_time)
-            if policy.join.has_due(time):
+            due = min(oldest, case.timestamp)
+            if policy.join.has_due(due):
                 # If it was there when the ends were fetched, the idle partitions had nothing older.
-                due = now if case.record.offset < ends.get(lane.partition, 0) else int(quiet)
-                for _, _, _, other in heads:
-                    due = min(due, other.oldest)
-                due = min(due, self._time_reached(lane, case))
-                if policy.join.has_due(due) and not engine.end_waits(due, outcome, has_time):
+                due = due if case.record.offset < lane.known_end else int(min(due, quiet))
+                if not engine.end_waits(due, outcome, has_time):
                     return False
             self._take(lane, case, now, outcome)
-            if not lane.fill(now) and lane.end < ends.get(lane.partition, 0):
+            if not lane.fill(now) and lane.end < lane.known_end:
                 return True
             if lane.is_empty():
-                heapq.heappop(heads)
+                busy.remove(lane)
                 quiet = min(quiet, self._quiet_time(lane))
-            else:
-                heapq.heapreplace(heads, lane.rank())
-            if not has_time():
+            done += 1
+            # Once the first few have been quick, the clock need not be read for each.
+            if (done < 16 or done % 16 == 0) and not has_time():
                 return False
         return engine.end_waits(int(min(quiet, self.newest)), outcome, has_time)
 
@@ -77,17 +88,12 @@ class Merge:
             case.timestamp = round(1000 * self._timestamps.judge(case, seconds, lane.seconds_ahead))
         return case
 
-    def _time_reached(self, lane: Lane, case: Case) -> int:
-        """A record with no timestamp, or a stray one, moves no clock."""
-        return min(lane.oldest, case.timestamp)
-
     def _take(self, lane: Lane, case: Case, now: int, outcome: Outcome) -> None:
         self._engine.take(case, outcome)
         if isinstance(case, Labelled):
             self._held.note(lane.partition, case.record.offset, case.timestamp)
-        self.newest = max(self.newest, min(self._time_reached(lane, case), now))
+        self.newest = max(self.newest, min(lane.oldest, case.timestamp, now))
         lane.drop_first()
-        outcome.records[lane.partition.topic] += 1
 
     def _quiet_time(self, lane: Lane) -> float:
         """The time up to which an empty lane's partition, read to its last known end, has nothing more to give."""

@@ -67,6 +67,8 @@ class Engine:
         """Its first, with a stray time put right. It stays in the backlog."""
         if not backlog.cases:
             self.preparer.fill(backlog, BATCH, has_time)
+            if self.policy is not None:
+                self.policy.look_up(backlog.cases)
         case = backlog.cases[0]
         if self.moments is not None:
             if type(case) is Change:

@@ -20,4 +20,4 @@ cdef class Join:
     cpdef bint has_due(self, long long now) noexcept
     cpdef bint advance(self, long long now) except -1
     cpdef take_due(self)
-    cdef _wait_of(self, first, second)
+    cdef Py_ssize_t _wait_of(self, first, second) except? -1

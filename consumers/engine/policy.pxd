@@ -1,10 +1,13 @@
 cimport cython
 
-from streamnb.consumers.cases cimport Answer, Event, LateLabel, Lesson
+from streamnb.consumers.cases cimport Answer, Event, Labelled, LateLabel, Lesson
 from streamnb.consumers.engine.join cimport Join, is_later
 from streamnb.consumers.engine.label_filter cimport LabelFilter
-from streamnb.consumers.engine.waiting.entries cimport name_of_id, name_of_key, storable
+from streamnb.consumers.engine.waiting.entries cimport name_of_id, name_of_key
 
+cdef long long _LATEST
+
+cdef list _names_of(Labelled case)
 cdef str _change(before, after)
 cdef Lesson _counted_as(outcome)
 cpdef Lesson taught_at_once(Event event, Answer answer)
@@ -20,6 +23,8 @@ cdef class LabelPolicy:
     cdef long long _nameless_lead
     cdef bint _by_id, _keys_may_repeat, _confirms, _at_end, _settles_at_end, _has_skips
 
+    @cython.locals(wanted=list)
+    cpdef look_up(self, cases)
     @cython.locals(join=Join, lessons=list)
     cpdef list on_event(self, Event event, Answer answer)
     @cython.locals(join=Join, lessons=list, events=list)

@@ -1,23 +1,26 @@
 # cython: boundscheck=True, wraparound=True
 """The label policy: what each event, each label and the end of each wait teaches. It never touches the model."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Final
 
 import cython
 
-from ..cases import Answer, Case, Event, LateLabel, Lesson
+from ..cases import Answer, Case, Event, Labelled, LateLabel, Lesson
 from ..errors import UsageError
 from ..records import Partition, Record
 from .join import Join
 from .join_mark import JoinMark
 from .label_filter import LabelFilter
 from .options import WaitOptions
-from .waiting.entries import HeldLabel, Name, WaitingEvent, encode, unpack
+from .waiting.entries import HeldLabel, Name, WaitingEvent, unpack
 from .waiting.log import NEVER
 
 if not cython.compiled:
     from .join import is_later
-    from .waiting.entries import name_of_id, name_of_key, storable
+    from .waiting.entries import name_of_id, name_of_key
+
+_LATEST: Final = NEVER // 2  # a later timestamp counts as this, so that adding a wait cannot overflow
 
 
 def _change(before: Any, after: Any) -> str:
@@ -28,6 +31,16 @@ def _counted_as(outcome: str) -> Lesson:
     lesson = Lesson(None, None, None, None)
     lesson.outcome = outcome
     return lesson
+
+
+def _names_of(case: Labelled) -> list[Name]:
+    """An event goes by its id and its key. A label goes by its id, or else, as a tombstone does, by its key."""
+    if case.names is None:
+        by_id, key = name_of_id(case.event_id), case.record.key
+        case.names = [] if by_id is None else [by_id]
+        if key is not None and (by_id is None or type(case) is Event):
+            case.names.append(name_of_key(key))
+    return case.names
 
 
 def taught_at_once(event: Event, answer: Answer | None) -> Lesson:
@@ -64,6 +77,16 @@ class LabelPolicy:
         # With a default, quick labels are no fair sample: they are all there is of one class.
         self._settles_at_end = self._at_end or options.fills_in
         self._has_skips = any([settings.skip for settings in (labels.settings, *[e.settings for e in mark.eras])])
+
+    def look_up(self, cases: Iterable[Case]) -> None:
+        """Work out the names of the cases that come next, and fetch the events that their labels are for."""
+        wanted = []
+        for case in cases:
+            if type(case) is LateLabel:
+                wanted += _names_of(case)
+            elif type(case) is Event:
+                _names_of(case)
+        self.join.events.read_ahead(wanted)
 
     def on_event(self, event: Event, answer: Answer) -> list[Lesson]:
         """The event has been answered, and now waits."""
@@ -146,19 +169,15 @@ class LabelPolicy:
         self._closed = set(mark.closed)
 
     def _entry_of(self, event: Event, answer: Answer) -> WaitingEvent:
-        key, by_id = event.record.key, name_of_id(event.event_id)
-        names = [] if by_id is None else [by_id]
-        if key is not None:
-            names.append(name_of_key(key))
         entry = WaitingEvent(
-            min(event.timestamp, NEVER // 2),
+            min(event.timestamp, _LATEST),
             event.partition.number,
             event.record.offset,
-            names,
+            _names_of(event),
             [],
             0,
-            key,
-            encode(storable(event.features)),
+            event.record.key,
+            event.packed,
             event.label,
             event.is_skipped,
             event.moment,
@@ -188,10 +207,10 @@ class LabelPolicy:
         return answer
 
     def _held(self, late: LateLabel) -> HeldLabel:
-        """A tombstone has no id, so it always goes by its key."""
-        name: Name = name_of_id(late.event_id) or name_of_key(late.record.key or b"")
-        timestamp, number = min(late.timestamp, NEVER // 2), late.partition.number
-        return HeldLabel(timestamp, number, late.record.offset, [name], [], 0, late.label, late.is_skipped, False)
+        timestamp, number = min(late.timestamp, _LATEST), late.partition.number
+        return HeldLabel(
+            timestamp, number, late.record.offset, _names_of(late), [], 0, late.label, late.is_skipped, False
+        )
 
     def _hold(self, late: LateLabel, entry: HeldLabel) -> None:
         self.join.add_label(entry)

@@ -3,9 +3,10 @@ cimport cython
 from streamnb.consumers.cases cimport Case, Change, Event, Labelled, LateLabel
 from streamnb.consumers.engine.backlog cimport Backlog
 from streamnb.consumers.engine.label_filter cimport LabelFilter
-from streamnb.consumers.engine.waiting.entries cimport storable
+from streamnb.consumers.engine.waiting.entries cimport pack
 from streamnb.consumers.events.reader cimport CaseReader
 
+cdef Case _packed(Event event)
 cdef _admit(Labelled case, LabelFilter labels)
 cdef _require_timestamp(Case case)
 

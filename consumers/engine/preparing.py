@@ -16,7 +16,7 @@ from .backlog import Backlog, HasTime
 from .label_filter import LabelFilter
 
 if not cython.compiled:
-    from .waiting.entries import storable
+    from .waiting.entries import pack
 
 BATCH: Final = 32  # few enough that their features are still in the CPU's cache when they are answered
 
@@ -60,7 +60,7 @@ class Preparer:
     def staged(self, cases: list[Case]) -> list[Case]:
         for stage in self._stages:
             stage([event for case in cases for event in _events_in(case)])
-        return cases
+        return [_packed(case) if type(case) is Event else case for case in cases] if self._waits else cases
 
     def prepare(self, partition: Partition, record: Record, labels: LabelFilter) -> Case:
         try:
@@ -81,7 +81,6 @@ class Preparer:
     def _check_event(self, event: Event, labels: LabelFilter) -> None:
         if self._waits:
             _require_timestamp(event)
-            storable(event.features)
         if event.label is not None:
             _admit(event, labels)
         if self._needs_time and (event.label is not None or self._waits):
@@ -112,6 +111,14 @@ class Preparer:
         except Rejected as error:
             return Refusal(row.partition, row.record, error)
         return row
+
+
+def _packed(event: Event) -> Case:
+    try:
+        event.packed = pack(event.features)
+    except Rejected as error:
+        return Refusal(event.partition, event.record, error)
+    return event
 
 
 def _admit(case: Labelled, labels: LabelFilter) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from ..engine.waiting.entries import HeldLabel, WaitingEvent, encode, storable
+from ..engine.waiting.entries import HeldLabel, WaitingEvent, pack
 from ..errors import ConsumerError
 from ..events.decoding import parse_json
 from ..events.reserved_fields import take
@@ -121,7 +121,7 @@ def _event(position: bytes, row: bytes, identity: dict[str, Any]) -> WaitingEven
             if identity.get(option):
                 take(features, identity[option])
     (prediction, probabilities), acted, memo = said or ((None, None), None, None)
-    own = key, encode(storable(features)), label, is_skipped, moment
+    own = key, pack(features), label, is_skipped, moment
     return WaitingEvent(
         timestamp, partition, offset, names, [], 0, *own, prediction, probabilities, acted, memo, last_label
     )

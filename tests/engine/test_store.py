@@ -13,7 +13,7 @@ import pytest
 
 from streamnb.consumers import ConsumerError
 from streamnb.consumers.engine.waiting.database import DamagedStore, Database
-from streamnb.consumers.engine.waiting.entries import HeldLabel, encode, name_of_key, storable, unpack
+from streamnb.consumers.engine.waiting.entries import HeldLabel, name_of_key, pack, unpack
 from streamnb.consumers.engine.waiting.log import NEVER, Log
 from streamnb.consumers.engine.waiting.name_index import NameIndex
 from streamnb.consumers.state.waiting import WaitingFolder
@@ -118,11 +118,11 @@ def test_workers_that_share_a_folder_keep_apart_in_private(tmp_path):
     ],
 )
 def test_features_come_back_with_their_types(value):
-    assert repr(unpack(encode(storable(value)))) == repr(value)
+    assert repr(unpack(pack(value))) == repr(value)
 
 
 def test_arrays_come_back_as_lists():
-    assert unpack(encode(storable({"v": np.arange(2.0), "n": np.int8(3)}))) == {"v": [0.0, 1.0], "n": 3}
+    assert unpack(pack({"v": np.arange(2.0), "n": np.int8(3)})) == {"v": [0.0, 1.0], "n": 3}
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -12,6 +12,7 @@ from crc32c import crc32c
 from ...errors import ConsumerError, Interruption
 
 FORMAT_VERSION = 3
+_RESIDUE = 0x48674BC7  # the CRC-32C of any data that is followed by its own
 
 _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS segments (
@@ -28,7 +29,7 @@ class DamagedStore(Interruption):
 
 def checked(data: bytes) -> bytes:
     """SQLite notices damage to its own structure, but not to a value."""
-    return data + crc32c(data).to_bytes(4)
+    return data + crc32c(data).to_bytes(4, "little")
 
 
 class Database:
@@ -83,12 +84,12 @@ class Database:
             self.run("PRAGMA synchronous = NORMAL")
         self.run("BEGIN")
 
-    def verified(self, rows: list[Any]) -> memoryview:
-        """What `checked` was given, from the one row that a query must find."""
+    def verified(self, rows: list[Any]) -> bytes:
+        """What `checked` gave, from the one row that a query must find. Its last four bytes are the checksum."""
         data = rows[0][0] if rows else None
-        if type(data) is not bytes or crc32c(body := memoryview(data)[:-4]).to_bytes(4) != data[-4:]:
+        if type(data) is not bytes or crc32c(data) != _RESIDUE:
             raise self.damage("a block is missing, or fails its checksum")
-        return body
+        return data
 
     def _failure(self, error: sqlite3.Error) -> ConsumerError:
         if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):

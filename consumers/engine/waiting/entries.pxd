@@ -1,5 +1,6 @@
 cpdef bytes name_of_key(bytes key)
 cpdef bytes name_of_id(event_id)
-cpdef storable(value)
+cpdef bytes pack(features)
+cdef _storable(value)
 cdef bint _is_plain(value, int depth) except -1
 cpdef bytes encode_entry(entry)

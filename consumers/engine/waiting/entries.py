@@ -95,7 +95,11 @@ unpack = msgspec.msgpack.Decoder(ext_hook=_untagged).decode
 decode = msgspec.msgpack.Decoder(WaitingEvent | HeldLabel | Match, ext_hook=_untagged).decode
 
 
-def storable(value: Any) -> Any:
+def pack(features: dict[Any, Any]) -> bytes:
+    return encode(_storable(features))
+
+
+def _storable(value: Any) -> Any:
     """A value that comes back from MessagePack as it is now. Raises `Rejected` if there is none."""
     if _is_plain(value, 0):
         return value
@@ -109,10 +113,10 @@ def encode_entry(entry: Any) -> bytes:
     """Its labels may be of any type that a decoder gives."""
     if type(entry) is WaitingEvent:
         if not (_is_plain(entry.label, 0) and _is_plain(entry.prediction, 0) and _is_plain(entry.last_label, 0)):
-            tagged = {name: storable(getattr(entry, name)) for name in ("label", "prediction", "last_label")}
+            tagged = {name: _storable(getattr(entry, name)) for name in ("label", "prediction", "last_label")}
             entry = msgspec.structs.replace(entry, **tagged)
     elif type(entry) is HeldLabel and not _is_plain(entry.label, 0):
-        entry = msgspec.structs.replace(entry, label=storable(entry.label))
+        entry = msgspec.structs.replace(entry, label=_storable(entry.label))
     return encode(entry)
 
 

@@ -9,6 +9,8 @@ enough to load the index without reading the blocks.
 
 import collections
 import heapq
+import itertools
+import struct
 from array import array
 from collections.abc import Iterator
 from typing import Any, Final
@@ -30,9 +32,8 @@ SEGMENT_BLOCKS: Final = 256
 NEVER: Final = 1 << 62  # later than any timestamp
 _BLOCK_BYTES: Final = 4000
 _UNWRITTEN_BLOCKS: Final = 64
+_READ_AHEAD_ENTRIES: Final = 2048
 _INDEX_MASK: Final = 0xFFFFFFFF  # the index has only the low bits of an address
-
-_split = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
 
 
 class Segment(msgspec.Struct, gc=False):
@@ -52,15 +53,28 @@ def blocks_table(log: str) -> str:
     return f"blocks_{log}"
 
 
+def _block_of(entries: list[bytes]) -> bytes:
+    """Their number, where each but the first begins, and the entries. A large entry has a block to itself."""
+    starts = itertools.accumulate(map(len, entries[:-1]))
+    return checked(b"".join([struct.pack(f"<B{len(entries) - 1}H", len(entries), *starts), *entries]))
+
+
+def _entry_in(block: bytes, place: int) -> Any:
+    first = 2 * block[0] - 1
+    start = first + (block[2 * place - 1] + 256 * block[2 * place] if place else 0)
+    end = first + block[2 * place + 1] + 256 * block[2 * place + 2] if place + 1 < block[0] else len(block) - 4
+    return decode(block[start:end])
+
+
 def stored_entries(database: Database, log: str, end: int, oldest: int) -> Iterator[Any]:
     """The entries below block `end` with timestamps from `oldest` on, in the order in which they came."""
     segments = "SELECT id FROM segments WHERE log = ? AND latest >= ? ORDER BY id"
     for (segment,) in database.run(segments, (log, oldest)):
         for block in range(segment * SEGMENT_BLOCKS, min((segment + 1) * SEGMENT_BLOCKS, end)):
             rows = database.run(f"SELECT data FROM {blocks_table(log)} WHERE id = ?", (block,))
-            yield from [
-                entry for entry in map(decode, _split(database.verified(rows))) if entry.timestamp >= oldest
-            ]
+            data = database.verified(rows)
+            entries = [_entry_in(data, place) for place in range(data[0])]
+            yield from [entry for entry in entries if entry.timestamp >= oldest]
 
 
 class Log:
@@ -78,10 +92,11 @@ class Log:
         self._select = f"SELECT data FROM {self._table} WHERE id = ?"
         self._remembered = remembered
         self._end = end  # the number of the open block
-        self._block: list[Any] = []
+        self._block: list[bytes] = []
         self._block_bytes = 0
-        self._unwritten: dict[int, list[Any]] = {}
-        self._last_read, self._last_block = -1, self._block
+        self._unwritten: dict[int, bytes] = {}
+        self._last_read, self._last_block = -1, b""
+        self._read_ahead: dict[int, Any] = {}
         self._waiting_from = waiting_from
         self._go_back()
         self._load(oldest)
@@ -124,7 +139,7 @@ class Log:
     def _read_list(self, segment: int) -> Any:
         rows = self._database.run("SELECT data FROM segments WHERE log = ? AND id = ?", (self._name, segment))
         numbers = array("q")
-        numbers.frombytes(self._database.verified(rows))
+        numbers.frombytes(self._database.verified(rows)[:-4])
         return numbers
 
     def _list_of(self, segment: int) -> Any:
@@ -134,8 +149,11 @@ class Log:
         """An entry that `waits` is given by `take_first` in its turn."""
         timestamp, names = entry.timestamp, entry.names
         self._newest = max(self._newest, timestamp)
-        entry.links = links = [self.latest(name) for name in names]
-        entry.newest = self._newest if links and max(links) >= 0 else timestamp
+        entry.links, entry.newest = [], timestamp
+        for name in names:
+            entry.links.append(link := self.latest(name))
+            if link >= 0:
+                entry.newest = self._newest
         data = encode_entry(entry)
         if len(self._block) == BLOCK_ENTRIES or self._block_bytes + len(data) > _BLOCK_BYTES:
             self._close_block()
@@ -153,12 +171,12 @@ class Log:
             code = hash_of(names[i]) if names else 0
             if code:
                 self._index.put(code, address & _INDEX_MASK)
-            self._listed.extend((code, address, timestamp if waits and i == 0 else NEVER))
+            self._listed.fromlist([code, address, timestamp if waits and i == 0 else NEVER])
 
     def _close_block(self) -> None:
         if not self._block:
             return
-        self._unwritten[self._end] = self._block
+        self._unwritten[self._end] = _block_of(self._block)
         self._block, self._block_bytes = [], 0
         self._end += 1
         if self._end % SEGMENT_BLOCKS == 0:
@@ -179,12 +197,7 @@ class Log:
         self._open, self._listed, self._open_is_queued = Segment(segment.id + 1), array("q"), False
 
     def _write_blocks(self) -> None:
-        # An array's header, and then its members as they are.
-        rows = [
-            (number, checked(b"".join([b"\xdc", len(block).to_bytes(2), *block])))
-            for number, block in self._unwritten.items()
-        ]
-        self._database.run_many(f"INSERT INTO {self._table} VALUES (?, ?)", rows)
+        self._database.run_many(f"INSERT INTO {self._table} VALUES (?, ?)", self._unwritten.items())
         self._unwritten = {}
 
     def _write_list(self) -> None:
@@ -224,12 +237,29 @@ class Log:
             return None
         if number == self._end:
             return decode(self._block[address % BLOCK_ENTRIES])
+        if self._read_ahead and (entry := self._read_ahead.pop(address, None)) is not None:
+            return entry
         if number != self._last_read:
-            self._last_block = self._unwritten.get(number) or _split(
-                self._database.verified(self._database.run(self._select, (number,)))
+            database = self._database
+            self._last_block = self._unwritten.get(number) or database.verified(
+                database.run(self._select, (number,))
             )
             self._last_read = number
-        return decode(self._last_block[address % BLOCK_ENTRIES])
+        return _entry_in(self._last_block, address % BLOCK_ENTRIES)
+
+    def read_ahead(self, names: list[Name]) -> None:
+        """Fetch the latest entry of each, for `entry` to give soon. Together they are read much quicker."""
+        written = (self._end - len(self._unwritten)) * BLOCK_ENTRIES
+        addresses = [self.latest(name) for name in names]
+        addresses = [address for address in addresses if self._first_block * BLOCK_ENTRIES <= address < written]
+        if len(addresses) > 1:
+            query = f"SELECT id, data FROM {self._table} WHERE id IN ({'?,' * (len(addresses) - 1)}?)"
+            blocks = dict(self._database.run(query, [address // BLOCK_ENTRIES for address in addresses]))
+            if len(self._read_ahead) > _READ_AHEAD_ENTRIES:
+                self._read_ahead.clear()
+            for address in addresses:
+                block = self._database.verified([(blocks.get(address // BLOCK_ENTRIES),)])
+                self._read_ahead[address] = _entry_in(block, address % BLOCK_ENTRIES)
 
     def first_waiting(self) -> int:
         """The timestamp of the entry whose wait ends next, or `NEVER`."""

@@ -29,7 +29,7 @@ def _logs(shard: int) -> tuple[str, str]:
 
 def _version(database: Database, row: int) -> Version:
     data = database.verified(database.run("SELECT data FROM versions WHERE rowid = ?", (row,)))
-    return msgspec.msgpack.decode(data, type=Version)
+    return msgspec.msgpack.decode(data[:-4], type=Version)
 
 
 def _row_of(database: Database, shard: int, token: bytes | None) -> int | None:
