@@ -22,7 +22,7 @@ parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', 
 parser.add_argument("--data", type=Path, help="a folder of the data sets in docs/benchmarks.md")
 parser.add_argument("--plots", type=Path, default=Path("build/plots"), help="where plots go (default: %(default)s)")
 parser.add_argument(
-    "--waiting", type=int, default=10_000_000, help="events that wait for a late label, from 500000"
+    "--waiting", type=int, default=10_000_000, help="events that wait for a late label, from 5000000"
 )
 
 if __name__ == "__main__":

@@ -15,10 +15,11 @@ from .daemon import RIVER_EVENTS, Topics, as_json
 from .measure import table
 
 TURN = 200_000
+TAUGHT = 2000
 
 
-def resident_megabytes(process):
-    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1000
+def peak_megabytes(process):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1000
 
 
 def river_rate(servers, client, samples):
@@ -26,7 +27,7 @@ def river_rate(servers, client, samples):
     with Topics(servers) as topics:
         topics.loop(client, "river")
         topics.events_per_second(events[:2000])
-        return topics.events_per_second(events)
+        return max(topics.events_per_second(events) for _ in range(3))
 
 
 class Wait:
@@ -36,22 +37,28 @@ class Wait:
         self.topics = topics
         self.events = as_json([x for x, _ in samples], len(samples))
         self.labels = as_json([{"label": y} for _, y in samples], len(samples))
-        self.sent = self.labelled = 0
-        self._unlabelled = None
+        self.sent = self.labelled = TAUGHT
+        self._rng, self._drawn = random.Random(0), set()
         self.start()
+        # So that every waiting event has a real answer to keep.
+        topics.send_at_once(as_json([x | {"label": y} for x, y in samples], TAUGHT))
 
     def start(self):
-        options = "--label-topic", self.topics.labels, "--label-wait", "30d", "--default-label", "0"
+        options = "--label-topic", self.topics.labels, "--label-wait", "30d"
         self.topics.processes.clear()
         self.process = self.topics.consume("confluent", *options)
+
+    def draw(self):
+        while (number := self._rng.randrange(TAUGHT, self.sent)) in self._drawn:
+            pass
+        self._drawn.add(number)
+        return number
 
     def rate(self, count, label_every=0, live=False):
         """A backlog appears at once, in a transaction. Live, the producer runs beside the daemon."""
         settings = {"queue.buffering.max.messages": 0, "linger.ms": 20}
         settings |= {} if live else {"transactional.id": self.topics.input}
         producer, partitions = confluent.Producer(self.topics.settings | settings), self.topics.partitions
-        if label_every and self._unlabelled is None:
-            self._unlabelled = random.Random(0).sample(range(self.sent), min(self.sent, 3 * TURN))
         if not live:
             producer.init_transactions()
             producer.begin_transaction()
@@ -59,7 +66,7 @@ class Wait:
         for i in range(self.sent, self.sent + count):
             producer.produce(self.topics.input, self.events[i % len(self.events)], str(i), i % partitions)
             if label_every and i % label_every == 0:
-                old = self._unlabelled.pop()
+                old = self.draw()
                 producer.produce(
                     self.topics.labels, self.labels[old % len(self.labels)], str(old), old % partitions
                 )
@@ -88,26 +95,29 @@ class Wait:
 def rows(wait, waiting, rivers):
     def row(work, rate):
         ratios = (f"{rate / river:.1f}×" for river in rivers)
-        return f"{wait.sent / 1e6:.1f}", work, f"{rate:,.0f}", *ratios, f"{resident_megabytes(wait.process):.0f}"
+        return (
+            f"{(wait.sent - wait.labelled) / 1e6:.1f}",
+            work,
+            f"{rate:,.0f}",
+            *ratios,
+            f"{peak_megabytes(wait.process):.0f}",
+        )
 
-    for tenth in range(1, 11):
-        rate = wait.rate(waiting // 10)
-        if tenth in (1, 5, 10):
-            yield row("Backlog, no labels", rate)
-    for every, share in [(20, "one label in 20 events"), (1, "a label for each event")]:
-        yield row(f"Backlog, {share}", wait.rate(TURN, every))
-        yield row(f"Live, {share}", wait.rate(TURN, every, live=True))
+    for size in (waiting // 10, waiting):
+        while (missing := size - wait.sent + wait.labelled) > 0:
+            rate = wait.rate(min(missing, 1_000_000))
+        yield row("Backlog, no labels", rate)
+        yield row("Backlog, a label for each event", wait.rate(TURN, 1))
+        yield row("Live, a label for each event", wait.rate(TURN, 1, live=True))
+        yield row("Backlog, one label in 20 events", wait.rate(TURN, 20))
 
 
 def run(options):
     samples = list(data.load("Shuttle", None))
     with Broker() as broker, Topics(broker.address) as topics:
-        rivers = [river_rate(broker.address, client, samples) for client in ("kafka-python", "confluent")]
+        rivers = [river_rate(broker.address, "confluent", samples)]
         wait = Wait(topics, samples)
         header = ["Millions waiting", "Work", "Events a second"]
-        header += [
-            f"Against river on {name} ({rate:,.0f})"
-            for name, rate in zip(("kafka-python", "confluent"), rivers, strict=True)
-        ]
-        table("Late labels", [*header, "Resident MB"], rows(wait, options.waiting, rivers))
+        header += [f"Against river ({rivers[0]:,.0f})"]
+        table("Late labels", [*header, "Peak MB"], rows(wait, options.waiting, rivers))
         print(f"\nReady {wait.seconds_to_restart():.1f} s after kill -9.", flush=True)

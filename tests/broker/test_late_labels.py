@@ -7,6 +7,7 @@ import shutil
 import time
 from pathlib import Path
 
+import confluent_kafka as confluent
 import pytest
 
 import streamnb
@@ -156,7 +157,9 @@ def test_a_backup_carries_the_waiting_events_past_retention(late, cli):
     late.send([(features(event), placed(i, 0)) for i, event in enumerate(events)])
     late.run_to_end(spill_dir=late.folder / "spill")
     cli("export", "--state-dir", late.folder / "state", "--checkpoint", "backup")
-    late.delete_records()
+    ends = [confluent.TopicPartition(late.topic, number, confluent.OFFSET_END) for number in range(4)]
+    for deleted in late.admin.delete_records(ends).values():
+        deleted.result()
     shutil.rmtree(late.folder / "state")
     shutil.rmtree(late.folder / "spill")
     late.send([({"label": event["label"]}, placed(i, 30)) for i, event in enumerate(events)], late.labels)

@@ -90,6 +90,23 @@ def test_bootstrap_from_a_history_file(operator, job, cli, store):
 
 
 @one_client
+def test_bootstrap_with_late_labels_loses_none_of_the_last_wait(operator, job, cli):
+    operator.with_late_labels()
+    events, start = labelled(96), now_ms() - 100 * HOUR_MS
+    rows = [event | {"at": start + i * HOUR_MS, "n": i} for i, event in enumerate(events)]
+    # Labels take ten hours, so the file lacks the last ten.
+    history = [row | {"label": None} if row["n"] >= 86 else row for row in rows]
+    (job.folder / "history.jsonl").write_text("\n".join(map(json.dumps, history)))
+    job.send([(row | {"label": None}, {"timestamp": row["at"]}) for row in rows])
+    job.send([(row, {"timestamp": min(row["at"] + 10 * HOUR_MS, now_ms())}) for row in rows], job.labels)
+    options = "--model=naive", "--time-field=at", "--id-field=n", "--label-wait=1d", "--learn-when=wait-ends"
+    report = json.loads(cli("learn", "history.jsonl", *options, "--save=history.snb", "--json").stdout)
+    live = operator.store("directory")
+    assert operator.consume(live, "--load=history.snb", "--start-at", report["start_at"])["learned"] == 25
+    assert_equal_models(operator.export(live), offline(events))
+
+
+@one_client
 @each_store
 def test_latest_is_settled_once(operator, job, store):
     events, live = labelled(60), operator.store(store)

@@ -1,6 +1,7 @@
 """The folders that `record` wrote, one for each release."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tests.streams import probes
 
 RELEASES = sorted((Path(__file__).parent / "saved").iterdir())
+REMOVED = re.compile(r"late_labels.*evicted")  # as the changelog says
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
 
@@ -22,7 +24,7 @@ def lost_outputs(now):
         for release in RELEASES
         for name, items in read_json(release / "outputs.json").items()
         for item in items
-        if name in now and item not in now[name]
+        if name in now and item not in now[name] and not REMOVED.search(item)
     ]
 
 
