@@ -20,7 +20,6 @@ class _MemoryDatabase(Database):
         return self._disk.connection
 
     def run(self, statement, values=()):
-        self._disk.reads += statement.startswith("SELECT")
         if self._disk.damaged:
             self.close()
             self._disk.wipe()
@@ -42,7 +41,7 @@ class Disk:
 
     def __init__(self):
         self.step = lambda name: None
-        self.reads, self.was_harmed = 0, False
+        self.was_harmed = False
         self.database = _MemoryDatabase(self)
         self.wipe()
 

@@ -8,6 +8,7 @@ import pytest
 
 import streamnb
 from streamnb.consumers import DecoderUnavailable
+from streamnb.consumers.engine.waiting import log
 from streamnb.consumers.state.waiting import WaitingFolder
 from tests.engine.driver import EVENTS, LABELS, WAIT, Driver
 from tests.streams import assert_same, taught
@@ -102,7 +103,8 @@ def test_a_model_that_cannot_unlearn_exactly_still_takes_corrections(make, learn
     labels = [(1, f"k{i}", A) for i in range(200)] + [(2, f"k{i}", B) for i in range(1, 200, 2)]
     driver = Driver(events, [*labels, LAST], make(), learn_when=learn_when).finish()
     assert driver.counted() == {"joined": 200, "corrected": 100}
-    assert counts(driver) == pytest.approx({"a": 100, "b": 100}, abs=1)
+    # Under a half-life in samples an event's age is unknown, so some of its weight may stay.
+    assert counts(driver) == {"a": pytest.approx(100, abs=10 if make().half_life else 0), "b": pytest.approx(100)}
     assert [driver.model.predict_one({"v": v}) for v in (0.1, 1.1)] == ["a", "b"]
 
 
@@ -228,19 +230,22 @@ def test_a_changed_decoder_is_named():
 
 
 @pytest.mark.parametrize("wait", [WAIT, 2 * WAIT])
-def test_a_repeated_key_costs_no_more_than_the_pairs_that_change(wait):
+def test_a_repeated_key_costs_no_more_than_the_pairs_that_change(wait, monkeypatch):
+    seen, decode = [], log.decode
+    monkeypatch.setattr(log, "decode", lambda data: seen.append(1) or decode(data))
+
     def reads(size):
         driver = Driver(
             [(i / 100, "k", {"v": i}) for i in range(size)], [(5 + i / 100, "k", A) for i in range(size)]
         )
         driver.work()
         driver.checkpoint().restart(label_wait=wait).read(EVENTS, size)
-        before = driver.disk.reads
+        seen.clear()
         driver.read(LABELS, size)
         for _ in range(2 * size):
             driver.work(1)
         assert counts(driver) == {"a": size}
-        return driver.disk.reads - before
+        return len(seen)
 
     assert reads(400) < 2.2 * reads(200)
 

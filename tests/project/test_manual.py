@@ -31,6 +31,13 @@ def test_the_file_example(tmp_path):
     assert json.loads(run_shell(script, tmp_path).splitlines()[-1])["prediction"] == "fraud"
 
 
+def test_the_backtest_example(tmp_path):
+    (script,) = blocks(ROOT / "docs" / "late-labels.md", "sh", False)
+    report = json.loads(run_shell(script.strip() + " --json", tmp_path))
+    assert (report["learned"], report["start_at"]) == (2, "2026-01-20T00:00:00.000Z")
+    assert len((tmp_path / "answers.jsonl").read_text().splitlines()) == 4
+
+
 def test_the_readmes_file_example(tmp_path):
     readme = ROOT / "README.md"
     printed, shown = run_shell("".join(blocks(readme, "sh", False)), tmp_path), blocks(readme, "json", False)[0]
