@@ -8,6 +8,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -41,7 +42,7 @@ def test_each_writer_and_packing(read):
         (pa.array([None], pa.string()), None),
         (pa.array(["NA"]), "NA"),
         (pa.array([2**63], pa.uint64()), 2**63),
-        (pa.array([1.5], pa.float16()), 1.5),
+        (pa.array(np.array([1.5], np.float16)), 1.5),
         (pa.array([decimal.Decimal("12.50")]), 12.5),
         (pa.array([decimal.Decimal("12")]), 12),
         (pa.array([b"\xff\0"]), "/wA="),
@@ -50,8 +51,8 @@ def test_each_writer_and_packing(read):
         (pa.array([1_700_000_000_123_456_789], pa.timestamp("ns", "UTC")), "2023-11-14T22:13:20.123456+00:00"),
         (pa.array([datetime.timedelta(minutes=2)]), 120.0),
         (
-            pa.array([{"age": 3, "tags": ["a"], "paid": decimal.Decimal("0.5")}]),
-            {"age": 3, "tags": ["a"], "paid": 0.5},
+            pa.array([{"age": 3, "paid": decimal.Decimal("0.5"), "tags": ["a"]}]),
+            {"age": 3, "paid": 0.5, "tags": ["a"]},
         ),
         (pa.array([[(7, 2.0)]], pa.map_(pa.int8(), pa.float64())), {"7": 2.0}),
     ],

@@ -38,7 +38,7 @@ def test_the_main_jobs(tmp_path):
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.c"))
     (source / "consumers").rename(source / "streamnb/consumers")
     pins = [re.sub(r">=([^,]+).*", r"==\1", requirement) for requirement in NEEDED]
-    for_tests = [name for name in EXTRAS["test"] if not name.startswith(("streamnb", "playwright"))]
+    for_tests = [name for name in EXTRAS["test"] if not name.startswith("streamnb")]
     python(tmp_path, "-m", "venv", "venv")
     python(tmp_path, "-m", "pip", "install", "--no-compile", *pins, *for_tests, program=lowest)
     chosen = "-k", " or ".join(JOBS.values())
