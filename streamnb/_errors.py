@@ -26,15 +26,29 @@ def warn_caller(message: str) -> None:
     warnings.warn(message, RuntimeWarning, stacklevel=level)
 
 
-_quoter = reprlib.Repr()
-_quoter.maxstring = _quoter.maxother = 80
+class _Quoter(reprlib.Repr):
+    def __init__(self, spelling: dict[bool | None, str]) -> None:
+        super().__init__()
+        self.maxstring = self.maxother = 80
+        self._spelling = spelling
+
+    def repr1(self, x: object, level: int) -> str:
+        if isinstance(x, int) and x.bit_length() > 256:
+            return f"an integer of {x.bit_length()} bits"
+        return self._spelling.get(x, repr(x)) if x is None or isinstance(x, bool) else super().repr1(x, level)
+
+
+_as_python, _as_json = _Quoter({}), _Quoter({None: "null", True: "true", False: "false"})
 
 
 def quote(value: object) -> str:
     """Users' data for a message: short, and with control characters escaped."""
-    if isinstance(value, int) and value.bit_length() > 256:
-        return f"an integer of {value.bit_length()} bits"
-    return _quoter.repr(value)
+    return _as_python.repr(value)
+
+
+def quote_json(value: object) -> str:
+    """The same, for someone who wrote the data as JSON."""
+    return _as_json.repr(value)
 
 
 def printable(value: object) -> str:

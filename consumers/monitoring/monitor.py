@@ -119,6 +119,7 @@ class Monitor:
 
     def note_restored(self) -> None:
         self._starting = None
+        self.mark()
 
     def note_waiting(self, events: int, labels: int) -> None:
         self.waiting_events, self.waiting_labels = events, labels
@@ -177,7 +178,7 @@ class Monitor:
             with self._lock:
                 self._scoreboard.review()
                 counts = {"events": self.events, "learned": self.learned, "lag": self.lag}
-                self._history.add(self._scoreboard.recent_basics() | counts | {"events_per_second": self._rate()})
+                self._history.add(self._scoreboard.recent.basics() | counts | {"events_per_second": self._rate()})
 
     def _rate(self) -> float:
         return 0.0 if self._outage or self._has_ended else self._history.rate(self.events)
@@ -199,7 +200,7 @@ class Monitor:
                 "waiting_events": self.waiting_events,
                 "warnings": self.warnings.current(),
                 "seconds": self._history.seconds(),
-                "recent": scores.measures(scores.of_recent(), lifetime),
+                "recent": scores.measures(scores.recent.tally(), lifetime),
                 "lifetime": {name: lifetime.sums[name] for name in ("events", "learned", "rejected")}
                 | scores.measures(lifetime, lifetime),
             }
@@ -210,8 +211,8 @@ class Monitor:
         with self._lock:
             report, scores = self.report(), self._scoreboard
             lifetime = scores.of_lifetime()
-            report["recent"]["classes"] = scores.recent_classes()
-            report["recent"]["tradeoff"] = scores.tradeoff(scores.of_recent(), lifetime)
+            report["recent"]["classes"] = scores.recent.classes()
+            report["recent"]["tradeoff"] = scores.tradeoff(scores.recent.tally(), lifetime)
             report["lifetime"] |= {
                 "classes": lifetime.classes(),
                 "tradeoff": scores.tradeoff(lifetime, lifetime),

@@ -39,7 +39,7 @@ class Scoreboard:
         self._accounts: dict[int, _Account] = {}
         self._closed = Tally()  # this run's work on shards that it no longer holds
         self._released = Tally()  # shards that are shown until others are loaded, as through an outage
-        self._recent = Recent(self._codes)
+        self.recent = Recent(self._codes)
         self._curve: list[dict[str, Any]] = []
         self._curve_step = _FIRST_CURVE_STEP
         self._last_warned: dict[str, int] = {}
@@ -63,7 +63,7 @@ class Scoreboard:
                 if guess[1]  # else there was no model yet, and so nothing to decide
             )
             account.since.count(decisions=len(acts), acts=acts.count(1))
-            self._recent.acts.extend(acts)
+            self.recent.acts.extend(acts)
         if len(rows):
             account.rows.append(rows)
             account.row_count += len(rows)
@@ -73,7 +73,7 @@ class Scoreboard:
 
     def _follow(self, rows: Rows, repeats: bytes) -> None:
         """Stops at each window's end and each point of the curve, so that a large batch hides nothing."""
-        recent = self._recent
+        recent = self.recent
         while len(rows):
             room = min(step - recent.scored % step for step in (RECENT_EVENTS, self._curve_step))
             recent.add(rows[:room])
@@ -90,18 +90,17 @@ class Scoreboard:
         recent.repeats.extend(repeats)
 
     def _point(self) -> dict[str, Any]:
-        return {"at": self._recent.scored} | self.recent_basics()
+        return {"at": self.recent.scored} | self.recent.basics()
 
     def review(self, force: bool = False) -> None:
-        found = dict(self._recent.declines())
-        is_due = self._positive is not None and (force or self._recent.scored >= RECENT_EVENTS)
-        if is_due and (problem := missing_positive(self._positive, self._recent.class_names())):
+        found = dict(self.recent.declines())
+        is_due = self._positive is not None and (force or self.recent.scored >= RECENT_EVENTS)
+        if is_due and (problem := missing_positive(self._positive, self.recent.class_names())):
             found["positive"] = problem
         # A stream that drifts to and fro must not fill the log.
-        now = self._recent.scored
-        self._warnings.replace(
-            found, [key for key, at in self._last_warned.items() if abs(now - at) < _QUIET_EVENTS]
-        )
+        now = self.recent.scored
+        logged = [key for key, at in self._last_warned.items() if abs(now - at) < _QUIET_EVENTS]
+        self._warnings.replace(found, logged)
         self._last_warned |= dict.fromkeys(found, now)
 
     def _account(self, shard: int) -> _Account:
@@ -121,9 +120,6 @@ class Scoreboard:
     def of_lifetime(self) -> Tally:
         held = [tally for account in self._accounts.values() for tally in (account.loaded, self._summed(account))]
         return _sum([self._released, *held])
-
-    def of_recent(self) -> Tally:
-        return self._recent.tally()
 
     def measures(self, tally: Tally, whole: Tally) -> dict[str, Any]:
         """Which class is rare is judged on `whole`."""
@@ -153,28 +149,22 @@ class Scoreboard:
     def _scores_of(self, tally: Tally, name: str) -> Any:
         return tally.scores_of_one_of_two(name) if self._positive is None else tally.by_score
 
-    def recent_basics(self) -> dict[str, Any]:
-        return self._recent.basics()
-
-    def recent_classes(self) -> dict[str, dict[str, Any]]:
-        return self._recent.classes()
-
     def curve(self) -> list[dict[str, Any]]:
         """The recent scores as they stood at even steps since the beginning, and now."""
-        is_current = self._recent.scored % self._curve_step == 0
+        is_current = self.recent.scored % self._curve_step == 0
         return [*self._curve, *([] if is_current else [self._point()])]
 
     def state(self, shard: int) -> Any:
         account = self._account(shard)
         whole = _sum([account.loaded, self._summed(account)])
-        return [self._positive, whole.state(), self._recent.state(), self._curve, self._curve_step]
+        return [self._positive, whole.state(), self.recent.state(), self._curve, self._curve_step]
 
     def restore(self, shard: int, states: list[Any], renamed: Callable[[str], str]) -> None:
         """There are several states if workers' shards became one. The one that had seen most gives the window."""
         self.drop(shard)
         self._released = Tally()
         if not self._accounts:
-            self._recent, self._curve, self._curve_step = Recent(self._codes), [], _FIRST_CURVE_STEP
+            self.recent, self._curve, self._curve_step = Recent(self._codes), [], _FIRST_CURVE_STEP
         account = self._account(shard)
         for positive, whole, window, curve, curve_step, *_ in states:
             loaded, recent = Tally.from_state(whole, renamed), Recent(self._codes)
@@ -183,8 +173,8 @@ class Scoreboard:
                 loaded.forget_scores()
             account.loaded.add(loaded)
             recent.restore(window, renamed, same_scores)
-            if recent.scored >= self._recent.scored:
-                self._recent = recent
+            if recent.scored >= self.recent.scored:
+                self.recent = recent
                 self._curve, self._curve_step = curve, curve_step
 
     def drop(self, shard: int) -> None:

@@ -2,6 +2,7 @@
 
 // A report holds its figures, for each candidate. The live page fetches them.
 const saved = byId("saved") && JSON.parse(byId("saved").textContent);
+const HELD_UP_SECONDS = 3;
 const CLASS_CHOICES = ["class", "confused-class"];
 let shown = null;
 let chosenClass = null;
@@ -16,7 +17,8 @@ function stateOf({ healthy, ready, starting, outage, ended, replica, lag, second
   if (!healthy) return ["stalled: records wait, but nothing moves"];
   if (ended) return ["finished: the data has ended", "faint"];
   if (starting) return [replica ? "waiting for a model" : `starting: ${starting}`];
-  if (!replica && lag === null && history.length) return [`held up: no progress for ${duration(seconds - history.at(-1).seconds)}`];
+  const quiet = seconds - history.at(-1).seconds;
+  if (!replica && lag === null && quiet > HELD_UP_SECONDS) return [`held up: no progress for ${duration(quiet)}`];
   if (!ready) return ["not ready"];
   if (replica?.is_stale) return ["serving an older model"];
   return [replica ? "serving" : "live", "good"];

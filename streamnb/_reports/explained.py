@@ -22,8 +22,9 @@ _SMOOTHINGS = (0.03, 0.3, 1, 3, 10, 30, 300)  # in samples that are spread like 
 _WORD_SMOOTHING = 2.0
 _TEMPERATURES = (1, 1.5, 2.5, 4, 8)
 # Made-up texts are easier than real ones, whose words repeat each other. So n words of a name count as √n, and
-# those of a longer text as about n / (1 + overlap · n). A few longer texts say nothing of their class at all.
+# those past a text's first sentence for less and less. A few texts say nothing of their class at all.
 _WORDS_IN_NAME = 4
+_WORDS_IN_SENTENCE = 10
 _WORD_OVERLAP = 0.015
 _STRAY_TEXTS = 0.02
 _TEXTS_DRAWN = 200, 3000
@@ -105,7 +106,7 @@ def _share_with_text(column: Column, weight: float) -> float:
     """A text has one pair more than it has words, which counts the texts where they are long. Else assume all."""
     if not isinstance(column, Texts) or column.pairs is None:
         return 1.0
-    words, pairs, short = (float(np.sum(t.totals)) for t in (column.vocabulary, column.pairs, column.wholes))
+    words, pairs, short = (sum(np.asarray(t.totals)) for t in (column.vocabulary, column.pairs, column.wholes))
     return min((pairs - words) / weight, 1.0) if pairs - words > 2 * short else 1.0
 
 
@@ -151,7 +152,11 @@ def _of_texts(cells: Cells, samples: Array) -> float:
     lengths = totals[slots] / samples[slots]
     prior = samples[slots] / samples.sum()
     are_names = prior @ lengths <= _WORDS_IN_NAME
-    lengths = np.sqrt(lengths) if are_names else lengths / (1 + _WORD_OVERLAP * (lengths - 1))
+    lengths = (
+        np.sqrt(lengths)
+        if are_names
+        else lengths / (1 + _WORD_OVERLAP * (lengths - _WORDS_IN_SENTENCE).clip(min=0))
+    )
     count = int(np.clip(_MOST_WORD_SCORES / (len(slots) * (prior @ lengths)), *_TEXTS_DRAWN))
     truth = np.searchsorted(np.cumsum(prior), (np.arange(count) + 0.5) / count)
     random = np.random.default_rng(0)

@@ -15,6 +15,7 @@ from .._errors import printable
 from .unused import unused_fields
 
 _TOKENS_KEPT = 10
+_OTHER_WORDS = "(other words)"
 _ROWS_SHOWN = 20
 _CLASSES_SHOWN = 5
 _LONGEST_BAR_EM = 8
@@ -27,8 +28,8 @@ Scores = dict[Any, float]
 class Explanation:
     """`prior[c]` plus every `evidence[field][c]` is the joint log-likelihood of class c.
 
-    `tokens[field][token][c]` is the part of a field's evidence that comes from each of its strongest
-    tokens. Fields and tokens are ranked by how far they separate the two leading classes.
+    `tokens[field][token][c]` is a token's part of its field's evidence, and the parts add up to that. Past ten,
+    the weakest share one row. Fields and tokens are ranked by how far they separate the two leading classes.
     `unused[field]` says why a field of the sample gave no evidence.
     """
 
@@ -122,6 +123,13 @@ def explain(core: Learner, x: Any) -> Explanation:
     def ranked(terms: dict[Any, Array]) -> Iterable[tuple[Any, Scores]]:
         return [(name, by_class(terms[name])) for name in sorted(terms, key=lambda name: -gap(terms[name]))]
 
+    def strongest(parts: dict[Any, Array]) -> dict[Any, Scores]:
+        rows = list(ranked(parts))
+        if len(rows) <= _TOKENS_KEPT:
+            return dict(rows)
+        kept, rest = rows[: _TOKENS_KEPT - 1], rows[_TOKENS_KEPT - 1 :]
+        return dict(kept) | {_OTHER_WORDS: {c: sum(scores[c] for _, scores in rest) for c in slots}}
+
     if not leaders:
         return Explanation(None, {}, {}, {}, {})
     return Explanation(
@@ -129,6 +137,6 @@ def explain(core: Learner, x: Any) -> Explanation:
         probabilities=probabilities,
         prior=by_class(np.asarray(prior)),
         evidence=dict(ranked(evidence)),
-        tokens={field: dict(list(ranked(parts))[:_TOKENS_KEPT]) for field, parts in tokens.items()},
+        tokens={field: strongest(parts) for field, parts in tokens.items()},
         unused=unused,
     )

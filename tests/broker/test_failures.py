@@ -236,6 +236,14 @@ def test_a_slow_but_working_daemon_is_not_stalled_and_saves_as_it_goes(job):
     assert len(saved) > 3
 
 
+def test_the_lag_of_a_daemon_that_is_stuck_in_its_decoder_is_unknown(job):
+    (job.folder / "stuck.py").write_text("import time\ndef decode(data): time.sleep(100)")
+    daemon = job.spawn(http=True, decoder="stuck:decode")
+    daemon.until(lambda status: status["lag"] == 0)
+    job.send(labelled(5))
+    assert daemon.until(lambda status: status["lag"] is None)["outage"] is None
+
+
 def test_a_stalled_daemon_fails_its_health_check_and_exits(job):
     job.send(labelled(5))
     (job.folder / "stuck.py").write_text("import time\ndef decode(data): time.sleep(100)")

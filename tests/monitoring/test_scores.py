@@ -127,3 +127,4 @@ def test_an_outage_and_silence_show_no_traffic(monkeypatch):
     monitor.note_broker(0, None)
     now[0] += 6
     assert monitor.status()["events_per_second"] == 0
+    assert monitor.status()["lag"] is None  # it has not been measured for too long

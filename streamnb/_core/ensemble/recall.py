@@ -87,7 +87,9 @@ class Recall(Member):
         sizes = {path: np.ptp(change) + 1e-9 for path, change in changes.items()}
         left = (total - sum(changes.values())) / (sum(sizes.values()) or 1)
         for path, change in changes.items():
-            evidence[path] = evidence.get(path, 0.0) + change + left * sizes[path]
+            # Where the counts found nothing, the value was never learnt, and so is no evidence.
+            sums = evidence.get(path, prior)
+            sums += change + left * sizes[path]
 
     def reserve(self, y: Any, classes: int) -> None:
         self.rows.reserve(self.engine.sample)

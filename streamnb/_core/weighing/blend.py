@@ -10,6 +10,7 @@ from ..arrays import Array
 from ..classes import Classes
 from ..learner import Terms
 from ..reading.sample import Sample
+from .credit import credited
 from .member_set import MemberSet
 from .members import EngineMember
 
@@ -115,10 +116,10 @@ class Blend(MemberSet):
         self.is_scored = False
         prior = np.array(self.classes.biases)[: self.classes.size]
         evidence: dict[Any, Array] = {}
-        tokens = self.members[0].token_terms(x) if self.classes.size else {}
+        by_member = [member.token_terms(x) for member in self.members] if self.classes.size else []
         for member in self.members:
             member.explain(prior, evidence)
-        return prior, evidence, {path: parts for path, parts in tokens.items() if path in evidence}
+        return prior, evidence, credited(evidence, by_member)
 
     def learn_late(self, x: Any, y: Any, t: Any, memo: bytes | None) -> None:
         """The weights learn from what the memo says, if it still fits the model."""

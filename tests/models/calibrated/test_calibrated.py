@@ -12,6 +12,7 @@ from scipy import stats
 
 import streamnb
 from streamnb import BayesEnsemble, CalibratedNB, InvalidSample, NaiveBayes
+from streamnb._core.weighing.credit import NEW_WORDS
 from tests.models.weighing import calibration_error, echoes, prequential, tickets, unweighted
 from tests.streams import assert_same, probes, stream, taught
 
@@ -146,7 +147,7 @@ def test_explanations_name_fields_categories_and_words(kind):
     explanation = taught(kind(), samples).explain_one(x)
     assert set(explanation.evidence) == set(x)
     assert set(explanation.tokens["city"]) == {"new york", "new", "york"}
-    assert {"cards", "charged"} <= set(explanation.tokens["text"]) <= set(x["text"].split())
+    assert {NEW_WORDS, "charged"} <= set(explanation.tokens["text"]) <= {NEW_WORDS, *x["text"].split()} - {"cards"}
     charged = explanation.tokens["text"]["charged"]
     assert max(charged, key=charged.get) == "billing"
 
