@@ -216,7 +216,7 @@ def test_roll_back_bad_late_labels(operator, job):
     events, live, mended = labelled(60), operator.store("directory"), operator.store("directory", "mended")
     operator.send_events(events)
     operator.send_labels(events[:20])
-    operator.consume(live, "--default-label", "r")
+    operator.consume(live, "--default-label", "r", "--learn-when", "label")
     start = now_ms()
     operator.send_labels([{"label": "poison"}] * 20, first=10)
     end = now_ms() + 1
