@@ -12,16 +12,15 @@ from ..columns.gaussian import Moments
 from ..state import pack, require, unpack
 
 if not cython.compiled:
-    from math import exp2, ldexp, sqrt
+    from math import exp2, sqrt
     from math import inf as INFINITY
 
     from ..columns.gaussian import BLUR, MEAN, VARIANCE, WEIGHT
 
-    ilogb: Any = lambda number: math.frexp(number)[1] - 1  # noqa: E731 (Cython would take a `def` for C's)
+    # Cython would take a `def` for the function that is inline in the .pxd file.
+    half_octaves: Any = lambda x: 2 * math.frexp(x)[1] - 2 + (abs(math.frexp(x)[0]) >= 0.7071067811865476)  # noqa: E731
 
 LEAST_OCTAVE: Final = -64
-BAND: Final = 4  # octaves
-ROOT_TWO: Final = 1.4142135623730951
 UNKNOWN: Final = -1.0  # the variance of a bucket from a file that did not keep it
 ENOUGH: Final = 200.0  # samples, before which no value is taken for a stray where some variances are unknown
 # The body reaches this many deviations past its last bucket, or twice as many while it has only FEW samples.
@@ -37,13 +36,12 @@ def bucket_of(number: float) -> int:
     """0 for zero, and from 4 up by octave, half and sign."""
     if number == 0:
         return 0
-    octave = max(ilogb(number), LEAST_OCTAVE)
-    return 4 * (octave - LEAST_OCTAVE + 1) + 2 * (ldexp(abs(number), -octave) >= ROOT_TWO) + (number < 0)
+    return 2 * max(half_octaves(number) - 2 * LEAST_OCTAVE, 0) + 4 + (number < 0)
 
 
 def band_of(bucket: int) -> int:
     """Band b has the sizes from 16^(b - 1) to 16^b, and band 0 all below 1."""
-    return max(bucket // 4 - 1 + LEAST_OCTAVE + BAND, 0) // BAND
+    return max(bucket // 4 + LEAST_OCTAVE + 3, 0) // 4
 
 
 def rank_of(bucket: int) -> int:
@@ -73,9 +71,7 @@ class Buckets(Moments):
         self.ranks = ints(2)
         self.moments = np.zeros((2, 4))
         self.low = self.high = self.bottom_band = self.top_band = 0
-        self.is_judged = True
-        # Of the body, with weights as shares of `total`: its weight, and its sums of offsets from `origin`.
-        self.total = self.origin = self.share = self.offsets = self.squares = 0.0
+        self.may_have_unknown, self.is_judged = False, True
 
     def row_for(self, rank: int) -> int:
         """The first row that does not lie below the rank."""
@@ -115,6 +111,7 @@ class Buckets(Moments):
         is_unknown = min(variance, self.moments[row, VARIANCE]) == UNKNOWN
         self.join(row, weight, mean, variance)
         if is_unknown:
+            self.may_have_unknown = True
             self.moments[row, MEAN], self.moments[row, VARIANCE] = value_in(rank, 0.5), UNKNOWN
         return row
 
@@ -151,6 +148,12 @@ class Buckets(Moments):
     def band(self, row: int) -> int:
         return band_of(bucket_at(self.ranks[row]))
 
+    def weight_of(self, start: int, stop: int) -> float:
+        total = 0.0
+        for row in range(start, stop):
+            total += self.moments[row, WEIGHT]
+        return total
+
     def variance(self, row: int) -> float:
         mean, variance = self.moments[row, MEAN], self.moments[row, VARIANCE]
         return 0.01 * mean * mean if variance == UNKNOWN else variance
@@ -169,7 +172,7 @@ class Buckets(Moments):
         return not self.is_one_value(row) and not (
             self.variance(row) < CODE_VARIANCE
             and abs(self.moments[row, MEAN]) >= LEAST_CODE
-            and self.moments[row, WEIGHT] < CODE_SHARE * self.total
+            and self.moments[row, WEIGHT] < CODE_SHARE * self.weight_of(0, self.size)
         )
 
     def beyond(self, row: int, step: int, most: int) -> int:
@@ -184,12 +187,7 @@ class Buckets(Moments):
 
     def find_body(self, least: int, most: int) -> bool:
         """Of the bands up to `most`. Those below `least` are rare, and must be in reach. False if it has none."""
-        self.total = 0.0
-        has_unknown = False
-        for row in range(self.size):
-            self.total += self.moments[row, WEIGHT]
-            has_unknown |= self.moments[row, VARIANCE] == UNKNOWN
-        self.is_judged = not has_unknown or self.total >= ENOUGH * self.clock.unit
+        self.is_judged = not self.may_have_unknown or self.knows_enough()
         low, high = self.first_varied(-1, 1, least, most), self.first_varied(self.size, -1, least, most)
         if not self.is_judged:
             low, high = self.beyond(-1, 1, most), self.beyond(self.size, -1, most)
@@ -197,15 +195,18 @@ class Buckets(Moments):
             low = high = self.closest_to_another(most)
         if low < 0:
             return False
-        self.low, self.high, self.origin = low, high, self.moments[low, MEAN]
-        self.share = self.offsets = self.squares = 0.0
-        for row in range(low, high + 1):
-            self.count_in(row)
+        self.low, self.high = low, high
         self.grow(most)
         self.top_band = max(self.band(self.low), self.band(self.high))
         is_one_sided = self.ranks[self.low] > 0 or self.ranks[self.high] < 0
         self.bottom_band = min(self.band(self.low), self.band(self.high)) if is_one_sided else 0
         return True
+
+    def knows_enough(self) -> bool:
+        has_unknown = False
+        for row in range(self.size if self.weight_of(0, self.size) < ENOUGH * self.clock.unit else 0):
+            has_unknown |= self.moments[row, VARIANCE] == UNKNOWN
+        return not has_unknown
 
     def first_varied(self, row: int, step: int, least: int, most: int) -> int:
         row = self.beyond(row, step, most)
@@ -223,12 +224,6 @@ class Buckets(Moments):
             row = following
         return best
 
-    def count_in(self, row: int) -> None:
-        share, offset = self.moments[row, WEIGHT] / self.total, self.moments[row, MEAN] - self.origin
-        self.share += share
-        self.offsets += share * offset
-        self.squares += share * (self.variance(row) + offset * offset)
-
     def grow(self, most: int) -> None:
         """Take in the nearest bucket, as long as it is no stray."""
         while True:
@@ -240,24 +235,30 @@ class Buckets(Moments):
                 self.low = left
             else:
                 self.high = right
-            self.count_in(left if below < above else right)
 
     def reaches(self, gap: float) -> bool:
         """A single value has no spread to judge by, and reaches any other."""
         if gap <= 1.01 * self.gap(self.low, self.high) or (self.low == self.high and self.is_one_value(self.low)):
             return True
-        mean = self.offsets / self.share
-        deviation = sqrt(max(self.squares / self.share - mean * mean, 0.0))
-        return gap <= REACH * (1 + FEW * self.clock.unit / (self.share * self.total)) * deviation
+        # Weights are taken as shares, and values from the first one, so that nothing overflows or cancels.
+        weight, mean, square = self.weight_of(self.low, self.high + 1), 0.0, 0.0
+        scale, origin = 1 / weight, self.moments[self.low, MEAN]
+        for row in range(self.low, self.high + 1):
+            share, offset = scale * self.moments[row, WEIGHT], self.moments[row, MEAN] - origin
+            mean += share * offset
+            square += share * (self.variance(row) + offset * offset)
+        return gap <= REACH * (1 + FEW * self.clock.unit * scale) * sqrt(max(square - mean * mean, 0.0))
 
     def is_minority(self, most: int) -> bool:
         """Whether the buckets outside outweigh the body even without their heaviest, as on a list of prices."""
-        outside = heaviest = 0.0
-        for row in range(self.size if self.share < 0.5 else 0):
-            if not self.low <= row <= self.high and self.band(row) <= most:
+        inside = outside = heaviest = 0.0
+        for row in range(self.size):
+            if self.low <= row <= self.high:
+                inside += self.moments[row, WEIGHT]
+            elif self.band(row) <= most:
                 outside += self.moments[row, WEIGHT]
                 heaviest = max(heaviest, self.moments[row, WEIGHT])
-        return outside - heaviest > 1.001 * self.share * self.total
+        return outside - heaviest > 1.001 * inside
 
     def spans(self, number: float) -> bool:
         return not self.is_judged or self.ranks[self.low] <= rank_of(bucket_of(number)) <= self.ranks[self.high]

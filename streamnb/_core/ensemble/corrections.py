@@ -14,14 +14,14 @@ from ..state import RowsState, require
 from ..weighing.members import Member, TermKind
 
 if not cython.compiled:
-    from math import ldexp, sqrt
+    from math import frexp, ldexp, sqrt
 
-    from ..calibrated.buckets import ilogb
     from ..reading.prose import chained, key_of
     from ..reading.sample import NUMBER
     from .memory import category_at
 
     as_int = int
+    ilogb: Any = lambda number: frexp(number)[1] - 1  # noqa: E731 (Cython would take a `def` for C's)
 
 ENERGY: Final = 0  # the owner of a row's sum of squared gradients; class c is owner c + 1
 # Only a sample's largest errors are corrected, which keeps the rows sparse.
