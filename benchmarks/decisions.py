@@ -1,14 +1,23 @@
-"""How closely the adaptive rules keep their promise, over a whole stream from its first event."""
+"""How closely the rules keep their promise, over a whole stream from its first event."""
 
 import json
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
-from .data import path_of
+import streamnb
+
+from .data import load, path_of
 from .measure import table
 
 CASES = [("credit", "--positive 1 --budget 0.05"), ("banking77", "--target-precision 0.95")]
 CANDIDATES = ["--candidate=--model naive", "--candidate=--model calibrated"]
+
+
+def output_of(command, given=None):
+    command = [sys.executable, "-m", "streamnb.consumers", *command]
+    return subprocess.run(command, input=given, capture_output=True, check=True, text=True).stdout
 
 
 def rows(folder):
@@ -19,13 +28,30 @@ def rows(folder):
             continue
         for delay in ("0", "1000"):
             command = ["compare", path, *rule.split(), *CANDIDATES, "--label-delay", delay, "--json"]
-            done = subprocess.run(
-                [sys.executable, "-m", "streamnb.consumers", *command], capture_output=True, check=True
-            )
-            acted = [report["acted"] for report in json.loads(done.stdout)]
+            acted = [report["acted"] for report in json.loads(output_of(command))]
             yield name, f"`{rule}`", delay, *(f"{a['share']:.1%} at {a['precision']:.1%}" for a in acted)
+
+
+def cold_start(model, samples, path):
+    """The model is taught only what the rule passed on, in rounds that are a tenth of the events so far."""
+    hits, start = [], 0
+    while some := samples[start : start + max(start // 10, 5)]:
+        model.save(path)
+        lines = output_of(["predict", path, "-", "--threshold=0.95"], "\n".join(json.dumps(x) for x, _ in some))
+        for (x, y), answer in zip(some, map(json.loads, lines.splitlines()), strict=True):
+            if answer["act"]:
+                hits.append(answer["prediction"] == y)
+            else:
+                model.learn_one(x, y)
+        start += len(some)
+    return f"{len(hits) / len(samples):.1%} at {sum(hits) / max(len(hits), 1):.1%}"
 
 
 def run(options):
     header = ["Stream", "Rule", "Labels late by", "NaiveBayes", "CalibratedNB"]
     table("Decisions: the share acted on, at its precision", header, list(rows(options.data)))
+    if samples := load("banking77", options.data):
+        with tempfile.TemporaryDirectory() as folder:
+            models = streamnb.NaiveBayes(), streamnb.CalibratedNB()
+            row = ["banking77", *(cold_start(model, samples, Path(folder, "model.snb")) for model in models)]
+        table("A cold start, with `--threshold 0.95`", ["Stream", *header[-2:]], [row])

@@ -27,6 +27,7 @@ class Decider:
         self.rule = _new_rule(options)
         self.checkpoint: str | None = None
         self._has_said_so = False
+        self._is_held_back = False
         self._top = options.top if isinstance(options, DecisionOptions) else None
         self._reasons = options.reasons if isinstance(options, DecisionOptions) else None
 
@@ -43,7 +44,7 @@ class Decider:
         return self._additions(model, event, guess, False)
 
     def learn(self, label: Any, guess: Guess) -> None:
-        if self.rule is not None and guess[0] is not None:
+        if self.rule is not None and len(guess[1]) > 1:
             scored = self.scored_class(guess)
             self.rule.learn(guess[1].get(scored, 0.0), class_name(label, guess[1]) == scored)
 
@@ -59,8 +60,10 @@ class Decider:
             likeliest = sorted(probabilities, key=probabilities.__getitem__, reverse=True)[: self._top]
             additions["probabilities"] = {name: probabilities[name] for name in likeliest}
         if (rule := self.rule) is not None:
+            is_ready = len(probabilities) > 1 and rule.allows_for(unseen_chance(model))
+            self._is_held_back = not is_ready
             additions["act"] = False
-            if scored in probabilities and len(probabilities) > 1 and rule.allows_for(unseen_chance(model)):
+            if is_ready and scored in probabilities:
                 score = probabilities[scored] if has_evidence(model, event) else NO_EVIDENCE
                 additions["act"] = rule.act(score) if moves_rule else rule.would_act(score)
         if self._reasons and additions.get("act", True):
@@ -69,8 +72,9 @@ class Decider:
         return additions
 
     def describe(self) -> dict[str, Any] | None:
-        rule = self.rule
-        return {"name": rule.name, "value": rule.value, "threshold": rule.threshold} if rule else None
+        if (rule := self.rule) is None:
+            return None
+        return {"name": rule.name, "value": rule.value, "threshold": None if self._is_held_back else rule.threshold}
 
     def sections(self) -> dict[str, bytes]:
         """An empty one replaces what an earlier run's rule saved, which would grow stale."""

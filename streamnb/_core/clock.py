@@ -16,6 +16,7 @@ UNSET: Final = 0
 SAMPLES: Final = 1
 TIME: Final = 2
 HALF_LIVES_PER_EPOCH: Final = 64.0
+TOO_OLD: Final = 20.0  # half-lives, over which a weight falls to a millionth
 DAY: Final = 86_400.0  # more than any local time is ahead of UTC
 
 
@@ -58,18 +59,20 @@ class Clock:
         moment = t if is_plain else as_seconds(t)
         if not -1e100 <= moment <= 1e100:
             as_seconds(t)  # which refuses it
-        if moment - self.now > max(self.half_life, DAY):
+        if abs(moment - self.now) > max(self.half_life, DAY):
             self.check_leap(moment)
         return moment
 
     def check_leap(self, moment: float) -> None:
-        """A pause may be of any length, but a clock that has kept to real time cannot leap into the future."""
-        present = time.time()
-        if 1e9 <= self.now <= present + DAY and moment - max(self.now, present) > max(self.half_life, DAY):
-            raise InvalidSample(
-                f"the time {moment:.15g} lies {(moment - present) / DAY:,.0f} days in the future, and would fade "
-                f"what the model has learnt up to {self.now:.15g}; check the time and its unit, which is seconds"
-            )
+        """Samples may pause or come out of order, but real times do not mix with times far in the future."""
+        early, late = sorted([moment, self.now])
+        present, limit = time.time(), max(self.half_life, DAY)
+        if 1e9 <= early <= present + DAY and late - max(early, present) > limit:
+            ahead = f"{late:.15g}, {(late - present) / DAY:,.0f} days in the future"
+            if moment > self.now:
+                raise InvalidSample(f"the time is {ahead}, and would fade what was learnt; times are in seconds")
+            if late - early > TOO_OLD * self.half_life:
+                raise InvalidSample(f"the model has learnt a sample from {ahead}, so this one would not count")
 
     def starts_epoch(self, moment: float) -> bool:
         if self.half_life == 0:

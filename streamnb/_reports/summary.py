@@ -103,7 +103,7 @@ def _parts(values: Array, classes: Array, counts: Array) -> Array:
     """Each (value, class) cell's part of the mutual information."""
     by_value, by_class, total = np.bincount(values, counts), np.bincount(classes, counts), counts.sum()
     with np.errstate(all="ignore"):
-        parts: Array = counts / total * np.log(counts / by_value[values] * (total / by_class[classes]))
+        parts: Array = counts / total * np.log(counts / by_value.take(values) * (total / by_class.take(classes)))
     return np.nan_to_num(parts)
 
 

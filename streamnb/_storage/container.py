@@ -20,6 +20,13 @@ _RAW = "$bytes"
 _SLICE = 1 << 20
 
 
+def to_json(value: Any) -> bytes:
+    """msgspec's `encode` crashes if memory runs out while its output grows, and `encode_into` does not."""
+    output = bytearray()
+    msgspec.json.Encoder().encode_into(value, output)
+    return bytes(output)
+
+
 def to_payload(value: Any, enc_hook: Callable[[Any], Any] | None = None) -> bytes:
     """`enc_hook` is msgspec's. It may return bytes."""
     parts: list[bytes] = []
@@ -42,7 +49,7 @@ def to_payload(value: Any, enc_hook: Callable[[Any], Any] | None = None) -> byte
     header = hoisted(
         msgspec.to_builtins(value, builtin_types=(bytes, memoryview), str_keys=True, enc_hook=enc_hook)
     )
-    return b"".join([msgspec.json.encode(header), b"\n", *parts])
+    return b"".join([to_json(header), b"\n", *parts])
 
 
 def from_payload(payload: bytes, kind: type[T], dec_hook: Callable[[type, Any], Any] | None = None) -> T:

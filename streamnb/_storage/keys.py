@@ -12,6 +12,7 @@ import msgspec
 from .._core.state import Keys
 from .._core.values import native
 from .._errors import SnapshotError, quote
+from .container import to_json
 
 _SLICE = 1 << 14  # keys that are encoded at once, before another thread may run
 # Each becomes {name: text}.
@@ -54,9 +55,7 @@ class KeyCodec:
     def to_bytes(self, keys: Keys) -> bytes:
         """A JSON array."""
         slices = (keys.items[start : start + _SLICE] for start in range(0, len(keys.items), _SLICE))
-        return b"".join(
-            [b"[", b",".join([msgspec.json.encode(self.encode_all(part))[1:-1] for part in slices]), b"]"]
-        )
+        return b"".join([b"[", b",".join([to_json(self.encode_all(part))[1:-1] for part in slices]), b"]"])
 
     def from_bytes(self, data: Any) -> Keys:
         if not isinstance(data, bytes):

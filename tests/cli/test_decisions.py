@@ -89,7 +89,9 @@ def test_the_report_counts_what_was_acted_on(run, positive):
     for event in payments():
         label, chances = event.pop("y")["fraud"], model.predict_proba_one(event)
         scored = 1 if positive else model.predict_one(event)
-        acts.append(chances.get(scored, 0) >= 0.8)
+        counts = list(model.class_counts.values())
+        knows_enough = len(counts) > 1 and (counts.count(1) + 1) / (sum(counts) + 1) < 0.2
+        acts.append(knows_enough and chances.get(scored, 0) >= 0.8)
         hits.append(label == scored)
         model.learn_one(event, label)
     right = sum(act and hit for act, hit in zip(acts, hits, strict=True))

@@ -161,6 +161,54 @@ def test_a_change_that_runs_out_of_memory_is_whole_or_undone(kind):
     assert exit_status(forked(lambda: check_failures(kind, out_of_memory, 1)), seconds=200) == 0
 
 
+@pytest.mark.parametrize("kind", [streamnb.CalibratedNB, streamnb.BayesEnsemble])
+def test_a_save_that_runs_out_of_memory_does_not_crash(kind):
+    pytest.importorskip("_testcapi")
+    model = taught(kind(), [({"v": i + 0.5, "text": f"word{i} more"}, i % 2) for i in range(30)])
+
+    def fail_each_allocation():
+        data = model.to_bytes()
+        failed = [out_of_memory(kind.to_bytes, model, point) for point in range(3000)]
+        assert any(failed) and not any(failed[-100:]) and model.to_bytes() == data
+
+    assert exit_status(forked(fail_each_allocation), seconds=200) == 0
+
+
+def learn_in_batches(model, samples):
+    for x, y in samples:
+        model.learn_many([x], [y])
+
+
+def learn_as_a_host(model, samples):
+    teacher = _hosting.ServedModel(model).teacher()
+    for x, y in samples:
+        teacher.learn(x, "slip", None, None)
+        teacher.unlearn(x, "slip", None)
+        teacher.learn(x, y, None, None)
+
+
+def learn_by_merging(model, samples):
+    for sample in samples:
+        model.merge(taught(type(model)(), [sample]))
+
+
+@pytest.mark.usefixtures("frequent_thread_switches")
+@pytest.mark.parametrize(
+    ("kind", "teach"),
+    [
+        *((kind, taught) for kind in MAKERS),
+        *((streamnb.NaiveBayes, teach) for teach in (learn_in_batches, learn_as_a_host, learn_by_merging)),
+    ],
+)
+def test_a_setting_that_changes_while_another_thread_learns_loses_no_sample(kind, teach):
+    model, samples = kind(), growing(kind, 4) * 25
+    thread = threading.Thread(target=teach, args=(model, samples))
+    thread.start()
+    while thread.is_alive():
+        model.max_classes += teach is not learn_by_merging  # merging needs equal settings
+    assert sum(model.class_counts.values()) == len(samples)
+
+
 @every_kind
 @pytest.mark.parametrize("density", [0.3, pytest.param(3, marks=pytest.mark.slow)])
 def test_a_save_in_the_middle_of_a_change_is_whole(kind, density):
@@ -255,6 +303,7 @@ def test_a_change_from_inside_a_call_is_refused(kind):
         lambda: model.learn_one(*samples[0]),
         lambda: model.learn_many(np.ones((2, 2)), ["x", "y"]),
         lambda: model.rename_class("c0", "x"),
+        lambda: setattr(model, "max_classes", 2000),
     ]:
         with pytest.raises(RuntimeError, match="already inside a call"):
             model.learn_one({"a": Meddling(meddle)}, "c0")

@@ -1,14 +1,18 @@
 """Memory stays bounded, and what matters survives."""
 
+import itertools
 import tracemalloc
 
+import pandas as pd
 import pytest
 
 import streamnb
 from streamnb import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes, _hosting
+from streamnb._core.naive import statistics
 from streamnb._reports.summary import summarise
 from tests.streams import INPUTS, KINDS, taught
 
+WITHOUT_FIELDS = (MultinomialNB, ComplementNB, BernoulliNB)
 token_models = pytest.mark.parametrize(
     "kind", [NaiveBayes, MultinomialNB, ComplementNB, BernoulliNB, CategoricalNB]
 )
@@ -133,6 +137,58 @@ def test_shards_that_together_pass_max_classes_are_served_and_saved(make):
     served = _hosting.ServedModel(make(max_classes=2))
     served.show(_hosting.merged(shards, served.model))
     assert streamnb.from_bytes(served.model.to_bytes()).classes_ == list("pqrs")
+
+
+@pytest.fixture
+def few_cells(monkeypatch):
+    """Room for 64 fields beside 16 classes."""
+    for name in ("MAX_CELLS", "MAX_HISTOGRAM_CELLS"):
+        monkeypatch.setattr(statistics, name, 1024)
+
+
+def learn_as_batches(model, samples):
+    for _, run in itertools.groupby(samples, lambda sample: len(sample[0])):
+        xs, ys = zip(*run, strict=True)
+        model.learn_many(pd.DataFrame(xs), list(ys))
+    return model
+
+
+def learn_and_merge(model, samples):
+    for _, run in itertools.groupby(samples, lambda sample: len(sample[0])):
+        model.merge(taught(type(model)(), run))
+    return model
+
+
+@pytest.mark.usefixtures("few_cells")
+@pytest.mark.parametrize("classes_first", [True, False])
+@pytest.mark.parametrize(
+    ("kind", "teach"),
+    [(kind, teach) for kind in KINDS if kind not in WITHOUT_FIELDS for teach in (taught, learn_as_batches)]
+    + [(kind, learn_and_merge) for kind in (NaiveBayes, streamnb.CalibratedNB)],
+)
+def test_fields_times_classes_are_bounded_in_either_order(kind, teach, classes_first):
+    classes = [({"f0": i + 0.5}, i) for i in range(16)]
+    wide = [({f"f{j}": i + j / 7 for j in range(200)}, i) for i in range(2)]
+    with pytest.warns(RuntimeWarning, match="classes, max_fields=10000 leaves the model room for"):
+        model = teach(kind(), classes + wide if classes_first else wide + classes)
+    loaded = taught(streamnb.from_bytes(model.to_bytes()), wide)
+    assert sum(loaded.class_counts.values()) == 20
+    assert _hosting.field_names(loaded) == [f"f{j}" for j in range(64)]
+    assert {entry["name"] for entry in summarise(loaded)["ignored"]} == {f"f{j}" for j in range(64, 200)}
+
+
+@pytest.mark.usefixtures("few_cells")
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_list_that_no_longer_fits_goes_whole_and_max_fields_raises_the_bound():
+    samples = [({"a": 1, "v": [0.5] * 100}, 0), *(({"later": 1}, i) for i in range(16))]
+    assert field_names(taught(NaiveBayes(), samples)) == ["a", "later"]
+    assert len(field_names(taught(NaiveBayes(max_fields=20_000), samples))) == 102
+
+
+def test_a_model_from_before_the_bound_opens_whole(request):
+    data = taught(NaiveBayes(), [({f"f{j}": i + j for j in range(200)}, i) for i in range(16)]).to_bytes()
+    request.getfixturevalue("few_cells")
+    assert len(field_names(taught(streamnb.from_bytes(data), [({"f0": 1}, 0)]))) == 200
 
 
 def allocated(build):

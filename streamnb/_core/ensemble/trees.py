@@ -227,7 +227,7 @@ class Trees:
         return size_of(self.axes, self.lefts, self.cuts, self.slots, self.tallies)
 
     def state(self) -> TreesState:
-        used = np.arange(len(self.axes[0])) < np.asarray(self.sizes)[:, None]
+        used = _used(self.sizes, len(self.axes[0]))
         leaves = used & (np.asarray(self.lefts) == 0)
         return TreesState(
             sizes=pack(self.sizes, "<i4"),
@@ -244,7 +244,7 @@ class Trees:
         sizes = unpack(state.sizes, TREES, "<i4", 0, MAX_NODES)
         require(sizes[: state.grown].all() and (classes or not state.grown), "a tree is missing")
         self.reserve(classes, sizes.max())
-        used = np.arange(len(self.axes[0])) < sizes[:, None]
+        used = _used(sizes, len(self.axes[0]))
         trees, nodes = np.nonzero(used)
         lefts = unpack(state.lefts, len(nodes), "<i4", 0, MAX_NODES)
         require(((lefts == 0) | ((lefts > nodes) & (lefts + 1 < sizes[trees]))).all(), "a tree is broken")
@@ -256,6 +256,11 @@ class Trees:
         np.asarray(self.slots)[leaves] = unpack(state.slots, cells, "<i4", 0, classes - 1).reshape(-1, TALLIES)
         np.asarray(self.tallies)[leaves] = unpack(state.tallies, cells, "<f4", 0, 2e37).reshape(-1, TALLIES)
         self.sizes, self.grown, self.next_growth = sizes, state.grown, state.next_growth
+
+
+def _used(sizes: Any, room: int) -> Any:
+    """Tree by tree, since NumPy crashes if memory runs out while it broadcasts."""
+    return np.array([np.arange(room) < size for size in np.asarray(sizes).tolist()])
 
 
 def _widened(values: Any, nodes: int) -> Any:

@@ -27,6 +27,12 @@ def test_a_time_in_the_future_moves_no_clock(kind, stray):
     assert taught(model, samples[50:]).to_bytes() == taught(kind(half_life=100), samples).to_bytes()
 
 
+def test_a_model_that_began_in_the_future_does_not_drop_the_present_in_silence():
+    model = taught(NaiveBayes(half_life=100), [({"v": 1}, "p", 1, 1.7e12)])
+    with pytest.raises(InvalidSample, match="would not count"):
+        model.learn_one({"v": 1}, "p", t=1.7e9)
+
+
 @pytest.mark.parametrize(
     "times",
     [[1.7e9, time.time()], [0, 1e12], [1.7e12, 1.8e12], [time.time() + 3600 * i for i in range(-50, 500)]],
