@@ -199,11 +199,12 @@ def test_roll_back_bad_labels(operator, job, cli, kind):
     start = now_ms() + 1
     poison = [event | {"label": "poison"} for event in events[30:60]]
     job.send(stamped(poison, start, partition=0) + stamped(events[60:], start + 9, partition=0))
-    operator.consume(live, "--model", kind)
+    operator.consume(live | {"model": None})
     listed = json.loads(cli("checkpoints", "--state-dir", live["state_dir"], "--json").stdout)
     clean = [entry["saved_at"] for entry in listed if "poison" not in entry["classes"]]
     assert 0 < len(clean) < len(listed)
     operator.export(live, "--at", iso(start), "--checkpoint", "backup")
+    mended["model"] = None  # the backup remembers it
     report = operator.consume(mended, "--load", "backup", "--skip", f"{iso(start)}/{iso(start + 9)}")
     assert report["skipped_labels"] == 30
     good = [({k: v for k, v in e.items() if k != "label"}, e["label"]) for e in events[:30] + events[60:]]
