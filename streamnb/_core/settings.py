@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._errors import quote
-from .reading.fields import KINDS
 
 # Every model keeps the version that it was made with. Raise it with any change to how a value is read.
-RULES_VERSION = 2
+RULES_VERSION = 3
+KIND_NAMES = ("gaussian", "lognormal", "histogram", "categorical", "multinomial", "bernoulli", "ignore")
 SCORING = frozenset(["alpha", "var_prior", "var_smoothing", "ddof", "learning_rate"])
 LIMITS = frozenset(["max_tokens", "max_fields", "max_classes"])
 
@@ -28,7 +28,7 @@ class Settings:
     max_tokens: int = 1_000_000
     max_fields: int = 10_000
     max_classes: int = 1_000
-    rules: int = RULES_VERSION
+    rules_version: int = RULES_VERSION
 
     def __post_init__(self) -> None:
         for name in ("alpha", "var_prior", "var_smoothing", "ddof"):
@@ -42,8 +42,10 @@ class Settings:
         if not isinstance(self.features, Mapping | None):
             raise ValueError(f"features must map paths to kinds, not {quote(self.features)}")
         for path, kind in (self.features or {}).items():
-            if not isinstance(kind, str) or kind not in KINDS:
-                raise ValueError(f"features: {quote(path)} has the kind {quote(kind)}; use one of {list(KINDS)}")
+            if not isinstance(kind, str) or kind not in KIND_NAMES:
+                raise ValueError(
+                    f"features: {quote(path)} has the kind {quote(kind)}; use one of {list(KIND_NAMES)}"
+                )
 
     @property
     def decay(self) -> float:

@@ -76,13 +76,15 @@ class NumbersState(Part, tag="numbers"):
     buckets: HashedState
     ranks: bytes = b""  # of the buckets, in order
     moments: bytes = b""  # of each one's values
+    codes: HashedState | None = None  # the whole numbers
 
 
 class TextsState(Part, tag="texts"):
     tokens: TokenState
-    wholes: HashedState
-    pairs: HashedState
-    grams: HashedState
+    wholes: HashedState | None
+    pairs: HashedState | None
+    grams: HashedState | None
+    samples: bytes = b""  # that had the field, by class
 
 
 class FieldState(Part):

@@ -1,5 +1,12 @@
 """The one door through which `streamnb.consumers` reaches past the public interface."""
 
+from .._core.reading.dates import Day as Day
+from .._core.reading.dates import WrittenDate as WrittenDate
+from .._core.reading.dates import date_in as date_in
+from .._core.reading.dates import is_compact_date as is_compact_date
+from .._core.reading.numerals import amount_readings as amount_readings
+from .._core.reading.numerals import digit_readings as digit_readings
+from .._core.reading.numerals import number_in as number_in
 from .._core.values import as_seconds as as_seconds
 from .._core.values import is_missing as is_missing
 from .._core.values import label_text as label_text

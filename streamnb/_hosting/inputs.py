@@ -4,7 +4,7 @@ from typing import Any
 
 from .._batches.class_blocks import ClassBlocks as ClassBlocks
 from .._core.reading.fields import KINDS
-from .._core.reading.reader import CountReader, EventReader
+from .._core.reading.reader import AutomaticReader, CountReader
 from .._models.base import Model
 
 
@@ -24,6 +24,11 @@ def met_paths(model: Model) -> list[str]:
     return [path for path in (*engine.fields.stored, *dict(engine.ignored.keys())) if isinstance(path, str)]
 
 
+def reads_amounts(model: Model) -> bool:
+    """Whether its rules take a string such as $5 for a number."""
+    return model._core.main_engine().fields.rules.number_in("$5") is not None
+
+
 def input_keys(model: Model) -> list[Any]:
     """The paths, or the tokens, that the model has evidence of."""
     with model._core.lock:
@@ -38,7 +43,7 @@ def is_declared(model: Model, path: str) -> bool:
     """Whether the user chose how the field is read, by `features` or by the kind of model."""
     with model._core.lock:
         engine = model._core.main_engine()
-        return not isinstance(engine.reader, EventReader) or engine.fields.at(path).kind in KINDS.values()
+        return not isinstance(engine.reader, AutomaticReader) or engine.fields.at(path).kind in KINDS.values()
 
 
 def names_id_or_time(model: Model, path: str) -> bool:

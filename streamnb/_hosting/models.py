@@ -1,6 +1,6 @@
 """What a host may ask of a model, and the copies that it may make."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -82,8 +82,8 @@ def size_of(model: Model) -> dict[str, int]:
     return {"classes": engine.classes.size, "fields": len(engine.fields.stored), "tokens": engine.token_count}
 
 
-def merged(models: Iterable[Model], template: Model) -> Model:
-    """The shards' models as one, with the template's settings.
+def merged(models: Iterable[Model], template: Model, renames: Mapping[Any, Any] | None = None) -> Model:
+    """The shards' models as one, with the template's settings. `renames` gives the class that another joins.
 
     Workers cannot see each other's newest classes, so together they can pass `max_classes` or use both
     1 and "1". That must not make the whole unreadable: the limit gives way, and such twins are one class.
@@ -92,6 +92,7 @@ def merged(models: Iterable[Model], template: Model) -> Model:
     states = [model._state() for model in models]
     twins: dict[str, Any] = {}
     for state in states:
+        state.relabel(lambda label: (renames or {}).get(label, label))
         state.relabel(lambda label: twins.setdefault(label_text(label), label))
     # As in any merge, the first that has learnt something gives the rules for reading values.
     first = max(models, key=lambda model: model._core.classes.size > 0, default=template)

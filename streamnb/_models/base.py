@@ -29,7 +29,7 @@ class Model(PerSample, base.MiniBatchClassifier):
 
     _kinds: ClassVar[dict[str, type["Model"]]] = {}
     _kind: ClassVar[str]
-    _rules = RULES_VERSION  # for reading values
+    _rules_version = RULES_VERSION  # for reading values
     _event_fields = EventFields()
 
     def __init_subclass__(cls, kind: str = "", **keywords: Any) -> None:
@@ -44,14 +44,16 @@ class Model(PerSample, base.MiniBatchClassifier):
         """Takes the constructor's `locals()`."""
         arguments = {name: _read_only(given[name]) for name in _argument_names(self._kinds[self._kind])}
         self.__dict__.update(
-            arguments, _rules=self._rules, _core=self._new_core(arguments | {"rules": self._rules})
+            arguments,
+            _rules_version=self._rules_version,
+            _core=self._new_core(arguments | {"rules_version": self._rules_version}),
         )
 
     @classmethod
     def _create(cls, arguments: Mapping[str, Any]) -> Self:
-        """Like the constructor, but `arguments` may have `rules`."""
+        """Like the constructor, but `arguments` may have `rules_version`."""
         model, given = cls.__new__(cls), dict(arguments)
-        model.__dict__["_rules"] = given.pop("rules", RULES_VERSION)
+        model.__dict__["_rules_version"] = given.pop("rules_version", RULES_VERSION)
         cls.__init__(model, **given)
         return model
 
@@ -130,7 +132,9 @@ class Model(PerSample, base.MiniBatchClassifier):
         state = other._state()
         with HeldCore(self):
             # An empty model has no reason to keep its own rules.
-            takes_rules = other._rules != self._rules and not (self._core.classes.size or self._core.is_member)
+            takes_rules = other._rules_version != self._rules_version and not (
+                self._core.classes.size or self._core.is_member
+            )
             target = other._blank(self) if takes_rules else self
             with target._core.changing():
                 target._core.merge(state)
@@ -158,17 +162,17 @@ class Model(PerSample, base.MiniBatchClassifier):
             return core.snapshot()
 
     def _recipe(self) -> Recipe:
-        return Recipe.of(self._kind, self._arguments(), None, self._rules)
+        return Recipe.of(self._kind, self._arguments(), None, self._rules_version)
 
     def _differences(self, other: "Model", lossless_allowed: bool = False) -> list[str]:
         return differences(self._arguments(), other._arguments(), lossless_allowed)
 
     def _empty(self, **changes: Any) -> "Model":
-        return self._kinds[self._kind]._create(self._arguments() | {"rules": self._rules} | changes)
+        return self._kinds[self._kind]._create(self._arguments() | {"rules_version": self._rules_version} | changes)
 
     def _blank(self, other: "Model") -> "Model":
         """An empty model with the other's arguments that reads values as this one does."""
-        return other._empty(rules=self._rules)
+        return other._empty(rules_version=self._rules_version)
 
     def _with_settings_of(self, other: "Model") -> "Model":
         """A copy with other arguments, provided that what was learnt stays valid under them."""
@@ -215,7 +219,7 @@ class Model(PerSample, base.MiniBatchClassifier):
 
     def __getstate__(self) -> tuple[bytes, list[Any], dict[str, Any]]:
         foreign: list[Any] = []
-        own = {"_core", "_rules", "_event_fields", *self._arguments()}
+        own = {"_core", "_rules_version", "_event_fields", *self._arguments()}
         extra = {name: value for name, value in self.__dict__.items() if name not in own}
         return encode(self._snapshot(), foreign), foreign, extra
 
@@ -278,8 +282,8 @@ def _argument_names(kind: type[Model]) -> list[str]:
 def _build(recipe: Recipe) -> Model:
     require(recipe.kind in Model._kinds, f"unknown kind of model {quote(recipe.kind)}")
     members = {} if recipe.models is None else {"models": [_build(member) for member in recipe.models]}
-    require(recipe.rules > 0, "unknown rules for reading values")
-    return Model._kinds[recipe.kind]._create(recipe.arguments() | members | {"rules": recipe.rules})
+    require(recipe.rules_version > 0, "unknown rules for reading values")
+    return Model._kinds[recipe.kind]._create(recipe.arguments() | members | {"rules_version": recipe.rules_version})
 
 
 def _rebuild(snapshot: Snapshot) -> Model:

@@ -13,7 +13,7 @@ from .._core.columns.counts import Complement, Counts, PooledCounts
 from .._core.columns.gaussian import Gaussian
 from .._core.naive.engine import Engine
 from .._core.reading.fields import Fields
-from .._core.reading.reader import CategoryReader, CountReader, EventReader, PresenceReader, Reader, token_of
+from .._core.reading.reader import AutomaticReader, CategoryReader, CountReader, PresenceReader, Reader, token_of
 from .._core.settings import Settings
 from .base import Model
 
@@ -67,7 +67,7 @@ class NaiveBayes(Model, kind="naive"):
 
     def _new_core(self, arguments: dict[str, Any]) -> Engine:
         settings = Settings(**arguments)
-        return Engine(settings, EventReader(Fields(settings)), PooledCounts)
+        return Engine(settings, AutomaticReader(Fields(settings)), PooledCounts)
 
 
 class Moments(NamedTuple):

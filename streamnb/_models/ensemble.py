@@ -70,18 +70,20 @@ class BayesEnsemble(Model, kind="ensemble"):
         if models is not None:
             _check_members(models, settings)
             return _blend_of(models, rate, settings.max_classes)
-        return _default_blend(shared, rate) if settings.rules > 1 else _first_default_blend(shared, rate)
+        return _default_blend(shared, rate) if settings.rules_version > 1 else _first_default_blend(shared, rate)
 
     def _recipe(self) -> Recipe:
         members = None if self.models is None else [model._recipe() for model in self._members()]
-        return Recipe.of(self._kind, self._arguments(), members, self._rules)
+        return Recipe.of(self._kind, self._arguments(), members, self._rules_version)
 
     def _empty(self, **changes: Any) -> Model:
         return super()._empty(**self._empty_members() | changes)
 
     def _blank(self, other: Model) -> Model:
         pairs = zip(self._members(), other._arguments()["models"] or [], strict=True)
-        return other._empty(rules=self._rules, models=[ours._blank(theirs) for ours, theirs in pairs] or None)
+        return other._empty(
+            rules_version=self._rules_version, models=[ours._blank(theirs) for ours, theirs in pairs] or None
+        )
 
     def _become(self, copy: Model) -> None:
         """The user's own objects stay the members."""

@@ -75,9 +75,8 @@ def _gain(column: Column, weights: Array, unit: float) -> float:
 
     if isinstance(column, Numbers):
         bulk = column.overview()
-        return max(
-            _of_categories(in_samples(column.buckets)), _gain(bulk, weights, unit) if _is_narrow(bulk) else 0.0
-        )
+        gains = [_of_categories(in_samples(table)) for table in (column.buckets, *column.code_tables())]
+        return max(*gains, _gain(bulk, weights, unit) if _is_narrow(bulk) else 0.0)
     if isinstance(column, Gaussian):
         counts, means, variances = np.asarray(column.moments)[: len(weights), :3].T
         return _of_moments(counts[counts > 0] / unit, means[counts > 0], variances[counts > 0])
@@ -88,7 +87,10 @@ def _gain(column: Column, weights: Array, unit: float) -> float:
         absent = weights - np.bincount(cells.classes, cells.counts, len(weights))
         lacking = np.flatnonzero(absent > 0)
         cells = Cells(*map(np.append, cells, (np.ones_like(lacking), lacking, absent[lacking])))
-    samples = weights * _share_with_text(column, weights.sum() * unit)
+    if isinstance(column, Texts) and column.presence is not None:
+        samples = np.minimum(column.presence.weights() / unit, weights)
+    else:
+        samples = weights * _share_with_text(column, weights.sum() * unit)
     if cells.counts.sum() <= 1.001 * samples.sum():
         return _of_categories(cells)
     # A short text is also counted whole, which is exact for those that come again.

@@ -4,10 +4,10 @@ import heapq
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .._core.reading.paths import values_by_path
 from .._core.values import MAX_TEXT, label_text
 from .._core.weighing.credit import NEW_WORDS
 from .._models.base import Model
-from .unused import values_by_path
 
 
 def reasons_for(model: Model, x: Any, probabilities: Mapping[str, float], name: str, most: int) -> list[Any]:
@@ -23,7 +23,7 @@ def reasons_for(model: Model, x: Any, probabilities: Mapping[str, float], name: 
     # Not by probability: those of all other classes may have rounded to zero.
     totals = sum(evidence.values(), prior).tolist()
     own, rival = slots.pop(name), max(slots.values(), key=totals.__getitem__)
-    values = values_by_path(x)
+    values = values_by_path(x, core.main_engine().fields.rules)
 
     def candidates() -> Iterator[tuple[float, Any, Any]]:
         for path, term in evidence.items():

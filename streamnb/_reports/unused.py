@@ -7,8 +7,9 @@ from typing import Any
 
 from .._core.learner import Learner
 from .._core.reading.fields import KINDS
+from .._core.reading.paths import values_by_path
 from .._core.reading.reader import CountReader
-from .._core.values import MAX_DEPTH, MAX_TEXT, is_missing, label_text
+from .._core.values import MAX_TEXT, is_missing, label_text
 from .._errors import quote
 
 _MOST_LISTED = 50
@@ -20,31 +21,11 @@ _WHY_IGNORED = {
 }
 
 
-def values_by_path(x: Any, prefix: str = "", depth: int = 0) -> dict[Any, Any]:
-    """The event's leaves under the names that a model gives them. A list of tokens is one leaf."""
-    found: dict[Any, Any] = {}
-    for key, value in x.items():
-        path = f"{prefix}{key}" if depth else key
-        if depth < MAX_DEPTH and isinstance(value, Mapping) and value:
-            found |= values_by_path(value, f"{path}.", depth + 1)
-        elif depth < MAX_DEPTH and isinstance(value, list) and not all(isinstance(item, str) for item in value):
-            for position, item in enumerate(value):
-                if isinstance(item, str):
-                    found.setdefault(path, []).append(item)
-                elif isinstance(item, Mapping):
-                    found |= values_by_path(item, f"{path}.", depth + 1)
-                else:
-                    found |= values_by_path({position: item}, f"{path}.", depth + 1)
-        else:
-            found[path] = value
-    return found
-
-
 def unused_fields(core: Learner, x: Any, evidence: Mapping[Any, Any]) -> dict[Any, str]:
     """The first 50 of them. The caller holds the core's lock."""
     engine = core.main_engine()
     stored, ignored = engine.fields.stored, dict(engine.ignored.keys())
-    values = values_by_path(x)
+    values = values_by_path(x, engine.fields.rules)
     absent = [path for path in stored if isinstance(path, str) and path not in values][:_NAMES_COMPARED]
 
     def why(path: Any, value: Any) -> str:
@@ -57,6 +38,8 @@ def unused_fields(core: Learner, x: Any, evidence: Mapping[Any, Any]) -> dict[An
             return "the model has not seen this token" if value else "its count is zero"
         if field is None:
             return "the model has no such field" + _suggestion(path, absent)
+        if isinstance(value, str) and engine.fields.rules.number_in("".join(value).strip()) is not None:
+            value = value if field.numbers is None else 0
         if field.tokens is None and not isinstance(value, str | bool | list):
             return "the model has too few of its values"
         if field.tokens is None:
@@ -73,7 +56,7 @@ def unused_fields(core: Learner, x: Any, evidence: Mapping[Any, Any]) -> dict[An
 def unknown_paths(core: Learner, x: Any) -> list[str]:
     """The first 50 fields with a value that the model has never met. The caller holds the core's lock."""
     engine = core.main_engine()
-    paths = (path for path, value in values_by_path(x).items() if not _is_empty(value))
+    paths = (path for path, value in values_by_path(x, engine.fields.rules).items() if not _is_empty(value))
     if isinstance(engine.reader, CountReader):  # the event's keys are its tokens
         counts = engine.reader.bag.tokens
         unknown = (path for path in paths if counts is None or counts.vocabulary.find(path) < 0)

@@ -17,17 +17,19 @@ class Recipe(Part):
     values: Keys
     features: Keys | None
     models: "list[Recipe] | None"
-    rules: int
+    rules_version: int
 
     @classmethod
-    def of(cls, kind: str, arguments: Mapping[str, Any], models: "list[Recipe] | None", rules: int) -> "Recipe":
+    def of(
+        cls, kind: str, arguments: Mapping[str, Any], models: "list[Recipe] | None", rules_version: int
+    ) -> "Recipe":
         simple = {name: value for name, value in arguments.items() if name not in ("features", "models")}
         features = arguments.get("features")
         pairs = None if features is None else Keys(part for pair in features.items() for part in pair)
-        return cls(kind, list(simple), Keys(simple.values()), pairs, models, rules)
+        return cls(kind, list(simple), Keys(simple.values()), pairs, models, rules_version)
 
-    def newest_rules(self) -> int:
-        return max([self.rules, *(member.newest_rules() for member in self.models or [])])
+    def newest_rules_version(self) -> int:
+        return max([self.rules_version, *(member.newest_rules_version() for member in self.models or [])])
 
     def arguments(self) -> dict[str, Any]:
         arguments = dict(zip(self.names, self.values.items, strict=True))

@@ -124,6 +124,6 @@ def upgraded(payload: bytes, codec: KeyCodec) -> Snapshot:
     with distrusted():
         old = msgspec.json.decode(payload, type=_Snapshot, dec_hook=lambda _, keys: Keys(codec.decode_all(keys)))
         recipe = old.recipe.upgraded()
-        require(old.rules == recipe.newest_rules(), "unknown rules for reading values")
+        require(old.rules == recipe.newest_rules_version(), "unknown rules for reading values")
         state = old.state.upgraded() if isinstance(old.state, _Ensemble1 | _Blend2) else old.state
     return Snapshot(recipe, state, EventFields())

@@ -24,6 +24,6 @@ def decode(data: bytes, foreign: list[Any] | None = None) -> Snapshot:
         snapshot = migration.upgraded(payload, codec)
     else:
         snapshot = from_payload(payload, Snapshot, lambda _, keys: codec.from_bytes(keys))
-    if (rules := snapshot.recipe.newest_rules()) > RULES_VERSION:
+    if (rules := snapshot.recipe.newest_rules_version()) > RULES_VERSION:
         raise NewerFormat(f"the model reads values by the newer rules of version {rules}")
     return snapshot

@@ -1,5 +1,6 @@
 """Naive Bayes with the columns that give several terms each."""
 
+import functools
 from typing import Any
 
 from ..columns.column import Column
@@ -16,9 +17,11 @@ class CalibratedEngine(Engine):
     """It counts. Only a `CalibratedMember` can score it."""
 
     def __init__(self, settings: Settings) -> None:
-        Engine.__init__(self, settings, ProseReader(Fields(settings)), Texts)
+        fields = Fields(settings)
+        texts = functools.partial(Texts, counts_presence=fields.rules.weighs_codes_and_presence)
+        Engine.__init__(self, settings, ProseReader(fields), texts)
 
     def new_numbers(self, field: Field, saved: Any) -> Column:
         if not field.kind or (field.kind == KINDS["ignore"] and isinstance(saved, NumbersState)):
-            return Numbers(self.classes, self.settings)
+            return Numbers(self.classes, self.settings, self.fields.rules.weighs_codes_and_presence)
         return Engine.new_numbers(self, field, saved)

@@ -1,18 +1,30 @@
 cimport cython
 from libc.math cimport sqrt
 
+from streamnb._core.calibrated.codes cimport is_code
 from streamnb._core.calibrated.numbers cimport Numbers
+from streamnb._core.calibrated.presence cimport is_ever_absent, score_presence
 from streamnb._core.reading.prose cimport Prose
 from streamnb._core.calibrated.texts cimport Texts
 from streamnb._core.columns.column cimport Column
 from streamnb._core.weighing.members cimport EngineMember
 from streamnb._core.reading.sample cimport NUMBER, Sample
 
-cdef Py_ssize_t GAUSSIAN, LOGNORMAL, BUCKET, DECLARED, CATEGORY, WHOLE_TEXT, WORDS, PAIRS, GRAMS
+cdef Py_ssize_t GAUSSIAN, LOGNORMAL, BUCKET, DECLARED, CATEGORY, WHOLE_TEXT, WORDS, PAIRS, GRAMS, CODE, PRESENCE
 
 cdef class CalibratedMember(EngineMember):
+    cdef bint has_later_kinds
+    cdef double alpha
+
     @cython.locals(sample=Sample, kind=Py_ssize_t, known=Py_ssize_t, has_numbers=bint, has_tokens=bint)
     cdef collect(self)
+    @cython.locals(sample=Sample, column=Column, numbers=Numbers, known=Py_ssize_t, whole=Py_ssize_t)
+    cdef collect_codes(self)
+    @cython.locals(optional=Py_ssize_t, i=Py_ssize_t)
+    cdef collect_presence(self)
+    @cython.final
+    @cython.locals(column=Column)
+    cdef bint starts_optional_field(self, Py_ssize_t i) except -1
     @cython.locals(column=Column, numbers=Numbers, number=double)
     cdef Py_ssize_t score_number(self, Py_ssize_t kind, Py_ssize_t i) except -1
     @cython.locals(column=Column, texts=Texts, prose=Prose)

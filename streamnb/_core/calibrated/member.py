@@ -16,6 +16,8 @@ if not cython.compiled:
     from math import sqrt
 
     from ..reading.sample import NUMBER
+    from .codes import is_code
+    from .presence import is_ever_absent, score_presence
 
 TERM_KINDS = [
     TermKind("prior", 1.0),
@@ -29,6 +31,7 @@ TERM_KINDS = [
     TermKind("word pairs", 0.7),
     TermKind("4-grams", 0.7),
 ]
+LATER_KINDS = [TermKind("whole numbers", 0.3), TermKind("presence", 0.7)]  # from version 3 of the reading rules
 GAUSSIAN: Final = 1
 LOGNORMAL: Final = 2
 BUCKET: Final = 3
@@ -38,13 +41,18 @@ WHOLE_TEXT: Final = 6
 WORDS: Final = 7
 PAIRS: Final = 8
 GRAMS: Final = 9
+CODE: Final = 10
+PRESENCE: Final = 11
 
 
 class CalibratedMember(EngineMember):
     """A term is divided by the root of its known tokens, since they largely repeat each other."""
 
     def __init__(self, engine: Engine, share: float) -> None:
-        EngineMember.__init__(self, engine, [TermKind(name, share * weight) for name, weight in TERM_KINDS], True)
+        self.has_later_kinds = engine.fields.rules.weighs_codes_and_presence
+        kinds = TERM_KINDS + LATER_KINDS * self.has_later_kinds
+        EngineMember.__init__(self, engine, [TermKind(name, share * weight) for name, weight in kinds], True)
+        self.alpha = engine.settings.alpha
 
     def collect(self) -> None:
         self.begin()
@@ -63,6 +71,37 @@ class CalibratedMember(EngineMember):
                 if known and (i + 1 == sample.size or sample.fields[i + 1] is not sample.fields[i]):
                     self.take_term(kind, i, 1 / sqrt(known))
                     known = 0
+        if self.has_later_kinds:
+            self.collect_codes()
+            self.collect_presence()
+
+    def collect_codes(self) -> None:
+        """Of many whole numbers, such as pixels, most are no codes. So their terms are divided as words' are."""
+        sample = self.engine.sample
+        known = whole = 0
+        for i in range(sample.size):
+            whole += sample.roles[i] == NUMBER and is_code(sample.numbers[i])
+        for i in range(sample.size if whole else 0):
+            if sample.roles[i] == NUMBER and isinstance(column := self.engine.column_of(i), Numbers):
+                numbers = column
+                known += numbers.score_code(sample.numbers[i])
+            if known and (i + 1 == sample.size or sample.fields[i + 1] is not sample.fields[i]):
+                self.take_term(CODE, i, 1 / sqrt(known * whole))
+                known = 0
+
+    def collect_presence(self) -> None:
+        """Fields tend to come and go together, so their terms are divided as those of a text's words are."""
+        optional = 0
+        for i in range(self.engine.sample.size):
+            optional += self.starts_optional_field(i)
+        for i in range(self.engine.sample.size if optional else 0):
+            if self.starts_optional_field(i):
+                score_presence(self.engine.column_of(i), self.alpha)
+                self.take_term(PRESENCE, i, 1 / sqrt(optional))
+
+    def starts_optional_field(self, i: int) -> bool:
+        column = self.engine.column_of(i)
+        return column is not None and not (i and column is self.engine.column_of(i - 1)) and is_ever_absent(column)
 
     def score_number(self, kind: int, i: int) -> int:
         column, number = self.engine.column_of(i), self.engine.sample.numbers[i]

@@ -3,6 +3,7 @@ from libc.math cimport copysign, log, log1p
 from libc.stdint cimport int64_t
 
 from streamnb._core.calibrated.buckets cimport Buckets, band_of, bucket_at, bucket_of, rank_of
+from streamnb._core.calibrated.codes cimport Codes
 from streamnb._core.calibrated.hashed cimport HashedCounts, Likelihood
 from streamnb._core.columns.column cimport Column
 from streamnb._core.columns.gaussian cimport MEAN, VARIANCE, WEIGHT, Gaussian
@@ -28,11 +29,13 @@ cdef class Numbers(Column):
     cdef double alpha
     cdef readonly list levels
     cdef readonly HashedCounts buckets
+    cdef readonly Codes codes
     cdef Likelihood likelihood
     cdef readonly Buckets layout
     cdef Level body, spare
     cdef double body_share, surveyed_at
 
+    cdef double present(self, Py_ssize_t slot) noexcept
     @cython.locals(level=Level, place=Py_ssize_t)
     cpdef reserve_level(self, Py_ssize_t band)
     cdef int64_t reserve(self, double number, item, Py_ssize_t slot, double weight) except -2
@@ -60,6 +63,7 @@ cdef class Numbers(Column):
     cdef int score_body(self, double number, bint is_logged) except -1
     cdef bint is_beyond_curves(self, double stray, Level body) noexcept
     cdef int score_bucket(self, double number) except -1
+    cdef int score_code(self, double number) except -1
     cpdef bint holds(self, list observations, Py_ssize_t slot, double weight) except -1
     @cython.locals(level=Level)
     cdef void unlearn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept

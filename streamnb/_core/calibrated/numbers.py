@@ -13,6 +13,7 @@ from ..columns.gaussian import Gaussian
 from ..settings import Settings
 from ..state import LevelState, NumbersState, require
 from .buckets import Buckets
+from .codes import Codes
 from .hashed import HashedCounts, Likelihood
 
 if not cython.compiled:
@@ -68,13 +69,14 @@ class Numbers(Column):
     a huge one would leave no digits, so each band that has values has a level, and a lower level is taken instead.
     """
 
-    def __init__(self, classes: Classes, settings: Settings) -> None:
+    def __init__(self, classes: Classes, settings: Settings, has_codes: bool) -> None:
         Column.__init__(self, classes)
         self.settings = settings
         self.alpha = settings.alpha
         self.likelihood = Likelihood(classes)
         self.levels: list[Level] = []
         self.buckets = HashedCounts(classes)
+        self.codes = Codes(classes, settings.alpha) if has_codes else None
         self.emptied = False
         self.layout = Buckets(classes)
         # What `survey` found, and the clock's unit at the time: 0 once the values have changed.
@@ -98,6 +100,8 @@ class Numbers(Column):
         bucket = bucket_of(number)
         self.reserve_level(band_of(bucket))
         self.layout.make_room()
+        if self.codes is not None:
+            self.codes.reserve(number, slot)
         return self.buckets.reserve(bucket, slot)
 
     def learn(self, number: float, place: int, slot: int, weight: float) -> int:
@@ -109,7 +113,7 @@ class Numbers(Column):
             if level.band >= band:
                 level.plain.join(slot, weight, number, 0.0)
                 level.logs.join(slot, weight, logged, 0.0)
-        return 0
+        return 0 if self.codes is None else self.codes.learn(number, slot, weight)
 
     def survey(self) -> Level | None:
         """The moments of the body, if there are any values."""
@@ -225,6 +229,12 @@ class Numbers(Column):
         self.buckets.multiply(bucket_of(self.layout.stand_in(number)), self.likelihood)
         return self.likelihood.finish()
 
+    def score_code(self, number: float) -> int:
+        return 0 if self.codes is None else self.codes.score(number, self.likelihood)
+
+    def present(self, slot: int) -> float:
+        return self.buckets.totals[slot]
+
     def holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
         buckets = [bucket_of(number) for number, _ in observations]
         return all(
@@ -243,6 +253,8 @@ class Numbers(Column):
     def unlearn(self, number: float, place: int, slot: int, weight: float) -> None:
         bucket, live = bucket_of(number), self.buckets.live
         self.buckets.subtract(bucket, slot, weight)
+        if self.codes is not None:
+            self.codes.unlearn(number, slot, weight)
         self.layout.subtract(number, weight)
         self.surveyed_at = 0.0
         self.emptied |= self.buckets.live < live
@@ -256,7 +268,7 @@ class Numbers(Column):
         if self.emptied:
             self.drop_dead_levels()
             self.emptied = False
-        return 0
+        return 0 if self.codes is None else self.codes.prune()
 
     def drop_dead_levels(self) -> None:
         self.levels, self.surveyed_at = self.live_levels(), 0.0
@@ -270,7 +282,19 @@ class Numbers(Column):
         return [part for level in self.levels for part in (level.plain, level.logs)]
 
     def parts(self) -> list[Any]:
-        return [self.buckets, *self.gaussians()]
+        return [self.buckets, *self.code_tables(), *self.gaussians()]
+
+    def code_tables(self) -> list[HashedCounts]:
+        return [] if self.codes is None else [self.codes.counts]
+
+    def token_count(self) -> int:
+        return sum([table.live for table in self.code_tables()])
+
+    def evictable(self) -> list[Any]:
+        for table in self.code_tables():
+            if table.size > table.live:
+                table.sweep(1.0)
+        return self.code_tables()
 
     def overview(self) -> Column:
         """The body. A class that has only strays shows those."""
@@ -287,7 +311,8 @@ class Numbers(Column):
     def rescale(self, factor: float) -> None:
         for part in self.gaussians():
             part.rescale(factor)
-        self.buckets.sweep(factor)
+        for table in [self.buckets, *self.code_tables()]:
+            table.sweep(factor)
         self.layout.recount(self.buckets)
         self.drop_dead_levels()
 
@@ -310,7 +335,8 @@ class Numbers(Column):
 
     def state(self) -> NumbersState:
         levels = [LevelState(level.band, level.plain.state(), level.logs.state()) for level in self.live_levels()]
-        return NumbersState(levels, self.buckets.state(), *self.layout.state())
+        codes = [table.state() for table in self.code_tables() if table.live or table.crowded]
+        return NumbersState(levels, self.buckets.state(), *self.layout.state(), *codes)
 
     def absorb(self, state: Any, slots: Array, factor: float) -> None:
         require(isinstance(state, NumbersState), "a numeric field holds other statistics")
@@ -319,6 +345,8 @@ class Numbers(Column):
         self.buckets.absorb(state.buckets, slots, factor)
         require((np.asarray(self.buckets.keys) <= bucket_of(-2e100)).all(), "a bucket is out of range")
         self.layout.absorb(state, slots, factor)
+        if self.codes is not None and state.codes is not None:
+            self.codes.counts.absorb(state.codes, slots, factor)
         for band in bands:
             self.reserve_level(band)
         for level in self.levels:

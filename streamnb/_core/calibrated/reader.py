@@ -6,7 +6,7 @@ import cython
 
 from ..reading.fields import Field, Fields
 from ..reading.prose import Prose
-from ..reading.reader import EventReader
+from ..reading.reader import AutomaticReader
 
 if not cython.compiled:
     from ..reading.fields import BERNOULLI
@@ -18,16 +18,17 @@ SHORT_WORDS: Final = 4
 KEPT_TEXTS: Final = 64  # if they are short, and otherwise four
 
 
-class ProseReader(EventReader):
+class ProseReader(AutomaticReader):
     def __init__(self, fields: Fields) -> None:
-        EventReader.__init__(self, fields)
+        AutomaticReader.__init__(self, fields)
+        self.reads_codes = fields.rules.weighs_codes_and_presence
         # An event is usually predicted and then learnt, and the names of categories come again and again.
         self.recent: dict[str, Prose] = {}
         self.kept = 0
 
     def read_words(self, field: Field, text: str) -> None:
         if field.kind == BERNOULLI:
-            EventReader.read_words(self, field, text)
+            AutomaticReader.read_words(self, field, text)
             return
         prose = self.recent.get(text)
         if prose is None:

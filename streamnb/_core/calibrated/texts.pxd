@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from streamnb._core.calibrated.hashed cimport HashedCounts, Likelihood
+from streamnb._core.calibrated.presence cimport Presence
 from streamnb._core.reading.prose cimport Prose
 from streamnb._core.columns.counts cimport PooledCounts
 from streamnb._core.columns.vocabulary cimport hint
@@ -12,12 +13,14 @@ cdef unsigned long long NOWHERE
 
 cdef class Texts(PooledCounts):
     cdef Likelihood likelihood
+    cdef readonly Presence presence
     cdef readonly HashedCounts wholes, pairs, grams
     cdef unsigned long long[::1] queue
     cdef Py_ssize_t queued, emptied
     cdef int[::1] heads, cursors
     cdef double[::1] sums
 
+    cdef double present(self, Py_ssize_t slot) noexcept
     @cython.locals(wholes=HashedCounts, pairs=HashedCounts, grams=HashedCounts)
     cdef add_tables(self)
     cdef Py_ssize_t live(self) noexcept

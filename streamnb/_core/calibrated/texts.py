@@ -10,8 +10,9 @@ from ..arrays import Array, Ints, floats, ints, resized
 from ..classes import Classes
 from ..columns.counts import PooledCounts
 from ..reading.prose import Prose
-from ..state import TextsState
+from ..state import TextsState, pack, require, unpack
 from .hashed import HashedCounts, Likelihood
+from .presence import Presence
 
 if not cython.compiled:
     from ..columns.vocabulary import hint
@@ -31,9 +32,10 @@ class Texts(PooledCounts):
     places, and the others their keys.
     """
 
-    def __init__(self, classes: Classes, alpha: float) -> None:
+    def __init__(self, classes: Classes, alpha: float, counts_presence: bool) -> None:
         PooledCounts.__init__(self, classes, alpha)
         self.likelihood = Likelihood(classes)
+        self.presence = Presence(classes) if counts_presence else None
         self.wholes: Any = None
         self.pairs: Any = None
         self.grams: Any = None
@@ -47,6 +49,9 @@ class Texts(PooledCounts):
 
     def tables(self) -> list[HashedCounts]:
         return [] if self.grams is None else [self.wholes, self.pairs, self.grams]
+
+    def parts(self) -> list[Any]:
+        return [*self.tables(), *([] if self.presence is None else [self.presence])]
 
     def live(self) -> int:
         return 0 if self.grams is None else self.wholes.live + self.pairs.live + self.grams.live
@@ -66,6 +71,8 @@ class Texts(PooledCounts):
         return start
 
     def reserve(self, number: float, item: Any, slot: int, weight: float) -> int:
+        if self.presence is not None:
+            self.presence.note()
         if not isinstance(item, Prose):
             return PooledCounts.reserve(self, number, item, slot, weight)
         prose = item
@@ -82,6 +89,8 @@ class Texts(PooledCounts):
         return QUEUED + start
 
     def learn(self, number: float, place: int, slot: int, weight: float) -> int:
+        if self.presence is not None:
+            self.presence.add(slot, weight)
         if place < QUEUED:
             return PooledCounts.learn(self, number, place, slot, weight)
         start, self.queued = place - QUEUED, 0
@@ -156,6 +165,9 @@ class Texts(PooledCounts):
     def score_keys(self, table: HashedCounts, keys: Ints) -> int:
         return table.score(keys, 0, len(keys), self.alpha, self.likelihood)
 
+    def present(self, slot: int) -> float:
+        return self.classes.weights[slot] if self.presence is None else self.presence.samples[slot]
+
     def holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
         texts = [item for _, item in observations if isinstance(item, Prose)]
         tokens = [(number, item) for number, item in observations if not isinstance(item, Prose)]
@@ -172,6 +184,8 @@ class Texts(PooledCounts):
         return all([self.clock.covers(self.pairs.count(key, slot), weight * pairs[key]) for key in pairs])
 
     def locate(self, item: Any, slot: int) -> int:
+        if self.presence is not None:
+            self.presence.note()
         if not isinstance(item, Prose):
             return PooledCounts.locate(self, item, slot)
         prose = item
@@ -184,6 +198,8 @@ class Texts(PooledCounts):
         return QUEUED + start
 
     def unlearn(self, number: float, place: int, slot: int, weight: float) -> None:
+        if self.presence is not None:
+            self.presence.subtract(slot, weight)
         if place < QUEUED:
             PooledCounts.unlearn(self, number, place, slot, weight)
             return
@@ -212,18 +228,20 @@ class Texts(PooledCounts):
 
     def rescale(self, factor: float) -> None:
         PooledCounts.rescale(self, factor)
+        if self.presence is not None:
+            self.presence.rescale(factor)
         for table in self.tables():
             table.sweep(factor)
 
     def widen(self) -> None:
         PooledCounts.widen(self)
-        for table in self.tables():
-            table.widen()
+        for part in self.parts():
+            part.widen()
 
     def drop_class(self, slot: int) -> None:
         PooledCounts.drop_class(self, slot)
-        for table in self.tables():
-            table.drop_class(slot)
+        for part in self.parts():
+            part.drop_class(slot)
 
     def evictable(self) -> list[Any]:
         for table in self.tables():
@@ -242,16 +260,24 @@ class Texts(PooledCounts):
 
     def state(self) -> Any:
         tokens = PooledCounts.state(self)
-        if not any([table.live or table.crowded for table in self.tables()]):
+        has_prose = any([table.live or table.crowded for table in self.tables()])
+        if self.presence is None and not has_prose:
             return tokens
-        return TextsState(tokens, *[table.state() for table in self.tables()])
+        wholes, pairs, grams = [table.state() for table in self.tables()] if has_prose else [None] * 3
+        return TextsState(
+            tokens, wholes, pairs, grams, b"" if self.presence is None else pack(self.presence.weights())
+        )
 
     def absorb(self, state: Any, slots: Array, factor: float) -> None:
-        if not isinstance(state, TextsState):
-            PooledCounts.absorb(self, state, slots, factor)
-            return
-        PooledCounts.absorb(self, state.tokens, slots, factor)
-        if self.grams is None:
+        saved = state if isinstance(state, TextsState) else TextsState(state, None, None, None)
+        PooledCounts.absorb(self, saved.tokens, slots, factor)
+        if self.presence is not None:
+            # A model with older rules did not count its samples, but each of them had a token at least.
+            samples = unpack(saved.samples or saved.tokens.totals, len(slots))
+            np.add.at(self.presence.weights(), slots, samples * factor)
+        tables = [table for table in (saved.wholes, saved.pairs, saved.grams) if table is not None]
+        require(len(tables) in (0, 3), "a text field lacks some of its tables")
+        if tables and self.grams is None:
             self.add_tables()
-        for table, saved in zip(self.tables(), (state.wholes, state.pairs, state.grams), strict=True):
-            table.absorb(saved, slots, factor)
+        for table, counts in zip(self.tables(), tables, strict=False):
+            table.absorb(counts, slots, factor)

@@ -14,6 +14,7 @@ cdef class Bernoulli(Counts):
     cdef list frequent
     cdef bint stale
 
+    cdef double present(self, Py_ssize_t slot) noexcept
     cdef double reach(self, Py_ssize_t slot) noexcept
     @cython.locals(k=Py_ssize_t)
     cdef tally(self, Py_ssize_t slot, Py_ssize_t cell, double count, double sign)

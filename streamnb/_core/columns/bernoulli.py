@@ -202,6 +202,9 @@ class Bernoulli(Counts):
     def probability(self, token: Any, slot: int) -> float:
         return self.chance(slot, self.vocabulary.count(token, slot)) if slot >= 0 else 0.5
 
+    def present(self, slot: int) -> float:
+        return self.samples[slot]
+
     def holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
         tokens = [(1.0, token) for _, present in observations for token in present]
         return self.clock.covers(self.samples[slot], weight) and Counts.holds(self, tokens, slot, weight)

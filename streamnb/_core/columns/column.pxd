@@ -9,6 +9,7 @@ cdef class Column:
     cdef public int node
     cdef bint reserves
 
+    cdef double present(self, Py_ssize_t slot) noexcept
     cdef int64_t reserve(self, double number, item, Py_ssize_t slot, double weight) except -2
     cdef Py_ssize_t learn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
     cdef int prefetch(self, item, int step) except -1

@@ -42,6 +42,10 @@ class Column:
         """The parts of `term`, which `score` has just given, that come from each token."""
         return {}
 
+    def present(self, slot: int) -> float:
+        """The weight of the class's samples that had the field, as far as the column can tell."""
+        return self.classes.weights[slot]
+
     def holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
         """Whether one sample's observations can all be unlearnt."""
         raise NotImplementedError

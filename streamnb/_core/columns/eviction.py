@@ -1,4 +1,4 @@
-"""Which tokens go when there are too many: the lightest of the largest fields."""
+"""Which tokens go when there are too many: ids and counters, and then the lightest of the largest fields."""
 
 import numpy as np
 
@@ -6,11 +6,31 @@ from ..arrays import Array
 from .counts import Counts
 
 
-def make_room(columns: list[Counts], limit: int) -> int:
-    """Evict down to three quarters of the limit, which pays for the pass. Returns how many went."""
+def make_room(columns: list[Counts], spendable: list[Counts], limit: int) -> int:
+    """Evict down to three quarters of the limit, which pays for the pass. Returns how many went.
+
+    The `spendable` tables go first, down to a sixteenth of it. If that frees another, the `columns` lose nothing.
+    """
+    size, spare, goal = _size(columns), _size(spendable), limit - limit // 4
+    kept = min(spare, max(goal - size, limit // 16))
+    evicted = _evict(spendable, spare - kept)
+    if size + kept > limit - limit // 16:
+        evicted += _evict(columns, size + kept - goal)
+    return evicted
+
+
+def hardly_repeats(column: Counts) -> bool:
+    """Whether its tokens were seen less than twice on average, as the id of each event is."""
+    return bool(column.vocabulary.weights().sum() < 2 * column.clock.unit * column.vocabulary.row_count())
+
+
+def _size(columns: list[Counts]) -> int:
+    return sum([column.vocabulary.row_count() for column in columns])
+
+
+def _evict(columns: list[Counts], excess: int) -> int:
     sizes = np.array([column.vocabulary.row_count() for column in columns])
-    excess = int(sizes.sum()) - (limit - limit // 4)
-    for column, count in zip(columns, _shares(sizes, excess).tolist(), strict=True):
+    for column, count in zip(columns, _shares(sizes, excess).tolist() if excess else [], strict=False):
         if count:
             column.evict(_lightest(column, count))
     return excess

@@ -24,6 +24,7 @@ cdef class Gaussian(Moments):
     cdef double var_prior, var_smoothing, ddof
     cdef double pooled_weight, pooled_mean, pooled_variance, centre, spread
 
+    cdef double present(self, Py_ssize_t slot) noexcept
     cdef Py_ssize_t learn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
     @cython.final
     cdef inline double degrees(self, Py_ssize_t slot) noexcept

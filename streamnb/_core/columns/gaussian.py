@@ -166,6 +166,9 @@ class Gaussian(Moments):
             self.classes.scores[c] += log_density(number - self.centre, peak, curvature(self.spread))
         return 1
 
+    def present(self, slot: int) -> float:
+        return self.moments[slot, WEIGHT]
+
     def holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
         return self.clock.covers(self.moments[slot, WEIGHT], weight * len(observations))
 

@@ -14,6 +14,7 @@ cdef class Histogram(Column):
     cdef double[::1] lows, highs, masses, totals
     cdef double[:, ::1] counts
 
+    cdef double present(self, Py_ssize_t slot) noexcept
     @cython.locals(low=Py_ssize_t, high=Py_ssize_t, middle=Py_ssize_t)
     cdef Py_ssize_t cell_for(self, double value) noexcept
     cdef bint contains(self, Py_ssize_t cell, double value) noexcept

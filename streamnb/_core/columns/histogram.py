@@ -187,6 +187,9 @@ class Histogram(Column):
         counts = np.asarray(self.counts)[: self.size, : self.classes.size]
         return np.asarray(self.lows)[: self.size], np.asarray(self.highs)[: self.size], counts
 
+    def present(self, slot: int) -> float:
+        return self.totals[slot]
+
     def holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
         if not self.exact:
             return self.clock.covers(self.totals[slot], weight * len(observations))

@@ -11,7 +11,7 @@ from ..columns.gaussian import Gaussian, learn_block, learn_full_block, score_bl
 from ..learner import ITEMS_A_BATCH, Learner
 from ..lock import Work
 from ..reading.fields import KINDS, Field
-from ..reading.reader import CountReader, EventReader, PresenceReader, Reader, token_of
+from ..reading.reader import AutomaticReader, CountReader, PresenceReader, Reader, token_of
 from ..values import MAX_MAGNITUDE
 from .engine import Engine
 
@@ -126,9 +126,11 @@ def _gaussian_fields(engine: Engine, names: list[Any], matrix: Any) -> list[Fiel
 
 def is_gaussian(reader: Reader, field: Field) -> bool:
     """Whether any number in this field goes to a Gaussian as it is."""
-    if type(reader) is not EventReader:
+    if type(reader) is not AutomaticReader:
         return type(reader) is Reader
-    return field.kind == KINDS["gaussian"] or not (field.kind or field.names_id or field.names_time)
+    return field.kind == KINDS["gaussian"] or not (
+        field.kind or field.names_id or field.names_time or field.names_date
+    )
 
 
 def count_classes(engine: Engine, labels: list[Any], codes: Array, weights: Array) -> Array:

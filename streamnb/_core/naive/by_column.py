@@ -11,7 +11,7 @@ from ..arrays import Array, Floats, Ints
 from ..columns.column import Column
 from ..learner import Learner
 from ..reading.fields import KINDS, Field
-from ..reading.reader import CategoryReader, EventReader, Reader
+from ..reading.reader import AutomaticReader, CategoryReader, Reader
 from . import blocks
 from .engine import Engine
 
@@ -26,7 +26,7 @@ def learn(
     if not blocks.suits(engine, len(names) * (len(codes) + 1)):
         return False
     assert isinstance(engine, Engine)
-    if type(engine.reader) not in (EventReader, CategoryReader):
+    if type(engine.reader) not in (AutomaticReader, CategoryReader):
         return False
     with engine.changing():
         plans = plans_for(engine, names, columns, labels)

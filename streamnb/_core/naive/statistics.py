@@ -14,7 +14,7 @@ from ..clock import Clock
 from ..columns.bernoulli import Bernoulli
 from ..columns.column import Column
 from ..columns.counts import Counts
-from ..columns.eviction import make_room
+from ..columns.eviction import hardly_repeats, make_room
 from ..columns.gaussian import Gaussian
 from ..columns.histogram import Histogram
 from ..learner import Learner
@@ -190,12 +190,23 @@ class Statistics(Learner):
                 self.drop_class(c)
         self.token_count = sum([column.token_count() for column in self.columns()])
         if self.token_count > self.settings.max_tokens:
-            tables = [table for column in self.columns() for table in column.evictable()]
-            evicted = make_room(tables, self.settings.max_tokens)
+            tables, spendable = self.evictable()
+            evicted = make_room(tables, spendable, self.settings.max_tokens)
             self.evicted_tokens += evicted
             self.token_count -= evicted
         for field in list(self.fields.stored.values()):
             self.drop_empty_columns(field)
+
+    def evictable(self) -> tuple[list[Any], list[Any]]:
+        """The tables of tokens, and apart from them those that ids and counters may fill."""
+        tables: list[Any] = []
+        spendable: list[Any] = []
+        for field in self.fields.stored.values():
+            spendable += [] if field.numbers is None else field.numbers.evictable()
+            if field.tokens is not None:
+                has_ids = field.names_id and hardly_repeats(field.tokens)
+                (spendable if has_ids else tables).extend(field.tokens.evictable())
+        return tables, spendable
 
     def why_inexact(self, any_stream: bool) -> str | None:
         """A histogram itself refuses once it has too many values."""

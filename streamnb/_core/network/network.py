@@ -12,7 +12,7 @@ from ..columns.counts import PooledCounts
 from ..columns.histogram import Histogram
 from ..naive.engine import Engine
 from ..reading.fields import Field, Fields
-from ..reading.reader import EventReader
+from ..reading.reader import AutomaticReader
 from ..settings import Settings
 from ..state import NetworkState, require
 from . import layout, saving
@@ -36,7 +36,7 @@ class Network(Engine):
     """Every field keeps its naive term. A node adds to it how its parents change the chance of its state."""
 
     def __init__(self, settings: Settings, search: layout.Search) -> None:
-        Engine.__init__(self, settings, EventReader(Fields(settings)), PooledCounts)
+        Engine.__init__(self, settings, AutomaticReader(Fields(settings)), PooledCounts)
         self.search = search
         self.may_empty = False
         self.start_graph()

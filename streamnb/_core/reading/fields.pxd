@@ -1,6 +1,7 @@
 cimport cython
 
 from streamnb._core.columns.column cimport Column
+from streamnb._core.reading.rules cimport ReadingRules
 from streamnb._core.reading.text cimport cut
 
 cdef int AUTOMATIC, GAUSSIAN, LOGNORMAL, HISTOGRAM, CATEGORICAL, MULTINOMIAL, BERNOULLI, IGNORE
@@ -9,7 +10,7 @@ cdef int AUTOMATIC, GAUSSIAN, LOGNORMAL, HISTOGRAM, CATEGORICAL, MULTINOMIAL, BE
 cdef class Field:
     cdef readonly object path
     cdef readonly int kind
-    cdef readonly bint names_id, names_time
+    cdef readonly bint names_id, names_time, names_date
     cdef double least_time
     cdef dict children
     cdef public Column numbers, tokens
@@ -23,7 +24,7 @@ cdef class Fields:
     cdef list globs, recent
     cdef readonly Field root
     cdef readonly dict stored
-    cdef readonly int rules
+    cdef readonly ReadingRules rules
     cdef public Py_ssize_t limit
     cdef Py_ssize_t position, routes, route_limit
 

@@ -1,13 +1,14 @@
 """Field names: from keys to dotted paths, and what the settings and the name say about each."""
 
 import fnmatch
-import re
 from typing import Any, Final
 
 import cython
 
 from ..columns.column import Column
+from ..settings import KIND_NAMES
 from ..values import native
+from .rules import BY_VERSION, ReadingRules
 
 if not cython.compiled:
     from .text import cut
@@ -20,25 +21,8 @@ CATEGORICAL: Final = 4
 MULTINOMIAL: Final = 5
 BERNOULLI: Final = 6
 IGNORE: Final = 7
-KINDS = {
-    "gaussian": GAUSSIAN,
-    "lognormal": LOGNORMAL,
-    "histogram": HISTOGRAM,
-    "categorical": CATEGORICAL,
-    "multinomial": MULTINOMIAL,
-    "bernoulli": BERNOULLI,
-    "ignore": IGNORE,
-}
+KINDS = {name: kind for kind, name in enumerate(KIND_NAMES, GAUSSIAN)}
 
-_TIME_WORDS = frozenset(["ts", "time", "timestamp", "date", "at", "created", "updated"])
-# What may follow a time's word, with the least number that is then a moment: `response_time_ns` is a duration.
-_TIME_UNITS = {
-    **dict.fromkeys(["s", "sec", "secs", "seconds", "utc", "unix", "epoch"], 1e9),
-    **dict.fromkeys(["ms", "msec", "milli", "millis", "milliseconds"], 1e11),
-    **dict.fromkeys(["us", "usec", "micro", "micros", "microseconds"], 1e14),
-    **dict.fromkeys(["ns", "nsec", "nano", "nanos", "nanoseconds"], 1e17),
-}
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _SPARE_ROUTES = 20_000
 _RECENT_ENTRIES = 3 * 128  # key, parent and field
 
@@ -46,18 +30,10 @@ _RECENT_ENTRIES = 3 * 128  # key, parent and field
 class Field:
     """A path. It has statistics while `numbers` or `tokens` is set."""
 
-    def __init__(self, path: Any, kind: int, rules: int) -> None:
+    def __init__(self, path: Any, kind: int, rules: ReadingRules) -> None:
         self.path = path
         self.kind = kind
-        words = _WORD.findall(path) if isinstance(path, str) else []
-        last_word = words.pop().lower() if words else ""
-        self.names_id = last_word == "id"
-        units = []
-        while rules > 1 and last_word in _TIME_UNITS:
-            units.append(last_word)
-            last_word = words.pop().lower() if words else ""
-        self.names_time = last_word in _TIME_WORDS or "unix" in units or "epoch" in units
-        self.least_time = max([_TIME_UNITS[unit] for unit in units]) if units and last_word == "time" else 1e9
+        self.names_id, self.names_time, self.least_time, self.names_date = rules.hints(path)
         self.children: dict[Any, Field] = {}
         self.numbers: Column | None = None
         self.tokens: Column | None = None
@@ -75,7 +51,7 @@ class Fields:
     def __init__(self, settings: Any) -> None:
         self.features = features = dict(settings.features or {})
         self.limit: int = settings.max_fields
-        self.rules: int = settings.rules
+        self.rules = BY_VERSION[settings.rules_version]
         # The longest glob wins, so that equal settings mean the same in any order.
         globs = sorted([(-len(glob), glob) for glob in features if isinstance(glob, str)])
         self.globs = [glob for _, glob in globs]

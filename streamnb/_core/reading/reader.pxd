@@ -3,9 +3,9 @@ from cpython.exc cimport PyErr_Clear, PyErr_Occurred
 from libc.math cimport INFINITY, NAN, copysign, log1p
 
 from streamnb._core.reading.fields cimport AUTOMATIC, BERNOULLI, CATEGORICAL, IGNORE, LOGNORMAL, MULTINOMIAL, Field, Fields
+from streamnb._core.reading.rules cimport ReadingRules
 from streamnb._core.reading.sample cimport IGNORED, NUMBER, TOKEN, Sample
-from streamnb._core.reading.text cimport bare, cut, fold, is_iso_moment, is_prose, words
-from streamnb._core.reading.text_v1 cimport fold_v1, is_prose_v1, words_v1
+from streamnb._core.reading.text cimport cut
 
 cdef extern from "Python.h":
     double PyLong_AsDouble(object) noexcept
@@ -18,7 +18,8 @@ cdef inline double int_as_float(value) noexcept:
         return INFINITY
     return number
 
-cdef dict _CATEGORIES
+cdef double EXACT_FLOATS
+cdef Py_ssize_t REMEMBERED_LENGTH, REMEMBERED_STRINGS
 
 @cython.locals(number=double)
 cdef double number_of(name, value) except? -1e300
@@ -48,8 +49,9 @@ cdef class PresenceReader(CountReader):
 
     cdef read_mapping(self, x)
 
-cdef class EventReader(Reader):
-    cdef bint has_bernoulli, is_v1, dropped_list
+cdef class AutomaticReader(Reader):
+    cdef ReadingRules rules
+    cdef bint has_bernoulli, reads_codes, dropped_list
     cdef str last_text
     cdef list last_words
     cdef set unplaced
@@ -65,9 +67,18 @@ cdef class EventReader(Reader):
     @cython.final
     cdef inline bint counts_tokens(self, Field field) noexcept
     @cython.final
-    @cython.locals(is_memorable=bint, text=str)
+    cdef bint is_time(self, Field field, double number) except -1
+    @cython.final
+    @cython.locals(is_memorable=bint, text=str, tokens=tuple, rules=ReadingRules)
     cdef read_text(self, Field field, str given)
-    cdef read_token(self, Field field, str text)
+    @cython.final
+    cdef bint read_spelled_value(self, Field field, str text) except -1
+    @cython.final
+    cdef read_digits(self, Field field, str text, number)
+    @cython.final
+    cdef read_declared_text(self, Field field, str text)
+    @cython.final
+    cdef inline add_tokens(self, Field field, tuple tokens)
     cdef read_words(self, Field field, str text)
     cdef read_nested(self, Field field, value, int depth)
     @cython.locals(start=Py_ssize_t, room=Py_ssize_t, position=Py_ssize_t)

@@ -1,13 +1,15 @@
 """The walk from a user's dict to a checked sample. Nothing here touches statistics."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Final
 
 import cython
 
 from ..._errors import quote
 from ..values import MAX_DEPTH, as_mapping, is_missing, is_moment, native, plain, refusal
+from .dates import is_compact_date
 from .fields import Field, Fields
+from .numerals import Ambiguous, is_credit
 from .sample import Sample
 
 if not cython.compiled:
@@ -16,13 +18,13 @@ if not cython.compiled:
 
     from .fields import AUTOMATIC, BERNOULLI, CATEGORICAL, IGNORE, LOGNORMAL, MULTINOMIAL
     from .sample import IGNORED, NUMBER, TOKEN
-    from .text import bare, cut, fold, is_iso_moment, is_prose, words
-    from .text_v1 import fold_v1, is_prose_v1, words_v1
+    from .text import cut
 
     int_as_float = float
 
-# Up to 4,096 short strings that were read as one token by the current rules. Categories come over and over.
-_CATEGORIES: dict[str, str] = {}
+EXACT_FLOATS: Final = 9007199254740992.0  # 2**53, from where a float loses a whole number's last digits
+REMEMBERED_LENGTH: Final = 40
+REMEMBERED_STRINGS: Final = 4096
 
 
 def number_of(name: Any, value: Any) -> float:
@@ -134,13 +136,14 @@ class PresenceReader(CountReader):
         self.sample.add(self.bag, TOKEN, 1.0, list(present))
 
 
-class EventReader(Reader):
+class AutomaticReader(Reader):
     """Reads any JSON-like event by the rules in docs/events.md."""
 
     def __init__(self, fields: Fields) -> None:
         Reader.__init__(self, fields)
         self.has_bernoulli = "bernoulli" in fields.features.values()
-        self.is_v1 = fields.rules == 1
+        self.rules = fields.rules
+        self.reads_codes = False  # whether the columns take a whole number for a category too
         self.last_text = ""
         self.last_words: list[str] = []
         # Among the sample's first `surveyed` observations: the fields without statistics, and the last such.
@@ -189,13 +192,15 @@ class EventReader(Reader):
         if number != number:
             return
         if field.kind == AUTOMATIC:
-            if field.names_time and number >= field.least_time:
+            if (field.names_time or field.names_date) and self.is_time(field, number):
                 self.sample.add(field, IGNORED, 0.0, "time")
                 return
             if field.names_id and number % 1 == 0:
                 # As text, because JSON writers send large ids as strings and frames turn them into floats.
                 self.sample.add(field, TOKEN, 1.0, str(int(value)))
                 return
+            if self.reads_codes and abs(number) >= EXACT_FLOATS and type(value) is int:
+                self.sample.add(field, TOKEN, 1.0, str(value))
         elif field.kind == LOGNORMAL:
             number = copysign(log1p(abs(number)), number)
         elif self.counts_tokens(field):
@@ -205,43 +210,82 @@ class EventReader(Reader):
     def counts_tokens(self, field: Field) -> bool:
         return field.kind == MULTINOMIAL or field.kind == BERNOULLI
 
+    def is_time(self, field: Field, number: float) -> bool:
+        if field.names_time and number >= field.least_time:
+            return True
+        return field.names_date and is_compact_date(number)
+
     def read_text(self, field: Field, given: str) -> None:
-        is_memorable = field.kind == AUTOMATIC and len(given) <= 40 and not self.is_v1
-        token = _CATEGORIES.get(given) if is_memorable else None
-        if token is not None:
-            self.sample.add(field, TOKEN, 1.0, token)
+        if field.kind != AUTOMATIC:
+            self.read_declared_text(field, given.strip())
             return
-        text = given.strip()
+        rules = self.rules
+        is_memorable = len(given) <= REMEMBERED_LENGTH and not (field.names_id or field.names_date)
+        tokens = rules.categories.get(given) if is_memorable else None
+        if tokens is None:
+            text = given.strip()
+            if not text or self.read_spelled_value(field, text):
+                return
+            if rules.is_prose(text):
+                self.read_words(field, text)
+                return
+            tokens = rules.whole(text) if field.names_id else rules.tokens(text)
+            if is_memorable:
+                if len(rules.categories) >= REMEMBERED_STRINGS:
+                    rules.categories.clear()
+                rules.categories[given] = tokens
+        self.add_tokens(field, tokens)
+
+    def read_spelled_value(self, field: Field, text: str) -> bool:
+        """Says whether the text is a number or a date."""
+        number = self.rules.number_in(text)
+        if number is None:
+            if not self.rules.is_date(text, field.names_date, field.names_id):
+                return False
+            self.sample.add(field, IGNORED, 0.0, "time")
+        elif type(number) is int:
+            self.read_digits(field, text, number)
+        elif field.names_id:
+            return False
+        elif type(number) is Ambiguous:
+            self.read_number(self.fields.child(field, number.form), number.digits)
+        else:
+            self.read_number(field, number)
+            if text[len(text) - 1] in "Rr." and is_credit(text):
+                # some statements mark only their credits, and then no sign tells them apart
+                self.sample.add(field, TOKEN, 1.0, "cr")
+        return True
+
+    def read_digits(self, field: Field, text: str, number: Any) -> None:
+        if self.reads_codes or field.names_id or self.is_time(field, number):
+            self.read_number(field, number)
+        else:
+            self.sample.add(field, TOKEN, 1.0, text)
+
+    def read_declared_text(self, field: Field, text: str) -> None:
         if not text:
             return
-        if field.kind == AUTOMATIC:
-            if is_iso_moment(text):
-                self.sample.add(field, IGNORED, 0.0, "time")
-            elif is_prose_v1(text) if self.is_v1 else is_prose(text):
-                self.read_words(field, text)
-            elif (token := self.read_token(field, text)) and is_memorable:
-                if len(_CATEGORIES) >= 4096:
-                    _CATEGORIES.clear()
-                _CATEGORIES[given] = token
-        elif self.counts_tokens(field):
+        if self.counts_tokens(field):
             self.read_words(field, text)
-        else:
-            try:
-                number = float(text)
-            except ValueError:
-                raise refusal(field.path, f"expected a number, got {quote(text)}") from None
-            self.read_number(field, number)
+            return
+        try:
+            number: Any = float(text)
+        except ValueError:
+            number = self.rules.number_in(text)
+        if number is None:
+            raise refusal(field.path, f"expected a number, got {quote(text)}")
+        if type(number) is Ambiguous:
+            raise refusal(field.path, f"{quote(text)} is ambiguous: {number.digits} or {number.digits / 1000.0}")
+        self.read_number(field, number)
 
-    def read_token(self, field: Field, text: str) -> str:
-        token = cut(fold_v1(text)) if self.is_v1 else bare(fold(text).strip())
-        if token:
+    def add_tokens(self, field: Field, tokens: tuple[str, ...]) -> None:
+        for token in tokens:
             self.sample.add(field, TOKEN, 1.0, token)
-        return token
 
     def read_words(self, field: Field, text: str) -> None:
         # An event is usually predicted and then learnt, so its text comes twice in a row.
         if text != self.last_text:
-            self.last_words = words_v1(fold_v1(text)) if self.is_v1 else words(fold(text))
+            self.last_words = self.rules.words(text)
             self.last_text = text
         self.note_presence(field)
         for word in self.last_words:
@@ -274,8 +318,8 @@ class EventReader(Reader):
     def overflows(self, start: int, room: int) -> bool:
         """Whether the observations from `start` on bring a new field, and the sample too many."""
         sample = self.sample
-        if self.is_v1 and start < sample.size and sample.field(start).is_stored():
-            return False  # it may have learnt the start of such lists, and must answer as it did
+        if self.rules.keeps_known_lists and start < sample.size and sample.field(start).is_stored():
+            return False
         if not self.surveyed:
             self.unplaced.clear()
             self.last_unplaced = -1
@@ -298,9 +342,11 @@ class EventReader(Reader):
         if type(item) is not str:
             item = plain(item)
         if type(item) is str and (field.kind == AUTOMATIC or self.counts_tokens(field)):
-            self.read_token(field, item.strip())
+            text = item.strip()
+            is_whole = field.kind != AUTOMATIC or field.names_id
+            self.add_tokens(field, self.rules.whole(text) if is_whole else self.rules.item_tokens(text))
         elif type(item) is dict:
-            self.read_nested(field, item, depth + 1)
+            self.read_nested(field, item if self.counts_tokens(field) else self.rules.members(item), depth + 1)
         elif self.counts_tokens(field):
             self.read_category(field, item)
         elif item is not None:

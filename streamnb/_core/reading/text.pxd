@@ -1,11 +1,17 @@
 cimport cython
 
-cdef Py_ssize_t MAX_TEXT
+cdef Py_ssize_t MAX_TEXT, LONGEST_NUMBER
 cdef int LETTER, UNSPACED, SYMBOL, PICTURE, STOP, SPACE, INVISIBLE, DECORATION, OTHER
 cdef bytearray ROLES
 cdef str TONES
 
 cdef bint is_iso_moment(str text) except -1
+@cython.locals(letter=Py_UCS4)
+cdef bint has_digit(str text) except -1
+@cython.locals(letter=Py_UCS4, digits=Py_ssize_t, letters=Py_ssize_t)
+cdef bint may_be_number(str text) except -1
+@cython.locals(first=Py_ssize_t, point=Py_ssize_t, at=Py_ssize_t)
+cdef plain_number(str text)
 cdef str cut(str text)
 @cython.locals(code=Py_ssize_t)
 cdef int role(Py_UCS4 letter) except -1

@@ -4,9 +4,11 @@ import re
 import unicodedata
 
 from .. import values
+from . import numerals
 from .characters import Role, role_of
 
 MAX_TEXT = values.MAX_TEXT
+LONGEST_NUMBER = numerals.LONGEST
 _DAY = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
 _TIME = r"\d\d(:?\d\d(:?\d\d([.,]\d+)?)?)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)?(\[[\w/+-]+\])?"
 _MOMENT = re.compile(rf"{_DAY}([T ]{_TIME})?|\d{{8}}T{_TIME}", re.ASCII | re.IGNORECASE)
@@ -21,6 +23,42 @@ def is_iso_moment(text: str) -> bool:
     if len(text) < 10 or not text[0].isdigit() or not (text[4] == "-" or text[8] in "Tt"):
         return False
     return _MOMENT.fullmatch(text) is not None
+
+
+def has_digit(text: str) -> bool:
+    for letter in text:  # noqa: SIM110 - a generator would not compile to a C loop
+        if 48 <= ord(letter) <= 57:
+            return True
+    return False
+
+
+def may_be_number(text: str) -> bool:
+    """A quick test, which spares most dates, codes and prose the full one."""
+    if not 0 < len(text) <= LONGEST_NUMBER:
+        return False
+    if len(text) > 1 and 65 <= ord(text[0]) <= 122 and text[1].isdigit():  # no currency is one letter
+        return False
+    digits = letters = 0
+    for letter in text:
+        if letter in "/:*_@":
+            return False
+        digits += 48 <= ord(letter) <= 57
+        letters += letter.isalpha()
+    return digits > 0 and letters <= 6
+
+
+def plain_number(text: str) -> int | float | None:
+    """The value of -12 or 12.50. None for every other spelling, such as 007 or 1e3."""
+    first = 1 if len(text) > 1 and text[0] in "-+" else 0
+    point = -1
+    for at in range(first, len(text)):
+        if text[at] == "." and point < 0 and first < at < len(text) - 1:
+            point = at
+        elif not 48 <= ord(text[at]) <= 57:
+            return None
+    if not text or (text[first] == "0" and (len(text) if point < 0 else point) > first + 1):
+        return None
+    return int(text) if point < 0 else float(text)
 
 
 def cut(text: str) -> str:

@@ -183,7 +183,8 @@ class MemberSet(Learner):
         self.add_classes(state)
         for engine, saved in zip(self.parts, state.members, strict=True):
             engine.merge(saved)
-        self.absorb_weights(state)
+        if len(state.weights.keys) == len(self.weights.starts):  # under other reading rules it has other terms
+            self.absorb_weights(state)
 
     def add_classes(self, state: BlendState) -> None:
         self.classes.check_new(state.labels.items)

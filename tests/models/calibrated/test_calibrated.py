@@ -177,9 +177,10 @@ def test_merging_averages_the_weights_by_their_samples():
 
 def test_declared_kinds_are_kept():
     features = {"amount": "histogram", "text": "bernoulli", "user.plan": "categorical", "vector": "lognormal"}
-    samples = stream(NaiveBayes, 60)
-    naive, model = (taught(kind(features=features, alpha=1), samples) for kind in (NaiveBayes, CalibratedNB))
     x = {"amount": 60.0, "text": "red cash", "user": {"plan": "pro"}, "vector": [0.5]}
+    # With no gaps, since a field's presence would add to its evidence.
+    samples = [(x | {key: value for key, value in row.items() if value}, y) for row, y in stream(NaiveBayes, 60)]
+    naive, model = (taught(kind(features=features, alpha=1), samples) for kind in (NaiveBayes, CalibratedNB))
     ours, theirs = unweighted(model).explain_one(x).evidence, naive.explain_one(x).evidence
     for field, name in {"amount": "declared numbers", "vector.0": "declared numbers", "text": "categories"}.items():
         expected = first_weight(model, name) * (theirs[field]["p"] - theirs[field]["q"])

@@ -1,4 +1,4 @@
-"""How text is read: by the rules of version 2 for new models, and as before for saved ones."""
+"""How text is read: by the newest rules for new models, and as before for saved ones."""
 
 import pickle
 import sys
@@ -56,7 +56,7 @@ def test_looks_do_not_hide_a_word(disguised, plain):
     "values",
     [
         ["< 5 kg", "> 5 kg", "<= 5 kg", "≥ 5 kg", "5 kg", "-5 kg", "5+ kg"],
-        ["5 %", "5 $", "5 €", "5 °"],
+        ["save 5 %", "save 5 $", "save 5 €", "save 5 °"],
         ["A", "A+", "A-", "A*", "AB-", "AB+", "C", "C#", "C++", ".NET", "NET", "?", "!", "[0-5)", "(0-5]"],
         ["type A", "type A+", "type A-", "type AB-", "type AB", "type C", "type C#", "type C++", "type C+"],
         ["so 🙂", "so 🙁", "so", "so 🇫🇷", "so 🇷🇫"],

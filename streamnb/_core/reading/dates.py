@@ -1,0 +1,129 @@
+"""Dates as people write them: 01 Apr 2024, 01/02/2024, 02/Jan/24 9:12 AM. A change here needs new reading rules."""
+
+import re
+from typing import NamedTuple
+
+LONGEST = 64
+_ENGLISH = "january february march april may june july august september october november december"
+_MONTH_NAMES = [
+    _ENGLISH,
+    "januar februar märz april mai juni juli august september oktober november dezember",
+    "januari februari maart april mei juni juli augustus september oktober november december",
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
+    "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
+    "januari februari mars april maj juni juli augusti september oktober november desember",
+]
+
+
+def _months(names: str) -> dict[str, int]:
+    """Each month's number by its name, and by the name's first three or four letters."""
+    return {name[:size]: month for month, name in enumerate(names.split(), 1) for size in (3, 4, None)}
+
+
+_ENGLISH_MONTHS = _months(_ENGLISH)
+_MONTHS = {name: month for names in _MONTH_NAMES for name, month in _months(names).items() if name != "jui"}
+_MONTHS |= {"mrz": 3, "mrt": 3, "févr": 2, "juil": 7}
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? +)?"
+_PART = r"([0-9]{1,4}(?![0-9])|[a-zäçéû]{3,10}(?![a-zäçéû]))(?:st|nd|rd|th|er)?"
+_GAP = r"( de | of |[-/年月년월] ?|\.?,? {0,2})"
+_CLOCK = (
+    r"(?:(?:,? +(?:at |- )?|t|(?<=[0-9]{4}):)(?P<hour>[0-9]{1,2})(?=[:.h][0-9]| ?[ap]\.?m)"
+    r"(?:[:.h](?P<minute>[0-5][0-9]))?(?:[:.](?P<second>(?:[0-5][0-9]|60)(?:[.,][0-9]+)?))?"
+    r"(?:\s?(?P<half>[ap])\.?m\.?)?(?: uhr)?"
+    r" ?(?P<zone>z|utc|gmt|msk|[a-z]{1,3}[sde]t)? ?(?P<offset>[-+][0-9]{1,2}(?::?[0-9]{2})?)?"
+    r"(?: \([a-z ]+\))?(?: (?P<year>[0-9]{4}))?)?"
+)
+_DATE = re.compile(rf"{_WEEKDAY}{_PART}{_GAP}{_PART}(?:{_GAP}{_PART})?[.日일]?{_CLOCK}")
+# From 1900 to 2100, as YYYYMMDD, then with the minute, the second and the millisecond.
+_COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])[0-5]\d([0-6]\d(\d{3})?)?)?")
+
+
+class Day(NamedTuple):
+    """The year or the day may be None, as in Apr 1 and Apr 2024."""
+
+    year: int | None
+    month: int
+    day: int | None
+
+
+class WrittenDate(NamedTuple):
+    """`days` has two readings where day and month could be either way round: then the day is first in the first.
+
+    `is_day_first` is None unless the text is of a form that is written both ways, and only one of them fits.
+    """
+
+    days: list[Day]
+    is_day_first: bool | None
+    seconds: float  # since midnight
+    zone: str
+    offset: str
+
+
+def is_compact_date(number: float) -> bool:
+    """Such as 20240102. A float cannot hold the last digit of a time in milliseconds, which is no matter here."""
+    return 19e6 <= number < 21e15 and number % 1 == 0 and _COMPACT.fullmatch(str(int(number))) is not None
+
+
+def date_in(text: str, is_expected: bool) -> WrittenDate | None:
+    """The date that the whole text is, if any. Unless one `is_expected`, 1.2.24 is a version and 2024-04 a code."""
+    match = _DATE.fullmatch(text.lower()) if len(text) <= LONGEST else None
+    if match is None:
+        return None
+    first, gap, second, next_gap, third = match.group(1, 2, 3, 4, 5)
+    parts = [part for part in (first, second, third, match["year"]) if part]
+    is_day_first = None
+    if not all(map(str.isdigit, parts)):
+        days = _with_a_name(parts, is_expected) if gap or third or is_expected else []  # jan24 is a name
+    elif len(parts) == 2:
+        days = [Day(int(first), int(second), None)] if is_expected and len(first) == 4 and gap in "-/" else []
+    elif len(parts) > 3 or not gap.strip(", ") or (gap != next_gap and gap.isascii()):
+        days = []
+    elif len(first) == 4:
+        days = [Day(int(first), int(second), int(third))]
+    elif len(third) == 4 or (len(third) == 2 and (is_expected or gap == "/" or len(first + second) == 4)):
+        days = [Day(_year(third), int(second), int(first))]
+        if gap[0] != "." or not _exists(days[0]):  # with points, the day comes first if it can
+            days = [day for day in (days[0], Day(_year(third), int(first), int(second))) if _exists(day)]
+            is_day_first = int(first) > 12 if len(days) == 1 else None
+    else:
+        days = []
+    days = [day for day in dict.fromkeys(days) if _exists(day)]
+    seconds = _seconds(match)
+    if not days or seconds is None:
+        return None
+    return WrittenDate(days, is_day_first, seconds, match["zone"] or "", match["offset"] or "")
+
+
+def _with_a_name(parts: list[str], is_expected: bool) -> list[Day]:
+    names = [part for part in parts if not part.isdigit()]
+    numbers = [part for part in parts if part.isdigit()]
+    # With so little else to go by, "out 2" and "Gen 5" are not taken for dates.
+    months = _MONTHS if is_expected or len(numbers) > 1 else _ENGLISH_MONTHS
+    if len(names) > 1 or names[0] not in months or len(numbers) > 2:
+        return []
+    month = months[names[0]]
+    if len(numbers) == 1:
+        return [Day(int(numbers[0]), month, None) if len(numbers[0]) > 2 else Day(None, month, int(numbers[0]))]
+    day, year = reversed(numbers) if len(numbers[0]) == 4 else numbers
+    return [Day(_year(year), month, int(day))] if len(year) in (2, 4) else []
+
+
+def _year(digits: str) -> int:
+    """Two digits are from 1969 to 2068, as in POSIX."""
+    return int(digits) if len(digits) > 2 else 1969 + (int(digits) - 69) % 100
+
+
+def _exists(day: Day) -> bool:
+    has_year = day.year is None or 1900 <= day.year < 2200
+    return has_year and 1 <= day.month <= 12 and (day.day is None or 1 <= day.day <= 31)
+
+
+def _seconds(match: re.Match[str]) -> float | None:
+    hour = int(match["hour"] or 0)
+    if hour > (12 if match["half"] else 23):
+        return None
+    if match["half"]:
+        hour = hour % 12 + 12 * (match["half"] == "p")
+    return 3600 * hour + 60 * int(match["minute"] or 0) + float((match["second"] or "0").replace(",", "."))

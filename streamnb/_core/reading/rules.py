@@ -1,0 +1,149 @@
+"""Each version of the rules for reading values, as one object. Saved models keep theirs, so none may change."""
+
+import re
+from typing import Any
+
+import cython
+
+from ..values import plain
+from . import dates, keys, numerals
+
+if not cython.compiled:
+    from .text import bare, cut, fold, has_digit, is_iso_moment, is_prose, may_be_number, plain_number, words
+    from .text_v1 import fold_v1, is_prose_v1, words_v1
+
+# One word, such as don't or self-employed. In capitals a hyphen more often parts a payee from a reference.
+_COMPOUND = re.compile(r"[^\W\d]+(['’-][^\W\d]+)*")
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_STEM = re.compile(r"[^\W\d_]{4,}(?=\d{3})")
+LONGEST_DATE = dates.LONGEST
+_NAME_KEYS = ("name", "key", "id")
+
+
+class ReadingRules:
+    """Version 1. Each later version is a subclass that has what it changed."""
+
+    def __init__(self) -> None:
+        self.keeps_known_lists = True  # it may have learnt the start of a list that is too long for `max_fields`
+        self.weighs_codes_and_presence = False  # in `CalibratedNB` and the ensemble
+        # The tokens of some short strings. Categories come over and over.
+        self.categories: dict[str, tuple[str, ...]] = {}
+
+    def hints(self, path: Any) -> keys.KeyHints:
+        return keys.by_last_word(keys.words_of(path))
+
+    def is_date(self, text: str, under_date_key: bool, under_id_key: bool) -> bool:
+        return is_iso_moment(text)
+
+    def number_in(self, text: str) -> Any:
+        """An int for bare digits, which may be a code; a float or `Ambiguous` for any other number; else None."""
+        return None
+
+    def is_prose(self, text: str) -> bool:
+        return is_prose_v1(text)
+
+    def words(self, text: str) -> list[str]:
+        return words_v1(fold_v1(text))
+
+    def token(self, text: str) -> str:
+        return cut(fold_v1(text))
+
+    def whole(self, text: str) -> tuple[str, ...]:
+        token = self.token(text)
+        return (token,) if token else ()
+
+    def tokens(self, text: str) -> tuple[str, ...]:
+        """Of a string that is no prose: any parts, and then the whole."""
+        return self.whole(text)
+
+    def item_tokens(self, text: str) -> tuple[str, ...]:
+        """Of a string in a list."""
+        return self.whole(text)
+
+    def members(self, item: Any) -> Any:
+        """Of an object in a list. They are pooled with those of the list's other objects."""
+        return item
+
+
+class Version2(ReadingRules):
+    """Symbols are tokens, a word's looks do not matter, and a unit may follow a time's name."""
+
+    def __init__(self) -> None:
+        ReadingRules.__init__(self)
+        self.keeps_known_lists = False
+
+    def hints(self, path: Any) -> keys.KeyHints:
+        return keys.with_units(keys.words_of(path))
+
+    def is_prose(self, text: str) -> bool:
+        return is_prose(text)
+
+    def words(self, text: str) -> list[str]:
+        return words(fold(text))
+
+    def token(self, text: str) -> str:
+        return bare(fold(text).strip())
+
+
+class Version3(Version2):
+    """Amounts and dates as people write them, the parts of a glued string, and lists of names and values."""
+
+    def __init__(self) -> None:
+        Version2.__init__(self)
+        self.weighs_codes_and_presence = True
+
+    def hints(self, path: Any) -> keys.KeyHints:
+        hints = Version2.hints(self, path)
+        return hints._replace(names_date=hints.names_time or keys.names_date(path))
+
+    def is_date(self, text: str, under_date_key: bool, under_id_key: bool) -> bool:
+        if is_iso_moment(text):
+            return True
+        may_be_date = 5 <= len(text) <= LONGEST_DATE and has_digit(text) and (under_date_key or not under_id_key)
+        return may_be_date and dates.date_in(text, under_date_key) is not None
+
+    def number_in(self, text: str) -> Any:
+        if not may_be_number(text):
+            return None
+        number = plain_number(text)
+        return numerals.number_in(text) if number is None else number
+
+    def tokens(self, text: str) -> tuple[str, ...]:
+        token = self.token(text)
+        if token.isalpha() or not token:
+            return (token,) if token else ()
+        if token.isalnum():
+            stem = _STEM.match(token) if len(token) >= 7 else None  # as in AMAZON40412
+            return (token,) if stem is None else (stem[0], token)
+        if (_COMPOUND.fullmatch(token) and not ("-" in text and text.isupper())) or _UUID.fullmatch(token):
+            return (token,)
+        parts = [word for word in words(token) if word[0].isalnum()]
+        if len(parts) < 2 or "".join(parts).isdigit():
+            return (token,)
+        return (*dict.fromkeys([part for part in parts if len(part) > 1]), token)
+
+    def item_tokens(self, text: str) -> tuple[str, ...]:
+        if self.is_date(text, False, False):
+            return ()
+        return self.whole(text) if is_prose(text) else self.tokens(text)
+
+    def members(self, item: Any) -> Any:
+        """{"name": N, "value": V} stands for {N: V}."""
+        if not ("value" in item or "Value" in item or "VALUE" in item):
+            return item
+        spelt = {key.lower(): key for key in item if isinstance(key, str)}
+        for word in _NAME_KEYS:
+            if word in spelt and (name := _as_name(item[spelt[word]])) is not None:
+                others = {key: value for key, value in item.items() if key not in (spelt[word], spelt["value"])}
+                return {**others, name: item[spelt["value"]]}
+        return item
+
+
+def _as_name(value: Any) -> str | None:
+    value = plain(value)
+    if type(value) in (int, float) and abs(value) < 1e100 and value % 1 == 0:
+        return str(int(value))
+    return value.strip() if type(value) is str else None
+
+
+BY_VERSION: dict[int, ReadingRules] = {1: ReadingRules(), 2: Version2(), 3: Version3()}
