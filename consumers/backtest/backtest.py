@@ -26,6 +26,7 @@ from ..events.reader import CaseReader
 from ..options import iso_time
 from ..outcome import Outcome
 from ..records import ROWS, Record
+from ..spellings import Spellings
 from .options import BacktestOptions
 
 _CACHE_BYTES = 64 << 20
@@ -57,7 +58,8 @@ class Backtest:
         self._delayed: collections.deque[tuple[int, Record]] = collections.deque()  # each label with when it is due
         self._backlog = Backlog(ROWS, 0)
         self._guard = RejectGuard(0.5)
-        labels = LabelFilter(settings, {})
+        self.spellings = Spellings(served.model, settings.classes)
+        labels = LabelFilter(settings, {}, self.spellings)
         labels.check_default(options.default_label)
         self._store = self._policy = self._times = None
         if options.waits:
@@ -74,6 +76,10 @@ class Backtest:
     @property
     def waiting(self) -> int:
         return self._policy.waiting_events if self._policy else 0
+
+    @property
+    def reads_times(self) -> bool:
+        return self._times is not None
 
     def start_at(self) -> str | None:
         """Where a daemon must begin, to take up the waits that the input's end left unfinished."""
@@ -129,7 +135,7 @@ class Backtest:
         rejects = len(outcome.rejects)
         try:
             if label is not None:
-                self._teacher.check_label(label)
+                self._teacher.check_label(self.spellings.class_of(label, False))
             self._engine.take(event, outcome)
         except InvalidSample as error:
             outcome.reject(event, error)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from streamnb import InvalidSample
-from streamnb._hosting import met_paths, takes_tokens, unknown_fields
+from streamnb._hosting import met_paths, reads_amounts, takes_tokens, unknown_fields
 
 from ..decisions.decider import Decider
 from ..decisions.options import DecisionOptions
@@ -43,7 +43,10 @@ def predict(
     model = load_model(model_file)
     fields = fields.defaulting_to(model)
     decisions.require_positive_in(model)
-    decider, form = Decider(decisions), reading.format(fields.paths, met_paths(model), {}, predictor=model)
+    decider, form = (
+        Decider(decisions),
+        reading.format(fields.paths, met_paths(model), {}, predictor=model, has_amounts=reads_amounts(model)),
+    )
     gc.freeze()  # all so far lives to the end, and would only slow each collection
     rows = rejected = 0
 

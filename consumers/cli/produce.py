@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from streamnb._hosting import label_text, quote
 
@@ -12,6 +12,7 @@ from ..events.answers import encode
 from ..events.decoding import Event, as_event
 from ..events.reserved_fields import LabelField, peek
 from ..events.times import TimeColumn
+from ..files.day_order import with_plain_dates
 from ..files.options import LayoutOptions
 from ..files.rows import read_batches
 from ..files.source import is_pipe
@@ -96,7 +97,11 @@ def produce(file: p.File, options: ProduceOptions, reading: LayoutOptions, confi
     topic, key_field, time_field = options.topic, options.key_field, options.time_field
     required = {path: flag for path, flag in [(key_field, "--key-field"), (time_field, "--time-field")] if path}
     form = reading.format([options.label, *required], [], required)
-    batches = read_batches(file, form)
+
+    def read() -> Iterator[Batch]:
+        return with_plain_dates(read_batches(file, form), time_field) if time_field else read_batches(file, form)
+
+    batches = read()
     batch = next(batches, None)  # an unreadable file is reported before the broker is called
     rows = sent = 0
     with (
@@ -108,7 +113,7 @@ def produce(file: p.File, options: ProduceOptions, reading: LayoutOptions, confi
         sink, targets = open_sink(connection, [topic])
         times = _Timestamps(time_field, topic, connection.topic_settings(topic)) if time_field else None
         if times and file != "-" and not is_pipe(file):  # so that a refusal comes before anything is sent
-            times.check(read_batches(file, dataclasses.replace(form, warn=lambda text: None)))
+            times.check(read())
         try:
             while batch is not None:
                 sent += _send(batch, sink, targets[topic], key_field, times)

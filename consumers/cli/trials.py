@@ -9,7 +9,17 @@ from typing import Annotated, Any
 
 import typer
 
-from streamnb._hosting import Model, ServedModel, arguments_of, forgets, label_text, met_paths, notices_to, quote
+from streamnb._hosting import (
+    Model,
+    ServedModel,
+    arguments_of,
+    forgets,
+    label_text,
+    met_paths,
+    notices_to,
+    quote,
+    reads_amounts,
+)
 
 from ..backtest.answers_file import AnswersFile
 from ..backtest.backtest import Backtest
@@ -22,6 +32,7 @@ from ..events.debezium import RowChange
 from ..events.reader import file_reader
 from ..events.reserved_fields import ReservedFields
 from ..events.table import Table
+from ..files.day_order import with_plain_dates
 from ..files.fit import leaf_paths
 from ..files.options import FileOptions
 from ..files.rows import read_batches
@@ -65,6 +76,7 @@ class Trial:
         reader = file_reader(fields)
         reader.read_for([model])
         self._backtest = Backtest(self.served, reader, decider.if_needed(), labels, stages)
+        self.reads_times = self._backtest.reads_times
 
     def learn(self, records: list[Record], rows: RowNumbers) -> list[Reject]:
         return self._watched(lambda: self._backtest.learn(records), rows)
@@ -85,6 +97,7 @@ class Trial:
         outcome.rejects[:] = map(rows.in_its_file, outcome.rejects)
         self.monitor.note_waiting(self._backtest.waiting, 0)
         self.monitor.add(outcome)
+        self.monitor.rename(self._backtest.spellings.settle([]))
         return outcome.rejects
 
     def report(self) -> dict[str, Any]:
@@ -118,10 +131,15 @@ def run_trials(
     def batches() -> Iterator[list[Record]]:
         # A later file may spell a column in another case, and be read before the earlier ones are learnt.
         known = {name: None for model in models for name in met_paths(model)}
-        told = {"table": Table(models, fields.id_field), "declared": declared, "classes": classes}
+        told: dict[str, Any] = {"table": Table(models, fields.id_field), "declared": declared, "classes": classes}
         for path in files:
-            form = reading.format(fields.paths, list(known), required, **told)
-            for number, batch in enumerate(read_batches(path, form, stopping or threading.Event())):
+            form = reading.format(
+                fields.paths, list(known), required, has_amounts=all(map(reads_amounts, models)), **told
+            )
+            read = read_batches(path, form, stopping or threading.Event())
+            if fields.time_field and any(trial.reads_times for trial in trials):
+                read = with_plain_dates(read, fields.time_field)
+            for number, batch in enumerate(read):
                 if not number and path != files[-1]:
                     known |= dict.fromkeys(leaf_paths(record.value for record in batch.records))
                 yield rows.numbered(batch)

@@ -16,6 +16,7 @@ from ..kafka import ports
 from ..monitoring.health import Health
 from ..monitoring.monitor import Monitor
 from ..records import Offsets
+from ..spellings import Spellings
 from ..state.start import Start
 from ..state.state_dir import StateDir
 from ..state.waiting import WaitingFolder
@@ -45,6 +46,7 @@ class Daemon:
         self._table = Table([model], options.id_field, options.accept_gap, self._warn)
         self._reader = topic_reader(options, options, self._table, options.class_texts)
         self._served, decider = ServedModel(model), Decider(options)
+        self._spellings = Spellings(self._served.model, options.class_texts)
         self.monitor = Monitor(self._served, options, Health(options.seconds("stall_timeout")), decider)
         self._stopping = threading.Event()
         self._state_dir = StateDir(options.state_dir, options.keep_seconds()) if options.state_dir else None
@@ -122,7 +124,9 @@ class Daemon:
             surroundings = client, source, self._start, options, runtime.clock, monitor
             return SoleOwner(self._state_dir, *surroundings) if self._state_dir else GroupMember(*surroundings)
 
-        context = Context(options, runtime.clock, self._served, self._reader, self._table, monitor, self._waiting)
+        context = Context(
+            options, runtime.clock, self._served, self._reader, self._table, monitor, self._waiting, self._spellings
+        )
         session = self._session = Session(context, runtime, client, own, self._stopping.is_set)
         monitor.note_starting("loading the saved state")
         self._connection.callback(session.close)

@@ -10,6 +10,7 @@ from ..kafka import ports
 from ..kafka.ports import Topics
 from ..monitoring.monitor import Monitor
 from ..records import Offsets, Partition
+from ..spellings import shared_spellings
 from ..state import state_topic
 from ..state.shard import Shard
 from ..state.start import Start
@@ -160,7 +161,8 @@ class GroupMember:
             elif shard := self._reader.shard(number):
                 self._foreign[number] = version, self._start.adopted(shard)
         models = self._start.stand_ins() | {n: shard.model for n, (_, shard) in self._foreign.items()} | own
-        view = merged([models[number] for number in sorted(models)], self._start.template)
+        shards = [models[number] for number in sorted(models)]
+        view = merged(shards, self._start.template, shared_spellings(shards, self._options.class_texts))
         # However large the model, merging takes a fifth of the time at most.
         self._next_view = self._clock.monotonic() + 4 * (self._clock.monotonic() - started)
         return view

@@ -20,6 +20,7 @@ from ..kafka import ports
 from ..kafka.ports import Topics
 from ..monitoring.monitor import Monitor
 from ..records import Batch, Offsets, Partition
+from ..spellings import Spellings
 from ..state.alignment import align, align_rebuilding
 from ..state.shard import Shard
 from ..state.waiting import WaitingFolder
@@ -42,6 +43,7 @@ class Context(NamedTuple):
     table: Table
     monitor: Monitor
     waiting: WaitingFolder | None
+    spellings: Spellings
 
 
 class HeldShards:
@@ -66,7 +68,7 @@ class HeldShards:
         context.reader.read_for([*(shard.model for shard in shards.values()), context.served.model])
         for number, shard in shards.items():
             settings = options.label_settings()
-            labels = LabelFilter(settings, shard.renames)
+            labels = LabelFilter(settings, shard.renames, context.spellings)
             if folder is None:
                 backlogs = [Backlog(*start) for start in sorted(shard.offsets.items())]
                 self.shards[number] = LiveShard(shard, self._engine(shard, labels, None), backlogs)

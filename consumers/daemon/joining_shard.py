@@ -83,7 +83,8 @@ class JoiningShard(LiveShard):
 
     def _rebuild(self, has_time: HasTime) -> None:
         preparer, eras = self.engine.preparer, self.shard.join.eras
-        filters = [(dict(era.until), LabelFilter(era.settings, era.settings.renames)) for era in eras]
+        spellings = preparer.labels.spellings
+        filters = [(dict(era.until), LabelFilter(era.settings, era.settings.renames, spellings)) for era in eras]
         for partition, lane in self.backlogs.items():
             while lane.unseen and (offset := lane.unseen[0].offset) < self.shard.offsets[partition]:
                 labels = next((own for until, own in filters if offset < until.get(partition, 0)), self._labels)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 
-from streamnb._hosting import notices_to
+from streamnb._hosting import Model, notices_to
 
 from ..engine.guards import RejectGuard
 from ..errors import ConsumerError, DecoderUnavailable
@@ -47,6 +47,7 @@ class Session:
         self._probe = Probe(client, options.inputs, self._clock)
         self._guard = RejectGuard(options.max_reject_share)
         self._held = HeldShards(context)
+        self._spellings = context.spellings
         self._outbox = Outbox(client, options, self._clock, self._monitor.warnings, self._while_waiting)
         self._source = client.source(options.group_name)
         self._ownership = own(self._source)
@@ -78,6 +79,7 @@ class Session:
         self._tend_checkpoint()
         self._read()
         self._work()
+        self._respell(self._spellings.settle)
         if self._probe.is_due():
             self._look_around()
             self._refresh_view()
@@ -156,6 +158,7 @@ class Session:
         for number, shard in shards.items():
             self._monitor.restore(number, shard.sections, shard.renames)
             self._table.restore(shard.sections)
+        self._respell(self._spellings.follow)
         if shards:
             self._decider.restore(shards.values())
         self._source.read_from(self._held.positions())
@@ -178,6 +181,14 @@ class Session:
         own = {number: live.shard.model for number, live in self._held.shards.items()}
         if view := self._ownership.view(own, force=False):
             self._served.show(view)
+            self._respell(self._spellings.follow)
+
+    def _respell(self, step: Callable[[list[Model]], dict[str, str]]) -> None:
+        shards = [live.shard for live in self._held.shards.values()]
+        if names := step([shard.model for shard in shards]):
+            self._monitor.rename(names)
+            for shard in shards:
+                shard.changed = True
 
     def _tend_checkpoint(self) -> None:
         self._note_saved(self._checkpointer.finish(wait=False), publish=True)

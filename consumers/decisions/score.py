@@ -9,6 +9,7 @@ import numpy as np
 from streamnb._hosting import label_text, quote
 
 from ..options import literal
+from ..spellings import spelt_as_in
 
 LADDER = (0.0, 0.001, 0.01, 0.02, 0.05, *(tenth / 10 for tenth in range(1, 10)), 0.95, 0.98, 0.99, 0.999, 0.9999)
 
@@ -42,12 +43,13 @@ def class_name(label: Any, classes: Container[str]) -> str:
     return next((name for name in _spellings(label) if name in classes), _spellings(label)[0])
 
 
-def positive_class(name: str, classes: Container[str]) -> str:
+def positive_class(name: str, classes: Collection[str]) -> str:
     """The class that `--positive` means, which has to be given as text."""
     if name in classes:
         return name
     value = literal(name.lower())
     meant = class_name(value, classes) if isinstance(value, int | float) else name
+    meant = spelt_as_in(classes, meant)
     return meant if meant in classes else name
 
 

@@ -1,7 +1,7 @@
 cimport cython
 
 from streamnb._hosting.served cimport ServedModel, Teacher
-from streamnb.consumers.cases cimport Answer, Case, Change, Event, LateLabel, Lesson
+from streamnb.consumers.cases cimport Answer, Case, Change, Event, Labelled, LateLabel, Lesson
 from streamnb.consumers.engine.answering cimport answer_to
 from streamnb.consumers.engine.backlog cimport Backlog
 from streamnb.consumers.engine.policy cimport LabelPolicy, taught_at_once
@@ -26,7 +26,8 @@ cdef class Engine:
     cpdef take(self, case, Outcome outcome)
     cdef _take_event(self, Event event, Outcome outcome)
     cpdef take_label(self, LateLabel late, Outcome outcome)
-    cdef _check_label(self, Case case, label)
+    cdef _check_label(self, Labelled case)
+    cdef _class_now(self, Labelled case)
     cpdef bint end_waits(self, long long now, Outcome outcome, has_time) except -1
     @cython.locals(after=object)
     cdef _take_change(self, Change change, Outcome outcome)

@@ -9,7 +9,7 @@ import cython
 from streamnb import InvalidSample
 from streamnb._hosting import label_text
 
-from ..cases import Answer, Case, Change, Event, LateLabel, Lesson, Refusal
+from ..cases import Answer, Case, Change, Event, Labelled, LateLabel, Lesson, Refusal
 from ..decisions.decider import Decider
 from ..errors import Rejected
 from ..outcome import Outcome
@@ -110,7 +110,7 @@ class Engine:
 
     def _take_event(self, event: Event, outcome: Outcome) -> None:
         policy = self.policy
-        self._check_label(event, event.label)
+        self._check_label(event)
         answer = answer_to(event, self._served, self._decide, policy is not None)
         answer.last_label = self.last_label
         if policy is not None:
@@ -123,21 +123,27 @@ class Engine:
     def take_label(self, late: LateLabel, outcome: Outcome) -> str:
         """Returns the label's outcome, or raises `InvalidSample` with nothing changed."""
         assert self.policy is not None
-        self._check_label(late, late.label)
+        self._check_label(late)
         result, lessons = self.policy.on_label(late)
         outcome.skipped_labels += late.is_skipped
         self._apply_all(lessons, outcome)
         return result
 
-    def _check_label(self, case: Case, label: Any) -> None:
+    def _check_label(self, case: Labelled) -> None:
         """Whether a label can become a class depends on the classes so far, so a refusal has to be remembered."""
         try:
-            if label is not None:
-                self._teacher.check_label(label)
+            if self._class_now(case) is not None:
+                self._teacher.check_label(case.label)
         except InvalidSample:
             if self.policy is not None:
                 self.policy.close(case, False)
             raise
+
+    def _class_now(self, case: Labelled) -> Any:
+        """The class may have got another spelling since the case was prepared."""
+        if type(case.label) is str:
+            case.label = self.preparer.labels.spellings.class_of(case.label, False)
+        return case.label
 
     def end_waits(self, now: int, outcome: Outcome, has_time: HasTime | None) -> bool:
         """Returns whether all that ended by then are done. It stops only between two timestamps."""
@@ -171,7 +177,9 @@ class Engine:
     def _take_change(self, change: Change, outcome: Outcome) -> None:
         """The model ends as if it had learnt the table's rows as they are now, less those that it rejects."""
         before, after = change.before, change.after
-        was_learnt = before is not None and before.label is not None
+        was_learnt = before is not None and self._class_now(before) is not None
+        if type(after) is Event:
+            self._class_now(after)
         if before is not None and was_learnt:
             if type(after) is Event and _is_same(before, after):
                 return

@@ -1,11 +1,15 @@
 cimport cython
 
+from streamnb.consumers.spellings cimport Spellings
+
 @cython.final
 cdef class LabelFilter:
     cdef readonly object settings
-    cdef object _renames, _classes
+    cdef readonly Spellings spellings
+    cdef object _renames, _renames_by_essence, _classes
 
     cpdef renamed(self, label)
+    cdef _by_option(self, label)
     cpdef tuple renamed_guess(self, tuple guess)
     cpdef bint skips(self, timestamp) except -1
     cpdef admitted(self, label)

@@ -8,28 +8,39 @@ from streamnb._hosting import Guess, label_text, quote
 
 from ..decisions.score import class_name
 from ..errors import Rejected, UsageError
+from ..spellings import Spellings, essence_of, spelt_as_in
 from .join_mark import LabelSettings
 
 
 class LabelFilter:
-    def __init__(self, settings: LabelSettings, renames: Mapping[str, Any]) -> None:
+    def __init__(self, settings: LabelSettings, renames: Mapping[str, Any], spellings: Spellings) -> None:
         self.settings = settings
+        self.spellings = spellings
         self._renames = renames
+        self._renames_by_essence = {essence_of(old): new for old, new in renames.items()}
+        listed = settings.classes
         self._classes = (
-            None if settings.classes is None else {*settings.classes, *map(self._renamed_text, settings.classes)}
+            None if listed is None else {*listed, *[label_text(self._by_option(text)) for text in listed]}
         )
 
     def _renamed_text(self, text: str) -> str:
-        return label_text(self._renames.get(text, text))
+        """Of a class that an answer names, whose type its text does not tell."""
+        return self.spellings.name_now(label_text(self._renames.get(text, text)))
 
     def renamed(self, label: Any) -> Any:
-        """Harmless on a label that was renamed before."""
-        if label is None or not self._renames:
-            return label
-        return self._renames.get(class_name(label, self._renames), label)
+        """The label's class as it is now called. Harmless on a label that was renamed before."""
+        return self.spellings.class_of(self._by_option(label) if self._renames else label, False)
+
+    def _by_option(self, label: Any) -> Any:
+        if label is None:
+            return None
+        name = class_name(label, self._renames)
+        if type(label) is str and name not in self._renames and not self.spellings.is_class(label):
+            return self._renames_by_essence.get(essence_of(label), label)
+        return self._renames.get(name, label)
 
     def renamed_guess(self, guess: Guess) -> Guess:
-        if not self._renames:
+        if not self._renames and self.spellings.are_current(guess[1]):
             return guess
         probabilities: dict[str, float] = {}
         for text, probability in guess[1].items():
@@ -42,7 +53,7 @@ class LabelFilter:
 
     def admitted(self, label: Any) -> Any:
         """The label's class. Raises `Rejected` if it is not among --classes."""
-        label = self.renamed(label)
+        label = self.spellings.class_of(self._by_option(label) if self._renames else label, True)
         if not (label is None or self._classes is None or self.lists(label)):
             raise Rejected("bad_label", f"the label {quote(label)} is not one of --classes")
         return label
@@ -52,4 +63,6 @@ class LabelFilter:
             raise UsageError(f"--default-label {quote(label)} is not one of --classes")
 
     def lists(self, label: Any) -> bool:
-        return self._classes is None or class_name(label, self._classes) in self._classes
+        return (
+            self._classes is None or spelt_as_in(self._classes, class_name(label, self._classes)) in self._classes
+        )

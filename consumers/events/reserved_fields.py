@@ -36,20 +36,20 @@ def take(event: Event, path: str) -> Any:
 
 
 def peek(event: Event, path: str) -> Any:
-    holder, key = _locate(event, path)
+    holder, key = locate(event, path)
     return holder.get(key)
 
 
 def has_path(event: Event, path: str) -> bool:
     """True even if the value is null."""
-    holder, key = _locate(event, path)
+    holder, key = locate(event, path)
     return key in holder
 
 
-def _locate(event: Event, path: str) -> tuple[Event, str]:
+def locate(event: Event, path: str) -> tuple[Event, str]:
     """The object that would hold the path, and its key there."""
     head = None if path in event else _first_key(event, path)
-    return (event, path) if head is None else _locate(event[head], path[len(head) + 1 :])
+    return (event, path) if head is None else locate(event[head], path[len(head) + 1 :])
 
 
 def _first_key(event: Event, path: str) -> str | None:
@@ -96,6 +96,8 @@ class ReservedFields(LabelField):
 
     def take_label(self, event: Event) -> Any:
         label = take(event, self.label)
+        if type(label) is list and len(label) <= 1:  # a list of tags
+            label = label[0] if label else None
         if type(label) is int or type(label) is bool or label is None:
             return label
         if isinstance(label, list | dict):

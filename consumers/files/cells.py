@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from streamnb._hosting import quote
+from streamnb._hosting import amount_readings, digit_readings, number_in, quote
 
 from ..errors import Rejected
 from .format import FileFormat
@@ -19,38 +19,16 @@ _DOUBTFUL = frozenset(["None", "NA", "na", "N/A", "N/a", "n/a", "N.A.", "n.a.", 
 _SPREADSHEET_ERRORS = {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"}
 MISSING = _DOUBTFUL | _SPREADSHEET_ERRORS | {"", "?", "\\N", "<NA>", "null", "NULL", "Null", "nan", "NAN", "NaN"}
 _BOOLS = {"true": True, "false": False}
-_SPACES = " \u00a0\u202f\u2009'’"
+_DIGIT = re.compile("[0-9]")
 _INFINITE = re.compile(r"[-+−]?(inf(inity)?|∞|1[.,]#inf0*|[0-9]+([.,][0-9]+)?e\+?[0-9]{3,})", re.IGNORECASE)
 _LONGEST_REMEMBERED = 64
 
 
-def _number_form(mark: str, groupers: str) -> re.Pattern[str]:
-    grouped = rf"[1-9]\d{{0,2}}(?P<by>[{groupers}{_SPACES}])\d{{3}}(?:(?P=by)\d{{3}})*"
-    indian = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""
-    return re.compile(
-        rf"(?P<sign>[-+−]?)(?=[{mark}]?\d)(?P<whole>{grouped}{indian}|0|[1-9]\d{{0,99}}|)"
-        rf"(?:[{mark}](?P<fraction>\d+))?(?P<exponent>[eE][-+]?\d{{1,3}})?",
-        re.ASCII,
-    )
-
-
-_FORMS = {".": _number_form(".", ","), ",": _number_form(",", ".")}
-
-
-def _number(cell: str, mark: str) -> int | float | None:
-    match = _FORMS[mark].fullmatch(cell)
-    if match is None:
-        return None
-    digits = ("-" if match["sign"] in ("-", "−") else "") + (re.sub(r"\D", "", match["whole"]) or "0")
-    if match["fraction"] is None and match["exponent"] is None:
-        return int(digits)
-    number = float(f"{digits}.{match['fraction'] or 0}{match['exponent'] or ''}")
-    return number if math.isfinite(number) else None
-
-
 def readings(cell: str) -> dict[str, int | float]:
-    """The cell as a number, under each decimal mark that makes it one."""
-    return {mark: number for mark in _FORMS if (number := _number(cell, mark)) is not None}
+    """The cell as a plain number, under each decimal mark that makes it one."""
+    sign = -1 if cell.startswith(("-", "−")) else 1
+    found = digit_readings(cell[1:] if sign < 0 else cell.removeprefix("+"))
+    return {mark: sign * number for mark, number in found.items() if math.isfinite(number)}
 
 
 def is_figure(value: object) -> bool:
@@ -69,8 +47,14 @@ def as_told(value: Any, file_format: FileFormat, depth: int = 0) -> Any:
     if isinstance(value, str | int | float) and str(value) in (file_format.missing or ()):
         return None
     if file_format.decimal and type(value) is str and ("," in value or "." in value):
-        return readings(value).get(file_format.decimal, value)
+        return (readings(value) or _open_amount(value, file_format)).get(file_format.decimal, value)
     return value
+
+
+def _open_amount(cell: str, file_format: FileFormat) -> dict[str, Any]:
+    """The readings of an amount that depends on the decimal mark, as 1.234 € does. A model reads the others."""
+    found = amount_readings(cell) if file_format.has_amounts else {}
+    return found if len(set(found.values())) > 1 else {}
 
 
 @dataclasses.dataclass
@@ -97,11 +81,14 @@ class Column:
         self._marks = {told.decimal} if told.decimal else set()
         # A number that means missing, such as -999, must be found before it is taken for a plain one.
         self._known: dict[str, Any] = dict.fromkeys(cell for cell in self._missing if not cell or readings(cell))
-        numbers = {cell: found for cell in sample if (found := readings(cell)) or _INFINITE.fullmatch(cell)}
+        numbers = {cell: found for cell in sample if (found := self._readings(cell)) or _INFINITE.fullmatch(cell)}
         # In a column of text, "1,2" and "inf" are text.
         self._is_numeric = 2 * sum(sample[cell] for cell in numbers) >= sample.total()
         for options in numbers.values() if self._is_numeric and not told.decimal else []:
             self._note(options)
+
+    def _readings(self, cell: str) -> dict[str, Any]:
+        return readings(cell) or (amount_readings(cell) if self._table.format.has_amounts else {})
 
     def compiled(self) -> CellColumn:
         """Plain numbers, and cells that were met before, do not come back here."""
@@ -121,13 +108,16 @@ class Column:
     def _read(self, cell: str) -> Any:
         if cell in self._missing:
             return None
-        value = self._number(cell) if cell[-1].isdigit() else _BOOLS.get(cell.lower(), cell)
+        may_be_number = cell[-1].isdigit() or (self._is_numeric and _DIGIT.search(cell))
+        value = self._number(cell) if may_be_number else _BOOLS.get(cell.lower(), cell)
         if value is cell and self._is_numeric and _INFINITE.fullmatch(cell):
             raise infinite(self._name, cell)
         return value
 
     def _number(self, cell: str) -> int | float | str:
         table, options = self._table, readings(cell)
+        is_amount = not options and self._is_numeric and self._name != table.format.label
+        options = _open_amount(cell, table.format) if is_amount else options
         if table.format.decimal:
             return options.get(table.format.decimal, cell)
         if not options or not self._is_numeric:
@@ -135,10 +125,12 @@ class Column:
         self._note(options)
         if len(set(options.values())) == 1:
             return next(iter(options.values()))
+        if is_amount and len(self._marks) != 1 and isinstance(number_in(cell), float):
+            return cell  # its currency tells
         for marks in (self._marks, table.marks):
             if len(marks) == 1:
                 return options[next(iter(marks))]
-        if table.usual_mark and table.usual_mark in cell:
+        if table.usual_mark and table.usual_mark in cell and not is_amount:
             return options[table.usual_mark]
         raise Ambiguous(
             f"column {quote(self._name)}: {quote(cell)} is ambiguous: "

@@ -2,11 +2,20 @@
 
 import collections
 import contextlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from streamnb import InvalidSample
-from streamnb._hosting import Model, empty_like, input_keys, notices_to, quote, summarise, takes_tokens
+from streamnb._hosting import (
+    Model,
+    empty_like,
+    input_keys,
+    notices_to,
+    quote,
+    summarise,
+    takes_tokens,
+    values_by_path,
+)
 
 from ..errors import UsageError
 
@@ -34,7 +43,8 @@ def require_same_types(model: Model, events: list[dict[Any, Any]], file: str) ->
         for event in events:  # so that the values are read by the model's own rules
             copy.learn_one(event, 0, t=0)
     learnt, given = _types(model), _types(copy)
-    counts = collections.Counter(path for path, value in _leaves(events) if value not in (None, ""))
+    leaves = (leaf for event in events for leaf in values_by_path(event).items())
+    counts = collections.Counter(path for path, value in leaves if value not in (None, ""))
     for path, is_text in given - learnt:
         if (path, not is_text) in learnt - given and counts[path] >= _TELLING_VALUES:
             found, expected = ("text", "numbers") if is_text else ("numbers", "text")
@@ -52,16 +62,7 @@ def with_parents(paths: Iterable[str]) -> set[str]:
 
 
 def leaf_paths(events: Iterable[Any]) -> list[str]:
-    return list(dict(_leaves(events)))
-
-
-def _leaves(events: Iterable[Any], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
-    for event in events:
-        for key, value in event.items() if type(event) is dict else ():
-            if type(value) is dict and value and depth < _MAX_DEPTH:
-                yield from _leaves([value], f"{prefix}{key}.", depth + 1)
-            else:
-                yield f"{prefix}{key}", value
+    return list({str(path): None for event in events if type(event) is dict for path in values_by_path(event)})
 
 
 def listed(names: Collection[str], most: int = 10) -> str:

@@ -33,6 +33,7 @@ class FileFormat:
     predictor: Model | None = None  # a model that will not learn what is new
     declared: dict[str, str] = dataclasses.field(default_factory=dict)  # like `required`, but they may be absent
     classes: dict[str, Any] = dataclasses.field(default_factory=dict)  # by their text; reading adds to them
+    has_amounts: bool = True  # False for a model whose rules take 12,50 € for text
     envelope: str | None = None
     table: Table | None = None  # given where rows go to a model, and so may not keep an envelope
 

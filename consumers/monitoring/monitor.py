@@ -167,6 +167,12 @@ class Monitor:
             self._scoreboard.restore(shard, [scores for scores, _ in saved], lambda name: names.get(name, name))
             self._scoreboard.review()
 
+    def rename(self, names: Mapping[str, str]) -> None:
+        """These classes have got another spelling."""
+        if names:
+            with self._lock:
+                self._scoreboard.rename(lambda name: names.get(name, name))
+
     def drop(self, shard: int) -> None:
         """The shard was given up."""
         with self._lock:

@@ -171,6 +171,10 @@ class Recent:
             self._rows[column] = codes[self._rows[column]]
         self.repeats, self.acts = map(Trail.from_state, trails)
         self._recalls, self._precisions = (
-            {name: Trail.from_state(trail) for name, trail in saved.items() if renamed(name) == name}
+            {
+                renamed(name): Trail.from_state(trail)
+                for name, trail in saved.items()
+                if renamed(name) not in saved.keys() - {name}
+            }
             for saved in by_class
         )

@@ -177,6 +177,17 @@ class Scoreboard:
                 self.recent = recent
                 self._curve, self._curve_step = curve, curve_step
 
+    def rename(self, renamed: Callable[[str], str]) -> None:
+        def copy(tally: Tally) -> Tally:
+            return Tally.from_state(tally.state(), renamed)
+
+        for account in self._accounts.values():
+            account.loaded, account.since = copy(account.loaded), copy(self._summed(account))
+        self._closed, self._released = copy(self._closed), copy(self._released)
+        recent = Recent(self._codes)
+        recent.restore(self.recent.state(), renamed, True)
+        self.recent = recent
+
     def drop(self, shard: int) -> None:
         if account := self._accounts.pop(shard, None):
             self._closed.add(self._summed(account))

@@ -18,6 +18,7 @@ from ..engine.waiting.entries import decode, encode, encode_entry
 from ..errors import ConsumerError, UsageError
 from ..kafka.ports import re_created
 from ..sections import joined
+from ..spellings import shared_spellings
 from .shard import FORMAT_VERSION, MAGIC, Shard
 
 _PART = "shard/"
@@ -29,7 +30,8 @@ _ENTRIES_A_PART = 1000
 def summed(shards: Mapping[int, Shard]) -> Shard:
     """Without offsets. The latest owner's shard comes last: during a restart, its settings are the current ones."""
     *_, latest = shards.values()
-    model = merged([shards[number].model for number in sorted(shards)], latest.model)
+    models = [shards[number].model for number in sorted(shards)]
+    model = merged(models, latest.model, shared_spellings(models, latest.identity.get("classes")))
     return Shard(model, latest.identity, latest.topic_ids, saved_at=latest.saved_at, renames=latest.renames)
 
 

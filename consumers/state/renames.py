@@ -10,6 +10,7 @@ from streamnb._hosting import Model, label_text, quote
 from ..decisions.score import class_name
 from ..errors import UsageError
 from ..options import literal, refuse
+from ..spellings import essence_of, spelt_as_in
 from .shard import Shard
 
 log = logging.getLogger("streamnb")
@@ -50,7 +51,11 @@ class Renames:
 
     def apply(self, shard: Shard) -> None:
         self._classes |= {label_text(label): label for label in [*shard.renames.values(), *shard.model.classes_]}
-        given = {old: self._as_class(new) for old, new in self._given.items()}
+        given = {old: self._as_class(new, old) for old, new in self._given.items()}
+        for old, new in list(given.items()):
+            if (text := spelt_as_in(self._classes, old)) in self._classes:
+                given.setdefault(text, new)
+                self._unheard_of.discard(old)
         for text, label in self._classes.items():
             if (old := class_name(label, self._given)) in self._given:  # 1 also names the class 1.0
                 given[text] = given[old]
@@ -72,8 +77,10 @@ class Renames:
             old = quote(self._unheard_of.pop())
             log.warning("--rename-class: there is no class %s so far; only labels to come are renamed", old)
 
-    def _as_class(self, name: Any) -> Any:
+    def _as_class(self, name: Any, old: str) -> Any:
         """The class with that text, or else a new one of the type that the others have."""
+        if isinstance(name, str) and essence_of(name) != essence_of(old):  # or else it only changes the spelling
+            name = spelt_as_in(self._classes, name)
         if label_text(name) in self._classes or not isinstance(name, _Written):
             return self._classes.get(label_text(name), name)
         value = literal(name)

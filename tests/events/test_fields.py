@@ -51,6 +51,12 @@ def test_any_key_on_a_path_may_have_dots(event, rest):
         ("2025-01-15T24:00:00Z", "2025-01-16"),
         (datetime.date(1970, 8, 23), "1970-08-23"),
         (86400, "1970-01-02"),
+        ("15 Jan 2025", "2025-01-15"),
+        ("02.01.2025 12:30", "2025-01-02T12:30"),
+        ("1/15/25 12:30 AM", "2025-01-15T00:30"),
+        ("02/02/2025", "2025-02-02"),
+        ("Wed, 15 Jan 2025 13:30:45 +0100", "2025-01-15T12:30:45"),
+        ("Jan 15, 2025 4:30 PM GMT-8", "2025-01-16T00:30"),
     ],
 )
 def test_spellings_of_a_time(value, moment):
@@ -65,7 +71,9 @@ def test_spellings_of_a_time(value, moment):
         "",
         "soon",
         "1e999",
-        "01/02/2025",
+        "15 Jan",
+        "31 Feb 2025",
+        "15 Jan 2025 12:30 CST",
         "2025-01-15T12:30:61Z",
         "2025-01-15T24:30",
         "2025-01-15T12:30[Europe/Paris]",
@@ -76,6 +84,11 @@ def test_spellings_of_a_time(value, moment):
 def test_what_is_no_time_is_rejected(value):
     with pytest.raises(Rejected, match="the time must be"):
         TimeColumn().seconds(value)
+
+
+def test_a_date_that_can_be_read_both_ways_is_rejected():
+    with pytest.raises(Rejected, match="'01/02/2025' is ambiguous"):
+        TimeColumn().seconds("01/02/2025")
 
 
 def test_a_counter_is_no_date_and_a_wrong_date_is_no_counter():

@@ -6,6 +6,7 @@ import streamnb
 from streamnb.consumers.engine.join_mark import LabelSettings
 from streamnb.consumers.engine.label_filter import LabelFilter
 from streamnb.consumers.errors import UsageError
+from streamnb.consumers.spellings import Spellings
 from streamnb.consumers.state.renames import Renames
 from streamnb.consumers.state.shard import Shard
 from tests.streams import stream, taught
@@ -96,5 +97,5 @@ def test_any_spelling_of_a_number_or_a_bool_names_its_class(saved, old, later, c
     renames.apply(shard := shard_of(saved, "ok"))
     renames.warn_of_unknown_classes()
     assert (shard.model.classes_, caplog.text) == (["fraud", "ok"], "")
-    assert LabelFilter(LabelSettings(), shard.renames).admitted(later) == "fraud"
+    assert LabelFilter(LabelSettings(), shard.renames, Spellings(shard.model, None)).admitted(later) == "fraud"
     assert not restarted(shard, f"{old}=fraud").changed

@@ -1,0 +1,165 @@
+# cython: boundscheck=True, wraparound=True
+"""Labels that differ only in padding, Unicode form or case are one class."""
+
+import collections
+import contextlib
+import functools
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, Final
+
+from streamnb._hosting import Model
+
+_PADDING: Final = "\u200b\u200e\u200f\u2060\ufeff "  # beside white space
+_FEWEST_CASELESS_LETTERS: Final = 3  # A and a, or AA and Aa, may well be meant to differ
+_REMEMBERED_LABELS: Final = 20_000
+_COUNTED_SPELLINGS: Final = 100
+
+
+def _tidy(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", label).split()).strip(_PADDING) or label
+
+
+def essence_of(label: str) -> str:
+    """What all spellings of a class share."""
+    text = _tidy(unicodedata.normalize("NFKC", label))
+    if sum(map(str.isalpha, text)) < _FEWEST_CASELESS_LETTERS:
+        return text
+    return unicodedata.normalize("NFKC", text.casefold())
+
+
+_cached_essence = functools.lru_cache(4096)(essence_of)
+
+
+def spelt_as_in(names: Collection[str], name: str) -> str:
+    """The one of these that the name is a spelling of; or else the name itself."""
+    if name in names:
+        return name
+    essence = essence_of(name)
+    same = [other for other in names if _cached_essence(other) == essence]
+    return same[0] if len(same) == 1 else name
+
+
+def _by_essence(names: Iterable[Any]) -> dict[str, list[str]]:
+    found = collections.defaultdict(list)
+    for name in names:
+        if type(name) is str:
+            found[_cached_essence(name)].append(name)
+    return dict(found)
+
+
+def shared_spellings(shards: Iterable[Model], listed: Sequence[str] | None) -> dict[str, str]:
+    """For each class that workers began under several spellings, the one that has most samples.
+
+    Spellings stay apart if --classes lists them so, or if one shard has them so, as only a saved model can.
+    """
+    weights: dict[Any, float] = collections.defaultdict(float)
+    apart = {essence for essence, names in _by_essence(listed or ()).items() if len(names) > 1}
+    for shard in shards:
+        counts = shard.class_counts
+        apart.update([essence for essence, names in _by_essence(counts).items() if len(names) > 1])
+        for label, weight in counts.items():
+            weights[label] += weight
+    groups = _by_essence(sorted(weights, key=lambda label: -weights[label]))
+    return {name: names[0] for essence, names in groups.items() if essence not in apart for name in names[1:]}
+
+
+class Spellings:
+    """A class is spelt as `model` has it, or else as --classes does, or else as most of its samples do.
+
+    A host calls `follow` when it has put another model in that one's place, and `settle` between slices of work.
+    Both rename classes in `model` and in the shards that they are given, and return the new name of each.
+    """
+
+    def __init__(self, model: Model, listed: Sequence[str] | None) -> None:
+        self._model = model
+        self._listed = _by_essence(listed or ())
+        self._classes: dict[str, list[str]] = {}  # by essence; several only if they are saved or listed so
+        self._votes: dict[str, collections.Counter[str]] = {}  # by essence, for the classes that began here
+        self._class_of: dict[str, str] = {}
+        self._current: set[str] = set()
+        self._uncounted: dict[str, int] = {}
+        self._read_classes()
+
+    def class_of(self, label: Any, is_sample: bool) -> Any:
+        if type(label) is not str:
+            return label
+        name = self._class_of.get(label)
+        if name is None:
+            name = self._find(label)
+        if is_sample:
+            self._uncounted[label] = self._uncounted.get(label, 0) + 1
+        return name
+
+    def is_class(self, label: str) -> bool:
+        """Whether the model has it in just this spelling, or --classes has it beside another."""
+        listed = self._listed.get(_cached_essence(label), ())
+        return label in self._saved or (len(listed) > 1 and label in listed)
+
+    def are_current(self, names: Any) -> bool:
+        """A quick test that `name_now` would change none of them."""
+        return self._current.issuperset(names)
+
+    def name_now(self, name: str) -> str:
+        """Of a class that an earlier answer gave."""
+        now: str = self.class_of(name, False) if _cached_essence(name) in self._classes else name
+        if now == name:
+            self._current.add(name)
+        return now
+
+    def _find(self, label: str) -> str:
+        if len(self._class_of) >= _REMEMBERED_LABELS:
+            self._read_classes()
+        essence, tidy = essence_of(label), _tidy(label)
+        if essence not in self._classes:
+            self._classes[essence] = [tidy]
+            self._votes[essence] = collections.Counter()
+        names = self._classes[essence]
+        is_undecided = len(self._listed.get(essence, ())) > 1  # and so it is not among --classes
+        name = label if label in names else tidy if tidy in names or is_undecided else names[0]
+        self._class_of[label] = name
+        return name
+
+    def _read_classes(self) -> None:
+        counts, before = self._model.class_counts, self._classes
+        self._saved = set(counts)
+        self._classes = _by_essence(sorted(counts, key=lambda label: -counts[label]))
+        for essence, names in self._listed.items():
+            if len(names) > 1 or names[0] in self._classes.get(essence, names):
+                self._classes[essence] = names
+        self._votes = {key: votes for key, votes in self._votes.items() if self._classes.get(key) == before[key]}
+        self._class_of, self._current = {}, set()
+
+    def follow(self, shards: Collection[Model]) -> dict[str, str]:
+        known = [name for names in self._classes.values() for name in names]
+        self._read_classes()
+        classes = self._model.class_counts
+        others = {name for shard in shards for name in shard.class_counts if type(name) is str}.union(known)
+        outdated = [name for name in others if name not in classes and _cached_essence(name) in self._classes]
+        return self._rename({name: self.class_of(name, False) for name in outdated}, shards)
+
+    def settle(self, shards: Collection[Model]) -> dict[str, str]:
+        renames = {}
+        for label, count in self._uncounted.items():
+            essence = _cached_essence(label)
+            votes = self._votes.get(essence)
+            if votes is not None and (_tidy(label) in votes or len(votes) < _COUNTED_SPELLINGS):
+                votes[_tidy(label)] += count
+                name, (leader, most) = self._classes[essence][0], votes.most_common(1)[0]
+                renames[essence] = leader if most > votes[name] else name
+        self._uncounted = {}
+        changes = {self._classes[essence][0]: name for essence, name in renames.items()}
+        if changes := self._rename(changes, [self._model, *shards]):
+            self._classes |= {_cached_essence(name): [name] for name in changes.values()}
+            self._class_of, self._current = {}, set()
+        return changes
+
+    def _rename(self, names: dict[str, str], models: Collection[Model]) -> dict[str, str]:
+        done = {}
+        for old, new in names.items():
+            with contextlib.suppress(ValueError):  # as for "true" beside the class True, which has that name
+                for model in models if old != new else ():
+                    if old in model.class_counts:
+                        model.rename_class(old, new)
+                    done[old] = new
+        return done
