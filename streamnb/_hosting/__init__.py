@@ -12,7 +12,7 @@ from .._core.values import is_missing as is_missing
 from .._core.values import label_text as label_text
 from .._core.values import native as native
 from .._errors import printable as printable
-from .._errors import quote as quote
+from .._errors import quote_json
 from .._models.base import Model as Model
 from .._reports.summary import summarise as summarise
 from .._storage.container import distrusted as distrusted
@@ -28,3 +28,5 @@ from .models import *  # noqa: F403
 from .notices import *  # noqa: F403
 from .reports import *  # noqa: F403
 from .served import *  # noqa: F403
+
+quote = quote_json  # a host's users write JSON, not Python

@@ -61,7 +61,8 @@ def explained(field: Field) -> float:
     unit, classes = columns[0].clock.unit, columns[0].classes
     weights = np.asarray(classes.weights)[: classes.size] / unit
     with np.errstate(all="ignore"):
-        share = np.float64(sum(_gain(column, weights, unit) for column in columns)) / _prior_loss(weights)
+        gain = sum(_gain(column, weights, unit) for column in columns) + _of_presence(columns, weights, unit)
+        share = np.float64(gain) / _prior_loss(weights)
     return min(max(float(share), 0.0), 1.0) if np.isfinite(share) else 0.0
 
 
@@ -82,15 +83,9 @@ def _gain(column: Column, weights: Array, unit: float) -> float:
         return _of_moments(counts[counts > 0] / unit, means[counts > 0], variances[counts > 0])
     assert isinstance(column, Counts | Histogram)
     cells = in_samples(column)
-    if isinstance(column, Counts) and len(tokens := column.vocabulary.tokens) == 1 and tokens[0] is True:
-        # A flag that is sent only when set: the class's other samples lack it.
-        absent = weights - np.bincount(cells.classes, cells.counts, len(weights))
-        lacking = np.flatnonzero(absent > 0)
-        cells = Cells(*map(np.append, cells, (np.ones_like(lacking), lacking, absent[lacking])))
+    samples = weights  # that have the field: all, unless the column counts them
     if isinstance(column, Texts) and column.presence is not None:
         samples = np.minimum(column.presence.weights() / unit, weights)
-    else:
-        samples = weights * _share_with_text(column, weights.sum() * unit)
     if cells.counts.sum() <= 1.001 * samples.sum():
         return _of_categories(cells)
     # A short text is also counted whole, which is exact for those that come again.
@@ -98,18 +93,28 @@ def _gain(column: Column, weights: Array, unit: float) -> float:
     return max(_of_texts(cells, samples), _of_categories(wholes) if wholes else 0.0)
 
 
+def _of_presence(columns: list[Column], weights: Array, unit: float) -> float:
+    """That the field is there at all. The naive models weigh that only for a flag that is sent when set."""
+    present = np.zeros(len(weights))
+    for column in columns:
+        if isinstance(column, Numbers):
+            counts = np.asarray(column.buckets.totals)
+        elif isinstance(column, Texts) and column.presence is not None:
+            counts = column.presence.weights()
+        elif isinstance(column, Counts) and len(tokens := column.vocabulary.tokens) == 1 and tokens[0] is True:
+            counts = np.asarray(column.vocabulary.totals)
+        else:
+            return 0.0
+        present += counts[: len(weights)] / unit
+    table = np.array([np.minimum(present, weights), weights - present])
+    values, classes = np.nonzero(table > 1e-9)
+    return _of_categories(Cells(values, classes, table[values, classes]))
+
+
 def _is_narrow(column: Any) -> bool:
     """Whether its values lie too close together for buckets of half an octave, as latitudes do."""
     counts, means, variances = np.asarray(column.moments)[: column.classes.size, :3].T
     return bool(counts @ variances < counts @ (means / 3) ** 2)
-
-
-def _share_with_text(column: Column, weight: float) -> float:
-    """A text has one pair more than it has words, which counts the texts where they are long. Else assume all."""
-    if not isinstance(column, Texts) or column.pairs is None:
-        return 1.0
-    words, pairs, short = (sum(np.asarray(t.totals)) for t in (column.vocabulary, column.pairs, column.wholes))
-    return min((pairs - words) / weight, 1.0) if pairs - words > 2 * short else 1.0
 
 
 def _prior_loss(weights: Array) -> float:

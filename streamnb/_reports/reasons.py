@@ -4,10 +4,13 @@ import heapq
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .._core.columns.bernoulli import ABSENT_TOKENS
 from .._core.reading.paths import values_by_path
 from .._core.values import MAX_TEXT, label_text
-from .._core.weighing.credit import NEW_WORDS
+from .._core.weighing.credit import ANY_VALUE, NEW_WORDS
 from .._models.base import Model
+
+_NO_WORDS = {NEW_WORDS, ABSENT_TOKENS}  # rows that do not stand for the field's value
 
 
 def reasons_for(model: Model, x: Any, probabilities: Mapping[str, float], name: str, most: int) -> list[Any]:
@@ -29,7 +32,8 @@ def reasons_for(model: Model, x: Any, probabilities: Mapping[str, float], name: 
         for path, term in evidence.items():
             value, parts = values.get(path), tokens.get(path, {})
             is_one_thing = not isinstance(value, list) and not (isinstance(value, str) and len(value.split()) > 1)
-            if parts and (len(parts) > 1 or value is None or not is_one_thing or NEW_WORDS in parts):
+            own_rows = parts.keys() - {ANY_VALUE}
+            if parts and (len(own_rows) != 1 or own_rows & _NO_WORDS or value is None or not is_one_thing):
                 learnt = (token for token in parts if token != NEW_WORDS)
                 yield from (
                     (float(parts[token][own]) - float(parts[token][rival]), path, token) for token in learnt

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Mapping
 from typing import Any
 
+from .._core.columns.counts import Counts
 from .._core.learner import Learner
 from .._core.reading.fields import KINDS
 from .._core.reading.paths import values_by_path
@@ -59,7 +60,7 @@ def unknown_paths(core: Learner, x: Any) -> list[str]:
     paths = (path for path, value in values_by_path(x, engine.fields.rules).items() if not _is_empty(value))
     if isinstance(engine.reader, CountReader):  # the event's keys are its tokens
         counts = engine.reader.bag.tokens
-        unknown = (path for path in paths if counts is None or counts.vocabulary.find(path) < 0)
+        unknown = (path for path in paths if not isinstance(counts, Counts) or counts.vocabulary.find(path) < 0)
     else:
         ignored = dict(engine.ignored.keys())
         unknown = (

@@ -22,6 +22,7 @@ def sample(rng):
         "noise": rng.gauss(0, 1),
         "text": " ".join(topic),
         "rare note": " ".join(topic) if rng.random() < 0.1 else None,
+        "paid in": rng.gauss(0, 1) if y == 0 else None,
         "flag": (y == 1 and rng.random() < 0.8) or None,
     }
     return x, y

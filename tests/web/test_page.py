@@ -1,12 +1,16 @@
 """The page in a real browser."""
 
 import json
+import re
 import signal
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
+from streamnb import CalibratedNB
 from tests.web.site import MARKUP, Site, marked_up
+from tools.broker import free_port
 from tools.processes import Process
 
 
@@ -48,7 +52,7 @@ def test_many_classes_fit_a_phone_and_can_be_sorted_and_chosen(page):
         page.select_option("#class", names[7])
         expect(page.locator("#portrait tbody tr").first).to_contain_text("word7")
         expect(page.locator("#confused-class")).to_have_value(names[7])
-        expect(page.locator("#confusion")).to_contain_text("0 mistakes in its 20 events")
+        expect(page.locator("#confusion")).to_contain_text("1 mistake in its 20 events")
         expect(page.locator("#accuracy .legend")).to_contain_text("majority class 3.4%")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
@@ -69,6 +73,92 @@ def test_a_missed_rare_class_and_an_outage_are_in_view(page):
         expect(page.locator("#counts")).to_contain_text("Events a second0last 5 sLagunknown")
         page.route("**/status*", lambda route: route.fulfill(status=401))
         expect(page.locator("#state")).to_contain_text("not authorised")
+
+
+def test_the_rules_figures_lead_and_thresholds_are_listed(page):
+    site = Site(positive="high", budget=0.1)
+    site.feed({"v": i * 37 % 1000, "label": "high" if i * 37 % 1000 >= 800 else "low"} for i in range(3000))
+    with site.served() as http:
+        page.goto(str(http.base_url))
+        recent = http.get("/status").json()["recent"]
+        assert recent["acted"]["recall"] < 0.6 < recent["focus"]["recall"]
+        figures = page.locator("#figures div")
+        expect(figures.nth(0)).to_contain_text(f"Rule's recall of “high”{recent['acted']['recall']:.1%}")
+        expect(figures.nth(1)).to_contain_text(f"Rule's precision{recent['acted']['precision']:.1%}")
+        page.select_option("#thresholds-span", "recent")
+        point = min(recent["tradeoff"]["points"], key=lambda point: abs(point["share"] - recent["acted"]["share"]))
+        shares = [f"{point[name]:.1%}" for name in ("share", "precision", "recall")]
+        expect(page.locator("#thresholds b")).to_have_text([str(point["threshold"]), *shares])
+
+
+def test_each_event_of_a_list_is_answered_in_rows_that_add_up(page):
+    texts = {"lost": "i lost my card", "fee": "a fee on my card"}
+    site = Site(CalibratedNB()).feed({"text": texts[y], "label": y} for y in ["lost", "fee", "fee"] * 30)
+    with site.served() as http:
+        page.goto(str(http.base_url))
+        answer = ask(page, '[{"text": "lost fee cards"}, {}, {"text": "a fee"}]')
+        expect(answer.locator("h3")).to_have_text([f"Event {i} of 3" for i in (1, 2, 3)])
+        expect(answer).to_contain_text("No field gave evidence, so this says nothing about the event")
+        rows = [text.split("\t") for text in answer.locator("tbody").first.locator("tr").all_inner_texts()]
+        odds = {name: float(size) * (1 if favoured == "lost" else -1) for name, favoured, size in rows}
+        words = [name for name in odds if name.startswith("·")]
+        assert set(words) == {"· lost", "· fee", "· (parts of new words)"}
+        assert sum(map(odds.get, words)) == pytest.approx(odds["text"], abs=0.03)
+        assert odds["starting point"] + odds["text"] == pytest.approx(odds["in all"], abs=0.02)
+
+
+def test_a_phone_shows_six_names_and_a_reject_whole(page):
+    names = ["billing", "refunds", "fraud", "access", "others", "travel"]
+    site = Site().feed([*({"v": i % 6, "label": names[i % 6]} for i in range(600)), {"label": [None, True]}])
+    page.set_viewport_size({"width": 360, "height": 700})
+    with site.served() as http:
+        page.goto(str(http.base_url))
+        expect(page.locator(".matrix tbody td:first-child")).to_have_text(
+            [re.compile(n) for n in sorted(names[1:]) + names[:1]]
+        )
+        clipped = "cells => cells.filter(cell => cell.scrollWidth > cell.clientWidth).length"
+        assert page.eval_on_selector_all("#confusion, .matrix :is(th, td)", clipped) == 0
+        for part in ("not [null, true]", '{"label": [null, true]}'):
+            assert page.locator("#rejects td", has_text=part).bounding_box()["width"] > 280
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_every_colour_of_text_can_be_read(page, scheme):
+    def luminance(name):
+        paint = "name => (document.body.style.color = `var(--${name})`, getComputedStyle(document.body).color)"
+        channels = [int(part) / 255 for part in re.findall(r"\d+", page.evaluate(paint, name))]
+        linear = [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels]
+        return 0.05 + 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+
+    page.emulate_media(color_scheme=scheme)
+    with Site().served() as http:
+        page.goto(str(http.base_url))
+        for text in ("ink", "faint", "first", "second", "good", "bad"):
+            for ground in ("page", "card"):
+                darker, lighter = sorted(map(luminance, (text, ground)))
+                assert lighter / darker >= 4.5, (text, ground)  # WCAG's least contrast
+
+
+def test_a_daemon_that_is_held_up_is_not_live_and_its_lag_is_unknown(page):
+    site = marked_up()
+    site.monitor.health.note_ready(True)
+    with site.served() as http:
+        page.goto(str(http.base_url))
+        expect(page.locator("#state")).to_contain_text("held up: no progress for")
+        expect(page.locator("#counts")).to_contain_text("Lagunknown")
+        assert "streamnb_lag NaN" in http.get("/metrics").text
+        site.monitor.note_broker(5, None)
+        expect(page.locator("#state")).to_have_text("live")
+
+
+def test_a_daemon_that_starts_in_an_outage_shows_no_zeros(page, tmp_path):
+    options = ["--bootstrap-servers", f"127.0.0.1:{free_port()}", "--topic", "t", "--state-dir", "state"]
+    with Process(tmp_path, "consume", *options, http=True) as daemon:
+        daemon.until(lambda status: "broker" in status["starting"])
+        assert "streamnb_model_classes NaN" in daemon.get("/metrics").text
+        page.goto(daemon.url)
+        expect(page.locator("#state")).to_contain_text("waiting for the broker")
+        assert not re.search(r"\d|othing", page.inner_text("body"))
 
 
 def test_the_demo_runs_ends_freezes_and_goes(page, tmp_path):

@@ -6,7 +6,7 @@ import cython
 
 from ..naive.engine import Engine
 from ..reading.prose import Prose
-from ..weighing.credit import Parts, add_parts
+from ..weighing.credit import ANY_VALUE, Parts, add_parts
 from ..weighing.members import EngineMember, TermKind
 from .numbers import Numbers
 from .texts import Texts
@@ -143,6 +143,10 @@ class CalibratedMember(EngineMember):
                 self.engine.classes.clear_scores()
                 if self.score_item(kind, i, sample.items[i]):
                     add_parts(found.setdefault((kind, sample.field(i).path), {}), self.split(kind, i))
+            if self.has_later_kinds and sample.roles[i] != NUMBER and self.starts_optional_field(i):
+                self.engine.classes.clear_scores()
+                score_presence(self.engine.column_of(i), self.alpha)
+                found[PRESENCE, sample.field(i).path] = {ANY_VALUE: self.engine.classes.take_scores()}
         return found
 
     def split(self, kind: int, i: int) -> Any:

@@ -11,6 +11,7 @@ Parts = dict[Any, Array]  # by token: a score for each class
 
 # Takes the place of a token: the spelling of words that were never learnt, where it is like that of known ones.
 NEW_WORDS = "(parts of new words)"
+ANY_VALUE = "(any value)"  # likewise: that an optional field is there at all
 
 
 def add_parts(sums: Parts, parts: Iterable[tuple[Any, Array]]) -> None:
