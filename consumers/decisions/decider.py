@@ -2,13 +2,12 @@
 
 import logging
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Protocol
 
 from streamnb._hosting import Guess, Model, has_evidence, label_text, reasons_for, unseen_chance
 
 from ..options import iso_time
 from ..sections import pack, unpack
-from ..state.shard import Shard
 from .options import DecisionOptions, RuleOptions
 from .rules import NO_EVIDENCE, Budget, Rule, TargetPrecision
 from .score import class_name, positive_class
@@ -16,6 +15,12 @@ from .score import class_name, positive_class
 log = logging.getLogger("streamnb")
 
 SECTION = "rule"
+
+
+class Checkpoint(Protocol):
+    saved_at: float | None
+    sections: dict[str, bytes]
+    renames: dict[str, Any]
 
 
 class Decider:
@@ -84,7 +89,7 @@ class Decider:
     def note_checkpoint(self, saved_at: float | None) -> None:
         self.checkpoint = iso_time(saved_at) if saved_at else None
 
-    def restore(self, shards: Iterable[Shard]) -> bool:
+    def restore(self, shards: Iterable[Checkpoint]) -> bool:
         """Go back to the rule that was saved last with any of these. Returns whether there was one that fits."""
         rule, newest = _new_rule(self._options), max(shards, key=lambda shard: shard.saved_at or 0)
         saved = newest.sections.get(SECTION)

@@ -81,6 +81,25 @@ def test_there_are_no_import_cycles():
     assert cycle(SOURCE) is None
 
 
+def test_no_folders_import_each_other():
+    """A package's own modules are no folder: they hold what all share, and the names that it offers."""
+    folders = {}
+    for module, targets in graph(SOURCE).items():
+        for target in targets:
+            ours, theirs = module.split(".")[:-1], target.split(".")[:-1]
+            for depth, (one, other) in enumerate(zip(ours, theirs, strict=False), 1):
+                if one != other:
+                    folders.setdefault(".".join(ours[:depth]), set()).add(".".join(theirs[:depth]))
+                    break
+    assert "streamnb.consumers.engine" in folders["streamnb.consumers.daemon"]
+    graphlib.TopologicalSorter(folders).prepare()
+
+
+@pytest.mark.parametrize("host", ["kafka", "daemon", "state", "web", "files", "cli"])
+def test_the_engine_knows_none_of_its_hosts(host):
+    assert importers(parsed("consumers/engine"), f"streamnb.consumers.{host}") == []
+
+
 def test_the_checks_see_what_they_are_for():
     planted = {
         "streamnb.consumers.a": ast.parse("from .._core import state\nfrom . import b\nself.model._core = None"),
