@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import decimal
+import os
 import random
 import sqlite3
 import stat
@@ -16,6 +17,7 @@ from streamnb.consumers.engine.waiting.database import DamagedStore, Database
 from streamnb.consumers.engine.waiting.entries import HeldLabel, name_of_key, pack, unpack
 from streamnb.consumers.engine.waiting.log import NEVER, Log
 from streamnb.consumers.engine.waiting.name_index import NameIndex
+from streamnb.consumers.engine.waiting.store import Store
 from streamnb.consumers.state.waiting import WaitingFolder
 from tests.engine.driver import EVENTS, Driver
 
@@ -161,3 +163,14 @@ def test_a_log_gives_its_entries_in_the_order_of_time_and_goes_back_to_any_seal(
         taken.append(((entry := log.take_first()).timestamp, entry.offset))
     assert taken == sorted(pair for pair in added[:size] if pair[0] >= 0)
     assert log.entry(log.latest(name_of_key(b"5"))).offset == max(range(5, size, 9000))
+
+
+def test_many_shards_take_no_more_open_files_than_one(tmp_path):
+    folder = WaitingFolder(None, tmp_path, "group", 0)
+
+    def open_files_with(shards):
+        for shard in shards:
+            Store(folder.database, shard, None, 0).save((0, 0), 0.0, False)
+        return len(os.listdir("/dev/fd"))
+
+    assert open_files_with([0]) >= open_files_with(range(1, 300))
