@@ -15,6 +15,7 @@ from streamnb.consumers.events.table import Table
 from streamnb.consumers.monitoring.monitor import Monitor
 from streamnb.consumers.outcome import Outcome
 from streamnb.consumers.records import Batch, Partition, Record
+from streamnb.consumers.spellings import Spellings
 from streamnb.consumers.state.shard import Shard
 from tests.engine.disk import Disk
 
@@ -62,7 +63,10 @@ class Driver:
         self.monitor = Monitor(served, self.options)
         self.answers, self.rejects = [], []
         reader, clock = topic_reader(self.options, self.options), Clock(time=lambda: self.now)
-        self.held = HeldShards(Context(self.options, clock, served, reader, Table(), self.monitor, self.disk))
+        spellings = Spellings(served.model, self.options.class_texts)
+        self.held = HeldShards(
+            Context(self.options, clock, served, reader, Table(), self.monitor, self.disk, spellings)
+        )
         self.held.take({0: shard}, {EVENTS: 0, LABELS: 0})
         self.live = self.held.shards[0]
         return self
