@@ -53,7 +53,7 @@ def test_a_forgetting_model_unlearns_a_row_at_its_own_age(learn):
 
 
 def test_rows_that_are_rejected_stay_out_as_they_would_offline(learn):
-    changes, table = values(500, labels=("ok", "fraud", None, "typo", ["ok"]))
+    changes, table = values(500, labels=("ok", "fraud", None, "typo", ["ok", "fraud"]))
     report = json.loads(learn(changes, "--classes=ok,fraud").stdout)
     assert list(report["rejected_by_cause"]) == ["bad_label"]
     assert_follows(streamnb.load("m.snb"), [row for row in table if row["label"] in ("ok", "fraud")])
