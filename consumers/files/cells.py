@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from streamnb._hosting import amount_readings, digit_readings, number_in, quote
+from streamnb._hosting import AmbiguousNumber, amount_readings, digit_readings, number_in, quote
 
 from ..errors import Rejected
 from .format import FileFormat
@@ -125,7 +125,7 @@ class Column:
         self._note(options)
         if len(set(options.values())) == 1:
             return next(iter(options.values()))
-        if is_amount and len(self._marks) != 1 and isinstance(number_in(cell), float):
+        if is_amount and len(self._marks) != 1 and not isinstance(number_in(cell), AmbiguousNumber):
             return cell  # its currency tells
         for marks in (self._marks, table.marks):
             if len(marks) == 1:

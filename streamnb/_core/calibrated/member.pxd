@@ -16,7 +16,8 @@ cdef class CalibratedMember(EngineMember):
     cdef bint has_later_kinds
     cdef double alpha
 
-    @cython.locals(sample=Sample, kind=Py_ssize_t, known=Py_ssize_t, has_numbers=bint, has_tokens=bint)
+    @cython.locals(sample=Sample, kind=Py_ssize_t, known=Py_ssize_t, has_numbers=bint, has_tokens=bint,
+                   has_prose=bint)
     cdef collect(self)
     @cython.locals(sample=Sample, column=Column, numbers=Numbers, known=Py_ssize_t, whole=Py_ssize_t)
     cdef collect_codes(self)

@@ -57,11 +57,14 @@ class CalibratedMember(EngineMember):
     def collect(self) -> None:
         self.begin()
         sample = self.engine.sample
-        has_numbers = has_tokens = False
+        has_numbers = has_tokens = has_prose = False
         for i in range(sample.size):
             has_numbers |= sample.roles[i] == NUMBER
             has_tokens |= sample.roles[i] != NUMBER
+            has_prose |= isinstance(sample.items[i], Prose)
         for kind in range(GAUSSIAN if has_numbers else CATEGORY, GRAMS + 1 if has_tokens else CATEGORY):
+            if CATEGORY < kind < GRAMS and not has_prose:
+                continue
             known = 0
             for i in range(sample.size):
                 if sample.roles[i] == NUMBER:

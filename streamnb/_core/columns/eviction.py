@@ -1,5 +1,7 @@
 """Which tokens go when there are too many: ids and counters, and then the lightest of the largest fields."""
 
+from typing import Any
+
 import numpy as np
 
 from ..arrays import Array
@@ -19,7 +21,7 @@ def make_room(columns: list[Counts], spendable: list[Counts], limit: int) -> int
     return evicted
 
 
-def hardly_repeats(column: Counts) -> bool:
+def hardly_repeats(column: Any) -> bool:
     """Whether its tokens were seen less than twice on average, as the id of each event is."""
     return bool(column.vocabulary.weights().sum() < 2 * column.clock.unit * column.vocabulary.row_count())
 

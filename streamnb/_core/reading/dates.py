@@ -1,5 +1,6 @@
 """Dates as people write them: 01 Apr 2024, 01/02/2024, 02/Jan/24 9:12 AM. A change here needs new reading rules."""
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? +)?"
 _PART = r"([0-9]{1,4}(?![0-9])|[a-zäçéû]{3,10}(?![a-zäçéû]))(?:st|nd|rd|th|er)?"
 _GAP = r"( de | of |[-/年月년월] ?|\.?,? {0,2})"
 _CLOCK = (
-    r"(?:(?:,? +(?:at |- )?|t|(?<=[0-9]{4}):)(?P<hour>[0-9]{1,2})(?=[:.h][0-9]| ?[ap]\.?m)"
+    r"(?:(?:,? +(?:at |- )?|t|(?<=[0-9]{4}):)(?P<hour>2[0-3]|[01]?[0-9])(?=[:.h][0-9]| ?[ap]\.?m)"
     r"(?:[:.h](?P<minute>[0-5][0-9]))?(?:[:.](?P<second>(?:[0-5][0-9]|60)(?:[.,][0-9]+)?))?"
     r"(?:\s?(?P<half>[ap])\.?m\.?)?(?: uhr)?"
     r" ?(?P<zone>z|utc|gmt|msk|[a-z]{1,3}[sde]t)? ?(?P<offset>[-+][0-9]{1,2}(?::?[0-9]{2})?)?"
@@ -66,19 +67,35 @@ def is_compact_date(number: float) -> bool:
     return 19e6 <= number < 21e15 and number % 1 == 0 and _COMPACT.fullmatch(str(int(number))) is not None
 
 
+def is_date(text: str, is_expected: bool) -> bool:
+    match = _DATE.fullmatch(text.lower())
+    return match is not None and bool(_days(*match.group(1, 2, 3, 4, 5, "year"), is_expected)[0])
+
+
 def date_in(text: str, is_expected: bool) -> WrittenDate | None:
     """The date that the whole text is, if any. Unless one `is_expected`, 1.2.24 is a version and 2024-04 a code."""
     match = _DATE.fullmatch(text.lower()) if len(text) <= LONGEST else None
     if match is None:
         return None
-    first, gap, second, next_gap, third = match.group(1, 2, 3, 4, 5)
-    parts = [part for part in (first, second, third, match["year"]) if part]
-    is_day_first = None
+    days, is_day_first = _days(*match.group(1, 2, 3, 4, 5, "year"), is_expected)
+    hour = int(match["hour"] or 0)
+    hour = hour % 12 + 12 * (match["half"] == "p") if match["half"] and hour <= 12 else hour
+    seconds = 3600 * hour + 60 * int(match["minute"] or 0) + float((match["second"] or "0").replace(",", "."))
+    return WrittenDate(days, is_day_first, seconds, match["zone"] or "", match["offset"] or "") if days else None
+
+
+@functools.lru_cache(4096)
+def _days(
+    first: str, gap: str, second: str, next_gap: str, third: str, late_year: str, is_expected: bool
+) -> tuple[list[Day], bool | None]:
+    """As in a `WrittenDate`. `late_year` is one that follows the time of day."""
+    parts = [part for part in (first, second, third, late_year) if part]
+    days, is_day_first = [], None
     if not all(map(str.isdigit, parts)):
         days = _with_a_name(parts, is_expected) if gap or third or is_expected else []  # jan24 is a name
-    elif len(parts) == 2:
+    elif not third:
         days = [Day(int(first), int(second), None)] if is_expected and len(first) == 4 and gap in "-/" else []
-    elif len(parts) > 3 or not gap.strip(", ") or (gap != next_gap and gap.isascii()):
+    elif late_year or not gap.strip(", ") or (gap != next_gap and gap.isascii()):
         days = []
     elif len(first) == 4:
         days = [Day(int(first), int(second), int(third))]
@@ -87,13 +104,7 @@ def date_in(text: str, is_expected: bool) -> WrittenDate | None:
         if gap[0] != "." or not _exists(days[0]):  # with points, the day comes first if it can
             days = [day for day in (days[0], Day(_year(third), int(first), int(second))) if _exists(day)]
             is_day_first = int(first) > 12 if len(days) == 1 else None
-    else:
-        days = []
-    days = [day for day in dict.fromkeys(days) if _exists(day)]
-    seconds = _seconds(match)
-    if not days or seconds is None:
-        return None
-    return WrittenDate(days, is_day_first, seconds, match["zone"] or "", match["offset"] or "")
+    return [day for day in dict.fromkeys(days) if _exists(day)], is_day_first
 
 
 def _with_a_name(parts: list[str], is_expected: bool) -> list[Day]:
@@ -118,12 +129,3 @@ def _year(digits: str) -> int:
 def _exists(day: Day) -> bool:
     has_year = day.year is None or 1900 <= day.year < 2200
     return has_year and 1 <= day.month <= 12 and (day.day is None or 1 <= day.day <= 31)
-
-
-def _seconds(match: re.Match[str]) -> float | None:
-    hour = int(match["hour"] or 0)
-    if hour > (12 if match["half"] else 23):
-        return None
-    if match["half"]:
-        hour = hour % 12 + 12 * (match["half"] == "p")
-    return 3600 * hour + 60 * int(match["minute"] or 0) + float((match["second"] or "0").replace(",", "."))

@@ -25,6 +25,7 @@ _CURRENCIES_WITH_A_POINT = frozenset(
 _PIECES = re.compile(
     rf"([^0-9]{{0,10}}?)((?:(?<![^\W\d])[.,])?[0-9](?:[0-9.,'’{_SPACES}]*[0-9])?(?:[eE][-+]?[0-9]+)?)([^0-9]{{0,10}})"
 )
+_USUAL = re.compile(r"([^\w.,]{0,4})(0|[1-9][0-9]{0,14})[.,]([0-9][0-9])([^\w.,]{0,4})")
 _NO_CENTS = re.compile(rf"[.,][{_MINUS}]{{1,2}}")  # as in 12,-
 _BEFORE = re.compile(rf"[{_MINUS}+(]? ?(?:(?P<unit>{_CURRENCY}) ?[{_MINUS}+(]? ?)?")
 _AFTER = re.compile(
@@ -49,7 +50,13 @@ _NO_DIGIT = re.compile(r"\D")
 _LOOKALIKE = re.compile(r"\d+[eE]\d+|\d+(\.\d+){3}")
 
 
-class Ambiguous(NamedTuple):
+class Credit(NamedTuple):
+    """Such as 14.99 CR. Some statements mark only their credits, and then no sign tells them apart."""
+
+    number: float
+
+
+class AmbiguousNumber(NamedTuple):
     """Such as 1,234. Whichever it means, it compares rightly with the other numbers of its `form`."""
 
     form: str
@@ -85,25 +92,33 @@ def amount_readings(text: str) -> dict[str, float]:
     return _taken_apart(text)[0]
 
 
-def number_in(text: str) -> float | Ambiguous | None:
+def number_in(text: str) -> float | Credit | AmbiguousNumber | None:
     """The number that the whole text is, if any."""
+    if usual := _USUAL.fullmatch(text):  # a short cut, which gives the same
+        before, whole, cents, after = usual.groups()
+        sign = _sign_and_unit(before, after)[0]
+        return sign * float(f"{whole}.{cents}") if sign else None
+    number = _number_in(text)
+    return Credit(number) if type(number) is float and text.rstrip(".")[-2:].upper() == "CR" else number
+
+
+def _number_in(text: str) -> float | AmbiguousNumber | None:
     options, digits, unit = _taken_apart(text)
     if len(options) < 2 or options["."] == options[","]:
         return next(iter(options.values()), None)
     # On its own, 1.234 is what it is in JSON.
     if unit in _CURRENCIES_WITH_A_POINT or (unit in ("", "%") and "." in digits):
         return options["."]
-    return Ambiguous("#.###" if "." in digits else "#,###", round(max(options.values(), key=abs)))
-
-
-def is_credit(text: str) -> bool:
-    """Of a text that is a number."""
-    return text.rstrip(".")[-2:].upper() == "CR"
+    return (
+        AmbiguousNumber("#.###", int(options[","]))
+        if "." in digits
+        else AmbiguousNumber("#,###", int(options["."]))
+    )
 
 
 @functools.lru_cache(1024)
 def _sign_and_unit(before: str, after: str) -> tuple[int, str]:
-    """The sign is 0 unless they belong to an amount. A currency that follows the digits keeps a space before it."""
+    """The sign is 0 unless they belong to an amount. A currency after the digits keeps a space before it."""
     front, back = _BEFORE.fullmatch(" ".join(before.split())), _AFTER.fullmatch(" ".join(after.split()))
     if front is None or back is None or ("(" in before) != (")" in after):
         return 0, ""

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..settings import RULES_VERSION
 from ..values import MAX_DEPTH
-from .numerals import Ambiguous
+from .numerals import AmbiguousNumber
 from .rules import BY_VERSION, ReadingRules
 
 
@@ -17,7 +17,7 @@ def values_by_path(x: Any, rules: ReadingRules = BY_VERSION[RULES_VERSION]) -> d
 def _leaves(path: Any, value: Any, rules: ReadingRules, depth: int) -> Iterator[tuple[Any, Any]]:
     if isinstance(value, str):
         number = rules.number_in("".join(value).strip())
-        yield f"{path}.{number.form}" if isinstance(number, Ambiguous) else path, value
+        yield f"{path}.{number.form}" if isinstance(number, AmbiguousNumber) else path, value
     elif depth >= MAX_DEPTH or not isinstance(value, Mapping | list) or not value:
         yield path, value
     elif isinstance(value, Mapping):

@@ -3,7 +3,7 @@ from cpython.exc cimport PyErr_Clear, PyErr_Occurred
 from libc.math cimport INFINITY, NAN, copysign, log1p
 
 from streamnb._core.reading.fields cimport AUTOMATIC, BERNOULLI, CATEGORICAL, IGNORE, LOGNORMAL, MULTINOMIAL, Field, Fields
-from streamnb._core.reading.rules cimport ReadingRules
+from streamnb._core.reading.rules cimport DATE, PROSE, ReadingRules
 from streamnb._core.reading.sample cimport IGNORED, NUMBER, TOKEN, Sample
 from streamnb._core.reading.text cimport cut
 
@@ -19,7 +19,6 @@ cdef inline double int_as_float(value) noexcept:
     return number
 
 cdef double EXACT_FLOATS
-cdef Py_ssize_t REMEMBERED_LENGTH, REMEMBERED_STRINGS
 
 @cython.locals(number=double)
 cdef double number_of(name, value) except? -1e300
@@ -69,10 +68,7 @@ cdef class AutomaticReader(Reader):
     @cython.final
     cdef bint is_time(self, Field field, double number) except -1
     @cython.final
-    @cython.locals(is_memorable=bint, text=str, tokens=tuple, rules=ReadingRules)
     cdef read_text(self, Field field, str given)
-    @cython.final
-    cdef bint read_spelled_value(self, Field field, str text) except -1
     @cython.final
     cdef read_digits(self, Field field, str text, number)
     @cython.final

@@ -9,7 +9,7 @@ from ..._errors import quote
 from ..values import MAX_DEPTH, as_mapping, is_missing, is_moment, native, plain, refusal
 from .dates import is_compact_date
 from .fields import Field, Fields
-from .numerals import Ambiguous, is_credit
+from .numerals import AmbiguousNumber, Credit
 from .sample import Sample
 
 if not cython.compiled:
@@ -17,14 +17,13 @@ if not cython.compiled:
     from math import nan as NAN
 
     from .fields import AUTOMATIC, BERNOULLI, CATEGORICAL, IGNORE, LOGNORMAL, MULTINOMIAL
+    from .rules import DATE, PROSE
     from .sample import IGNORED, NUMBER, TOKEN
     from .text import cut
 
     int_as_float = float
 
 EXACT_FLOATS: Final = 9007199254740992.0  # 2**53, from where a float loses a whole number's last digits
-REMEMBERED_LENGTH: Final = 40
-REMEMBERED_STRINGS: Final = 4096
 
 
 def number_of(name: Any, value: Any) -> float:
@@ -219,42 +218,22 @@ class AutomaticReader(Reader):
         if field.kind != AUTOMATIC:
             self.read_declared_text(field, given.strip())
             return
-        rules = self.rules
-        is_memorable = len(given) <= REMEMBERED_LENGTH and not (field.names_id or field.names_date)
-        tokens = rules.categories.get(given) if is_memorable else None
-        if tokens is None:
-            text = given.strip()
-            if not text or self.read_spelled_value(field, text):
-                return
-            if rules.is_prose(text):
-                self.read_words(field, text)
-                return
-            tokens = rules.whole(text) if field.names_id else rules.tokens(text)
-            if is_memorable:
-                if len(rules.categories) >= REMEMBERED_STRINGS:
-                    rules.categories.clear()
-                rules.categories[given] = tokens
-        self.add_tokens(field, tokens)
-
-    def read_spelled_value(self, field: Field, text: str) -> bool:
-        """Says whether the text is a number or a date."""
-        number = self.rules.number_in(text)
-        if number is None:
-            if not self.rules.is_date(text, field.names_date, field.names_id):
-                return False
+        reading = self.rules.reading_of(given, field.names_date, field.names_id)
+        if type(reading) is tuple:
+            self.add_tokens(field, reading)
+        elif reading is PROSE:
+            self.read_words(field, given.strip())
+        elif reading is DATE:
             self.sample.add(field, IGNORED, 0.0, "time")
-        elif type(number) is int:
-            self.read_digits(field, text, number)
-        elif field.names_id:
-            return False
-        elif type(number) is Ambiguous:
-            self.read_number(self.fields.child(field, number.form), number.digits)
+        elif type(reading) is int:
+            self.read_digits(field, given.strip(), reading)
+        elif type(reading) is float:
+            self.read_number(field, reading)
+        elif type(reading) is Credit:
+            self.read_number(field, reading.number)
+            self.sample.add(field, TOKEN, 1.0, "cr")
         else:
-            self.read_number(field, number)
-            if text[len(text) - 1] in "Rr." and is_credit(text):
-                # some statements mark only their credits, and then no sign tells them apart
-                self.sample.add(field, TOKEN, 1.0, "cr")
-        return True
+            self.read_number(self.fields.child(field, reading.form), reading.digits)
 
     def read_digits(self, field: Field, text: str, number: Any) -> None:
         if self.reads_codes or field.names_id or self.is_time(field, number):
@@ -274,9 +253,9 @@ class AutomaticReader(Reader):
             number = self.rules.number_in(text)
         if number is None:
             raise refusal(field.path, f"expected a number, got {quote(text)}")
-        if type(number) is Ambiguous:
+        if type(number) is AmbiguousNumber:
             raise refusal(field.path, f"{quote(text)} is ambiguous: {number.digits} or {number.digits / 1000.0}")
-        self.read_number(field, number)
+        self.read_number(field, number.number if type(number) is Credit else number)
 
     def add_tokens(self, field: Field, tokens: tuple[str, ...]) -> None:
         for token in tokens:

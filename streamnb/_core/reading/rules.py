@@ -1,7 +1,7 @@
 """Each version of the rules for reading values, as one object. Saved models keep theirs, so none may change."""
 
 import re
-from typing import Any
+from typing import Any, Final
 
 import cython
 
@@ -16,6 +16,10 @@ if not cython.compiled:
 _COMPOUND = re.compile(r"[^\W\d]+(['’-][^\W\d]+)*")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _STEM = re.compile(r"[^\W\d_]{4,}(?=\d{3})")
+PROSE: Final = "prose"
+DATE: Final = "date"
+REMEMBERED_LENGTH: Final = 64
+REMEMBERED_STRINGS: Final = 4096
 LONGEST_DATE = dates.LONGEST
 _NAME_KEYS = ("name", "key", "id")
 
@@ -26,8 +30,30 @@ class ReadingRules:
     def __init__(self) -> None:
         self.keeps_known_lists = True  # it may have learnt the start of a list that is too long for `max_fields`
         self.weighs_codes_and_presence = False  # in `CalibratedNB` and the ensemble
-        # The tokens of some short strings. Categories come over and over.
-        self.categories: dict[str, tuple[str, ...]] = {}
+        # For each kind of key. Categories come over and over, and an event is usually predicted and then learnt.
+        self.remembered: list[dict[str, Any]] = [{}, {}, {}, {}]
+
+    def reading_of(self, given: str, under_date_key: bool, under_id_key: bool) -> Any:
+        """What a string is: a tuple of tokens, `PROSE`, `DATE`, or what `number_in` gives."""
+        if len(given) > REMEMBERED_LENGTH:
+            return self.read(given.strip(), under_date_key, under_id_key)
+        remembered = self.remembered[2 * under_date_key + under_id_key]
+        reading = remembered.get(given)
+        if reading is None:
+            if len(remembered) >= REMEMBERED_STRINGS:
+                remembered.clear()
+            reading = remembered[given] = self.read(given.strip(), under_date_key, under_id_key)
+        return reading
+
+    def read(self, text: str, under_date_key: bool, under_id_key: bool) -> Any:
+        number = self.number_in(text)
+        if number is not None and (type(number) is int or not under_id_key):
+            return number
+        if self.is_date(text, under_date_key, under_id_key):
+            return DATE
+        if self.is_prose(text):
+            return PROSE
+        return self.whole(text) if under_id_key else self.tokens(text)
 
     def hints(self, path: Any) -> keys.KeyHints:
         return keys.by_last_word(keys.words_of(path))
@@ -36,7 +62,7 @@ class ReadingRules:
         return is_iso_moment(text)
 
     def number_in(self, text: str) -> Any:
-        """An int for bare digits, which may be a code; a float or `Ambiguous` for any other number; else None."""
+        """An int for bare digits, which may be a code; else a float, `Credit` or `AmbiguousNumber`, or None."""
         return None
 
     def is_prose(self, text: str) -> bool:
@@ -100,7 +126,7 @@ class Version3(Version2):
         if is_iso_moment(text):
             return True
         may_be_date = 5 <= len(text) <= LONGEST_DATE and has_digit(text) and (under_date_key or not under_id_key)
-        return may_be_date and dates.date_in(text, under_date_key) is not None
+        return may_be_date and dates.is_date(text, under_date_key)
 
     def number_in(self, text: str) -> Any:
         if not may_be_number(text):
@@ -115,12 +141,18 @@ class Version3(Version2):
         if token.isalnum():
             stem = _STEM.match(token) if len(token) >= 7 else None  # as in AMAZON40412
             return (token,) if stem is None else (stem[0], token)
-        if (_COMPOUND.fullmatch(token) and not ("-" in text and text.isupper())) or _UUID.fullmatch(token):
+        is_compound = not has_digit(token) and _COMPOUND.fullmatch(token) and not ("-" in text and text.isupper())
+        if is_compound or (len(token) == 36 and _UUID.fullmatch(token)):
             return (token,)
-        parts = [word for word in words(token) if word[0].isalnum()]
-        if len(parts) < 2 or "".join(parts).isdigit():
-            return (token,)
-        return (*dict.fromkeys([part for part in parts if len(part) > 1]), token)
+        parts: dict[str, None] = {}
+        count, has_letters = 0, False
+        for word in words(token):
+            if word[0].isalnum():
+                count += 1
+                has_letters |= not word.isdigit()
+                if len(word) > 1:
+                    parts[word] = None
+        return (*parts, token) if count > 1 and has_letters else (token,)
 
     def item_tokens(self, text: str) -> tuple[str, ...]:
         if self.is_date(text, False, False):
