@@ -32,6 +32,7 @@ cdef class Change(Case):
 cdef class Answer:
     cdef public tuple guess
     cdef public object acted, memo, extra, last_label
+    cdef public bint had_evidence
 
 @cython.final
 cdef class Lesson:

@@ -66,6 +66,7 @@ class Answer:
         self.guess = guess
         self.acted = acted  # None where no rule decided
         self.memo = memo  # what the model's weights need of this answer, if the label comes later
+        self.had_evidence = True  # known only where a rule decided
         self.extra: dict[str, Any] | None = None  # what decisions add to it
         self.last_label: Any = None  # the latest that was known when it was given
 

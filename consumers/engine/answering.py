@@ -6,7 +6,7 @@ from typing import Any
 
 import cython
 
-from streamnb._hosting import Guess, Model
+from streamnb._hosting import Guess, Model, has_evidence
 
 from ..cases import Answer, Event
 
@@ -27,4 +27,5 @@ def answer_to(event: Event, served: ServedModel, decide: Decide | None, waits: b
     if decide is not None:
         answer.extra = extra = decide(served.model, event.features, guess)
         answer.acted = extra.get("act")
+        answer.had_evidence = answer.acted is not False or has_evidence(served.model, event.features)
     return answer

@@ -235,7 +235,7 @@ class Engine:
         if repeated is not None:
             outcome.repeats.append(repeated == label)
         self.last_label = label
-        if self._decider is not None and answer is not None:
+        if self._decider is not None and answer is not None and answer.had_evidence:
             self._decider.learn(label, answer.guess)
 
 

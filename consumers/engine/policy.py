@@ -184,6 +184,7 @@ class LabelPolicy:
         )
         entry.prediction, entry.probabilities = answer.guess
         entry.acted, entry.memo, entry.last_label = answer.acted, answer.memo, answer.last_label
+        entry.had_evidence = answer.had_evidence
         return entry
 
     def _event_of(self, entry: WaitingEvent) -> Event:
@@ -203,7 +204,7 @@ class LabelPolicy:
         answer = Answer(
             self._labels.renamed_guess((entry.prediction, entry.probabilities)), entry.acted, entry.memo
         )
-        answer.last_label = self._labels.renamed(entry.last_label)
+        answer.last_label, answer.had_evidence = self._labels.renamed(entry.last_label), entry.had_evidence
         return answer
 
     def _held(self, late: LateLabel) -> HeldLabel:

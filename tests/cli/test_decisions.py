@@ -103,6 +103,19 @@ def test_the_report_counts_what_was_acted_on(run, positive):
     assert "acted" not in json.loads(run("learn", "data", *positive, "--json").stdout)
 
 
+@pytest.mark.parametrize("delay", [0, 100])
+def test_a_target_precision_is_not_shown_by_events_that_it_never_acts_on(cli, delay):
+    """Blank events are nearly all right by the prior alone, and the others are a toss-up."""
+    chance = random.Random(0)
+    rows = [
+        {"v": chance.random(), "label": chance.choice("aab")} if i % 10 == 0 else {"label": "a"}
+        for i in range(4000)
+    ]
+    Path("rows").write_text("\n".join(map(json.dumps, rows)))
+    report = json.loads(cli("learn", "rows", "--target-precision", 0.9, "--label-delay", delay, "--json").stdout)
+    assert report["acted"]["share"] < 0.01
+
+
 def test_learn_leads_with_the_rare_class_and_reports_the_rule(run):
     lines = run("learn", "data").stdout.splitlines()
     assert lines[1].startswith("class 1") and "average precision 0." in lines[1]

@@ -40,6 +40,7 @@ class WaitingEvent(Entry, tag=1):
     acted: bool | None = None
     memo: bytes | None = None
     last_label: Any = None
+    had_evidence: bool = True
 
 
 class HeldLabel(Entry, tag=2):

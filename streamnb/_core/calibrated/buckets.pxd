@@ -44,7 +44,6 @@ cdef class Buckets(Moments):
     @cython.locals(mean=double, variance=double)
     cdef inline double variance(self, Py_ssize_t row) noexcept
     cdef inline bint is_one_value(self, Py_ssize_t row) noexcept
-    cdef bint is_stray_value(self, Py_ssize_t row) noexcept
     cdef bint is_sentinel(self, Py_ssize_t row) noexcept
     cdef inline bint varies(self, Py_ssize_t row) noexcept
     cdef inline Py_ssize_t beyond(self, Py_ssize_t row, Py_ssize_t step, Py_ssize_t most) noexcept

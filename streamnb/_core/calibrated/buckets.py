@@ -161,9 +161,6 @@ class Buckets(Moments):
     def is_one_value(self, row: int) -> bool:
         return self.variance(row) <= 1e-24 * self.moments[row, MEAN] * self.moments[row, MEAN]
 
-    def is_stray_value(self, row: int) -> bool:
-        return not self.low <= row <= self.high and self.is_one_value(row)
-
     def is_sentinel(self, row: int) -> bool:
         """For a stray: whether it is one value, or one kind of code, that has come again."""
         return row < self.size and not self.varies(row) and self.moments[row, WEIGHT] > 1.501 * self.clock.unit

@@ -20,6 +20,7 @@ class CalibratedEngine(Engine):
         fields = Fields(settings)
         texts = functools.partial(Texts, counts_presence=fields.rules.weighs_codes_and_presence)
         Engine.__init__(self, settings, ProseReader(fields), texts)
+        self.refuses_word_counts = not fields.rules.weighs_codes_and_presence  # that a word is there is evidence
 
     def new_numbers(self, field: Field, saved: Any) -> Column:
         if not field.kind or (field.kind == KINDS["ignore"] and isinstance(saved, NumbersState)):

@@ -46,15 +46,16 @@ cdef class Numbers(Column):
     @cython.locals(level=Level)
     @cython.final
     cdef inline Level level(self, Py_ssize_t index)
+    @cython.final
     @cython.locals(index=Py_ssize_t)
-    cdef Py_ssize_t level_up_to(self, Py_ssize_t band) except -2
-    @cython.locals(last=Py_ssize_t, common=Py_ssize_t, top=Py_ssize_t, lower=Py_ssize_t, body=Level)
+    cdef inline Py_ssize_t level_up_to(self, Py_ssize_t band) except -2
+    @cython.locals(last=Py_ssize_t, common=Py_ssize_t, top=Py_ssize_t, highest=Py_ssize_t, body=Level)
     cdef Level find_body(self)
     cdef Py_ssize_t without_rare_bands(self, Py_ssize_t top) except -1
     @cython.locals(upper=Gaussian, lower=Gaussian, balance=double, is_usual=bint)
     cdef bint belongs_to_classes(self, Py_ssize_t index) except -1
     @cython.locals(layout=Buckets, body=Level, small=Level, below=Py_ssize_t, row=Py_ssize_t, index=Py_ssize_t,
-                   start=Py_ssize_t, cell=Py_ssize_t, slot=Py_ssize_t, weight=double, value=double)
+                   stray=Py_ssize_t, start=Py_ssize_t, cell=Py_ssize_t, slot=Py_ssize_t, weight=double, value=double)
     cdef Level without_strays(self, Level level)
     cdef Level copy_of(self, Level level)
     cdef int score_gaussian(self, double number) except -1

@@ -139,12 +139,15 @@ class Numbers(Column):
         common = 0  # the lowest level that is not rare
         while common < last and self.level(common).weight() <= STRAY_SHARE * total:
             common += 1
-        least = self.level(common).band
-        if not self.layout.find_body(least, self.level(last).band):
-            return None
-        top = max(self.level_up_to(self.layout.top_band), 0)
-        if (lower := self.without_rare_bands(top)) < top and self.layout.find_body(least, self.level(lower).band):
-            top = max(self.level_up_to(self.layout.top_band), 0)
+        least, top = self.level(common).band, self.without_rare_bands(last)
+        while True:
+            if not self.layout.find_body(least, self.level(top).band):
+                return None
+            # Frequent sentinels above the body may have hidden that its own highest band is rare.
+            highest = max(self.level_up_to(self.layout.top_band), 0)
+            top = top if highest == top else self.without_rare_bands(highest)
+            if top >= highest:
+                break
         body = self.without_strays(self.level(top))
         self.body_share = body.weight() / total
         return body
@@ -174,8 +177,9 @@ class Numbers(Column):
                 weight = small.plain.moments[c, WEIGHT]
                 take_out(body.plain, c, weight, small.plain.moments[c, MEAN], small.plain.moments[c, VARIANCE])
                 take_out(body.logs, c, weight, small.logs.moments[c, MEAN], small.logs.moments[c, VARIANCE])
-        for row in range(layout.size if layout.high - layout.low + 1 < layout.size else 0):
-            if layout.is_stray_value(row) and layout.bottom_band <= layout.band(row) <= level.band:
+        for stray in range(layout.size - (layout.high + 1 - layout.low)):
+            row = stray if stray < layout.low else stray + layout.high + 1 - layout.low
+            if layout.bottom_band <= layout.band(row) <= level.band and layout.is_one_value(row):
                 body = self.copy_of(level) if body is level else body
                 value, index = layout.moments[row, MEAN], self.buckets.find(bucket_at(layout.ranks[row]))
                 start = self.buckets.starts[index] if index >= 0 else 0

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from river import feature_extraction
 
-from streamnb import TAN, GaussianNB, InvalidSample, MultinomialNB, NaiveBayes
+from streamnb import TAN, BayesEnsemble, CalibratedNB, GaussianNB, InvalidSample, MultinomialNB, NaiveBayes
 from tests.streams import KINDS, stream, taught
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -55,6 +55,14 @@ def test_word_counts_given_as_fields_name_the_model_for_them(vectoriser, kind):
     with pytest.raises(InvalidSample, match="MultinomialNB"):
         taught(vectoriser() | kind(), texts(100))
     assert taught(vectoriser() | MultinomialNB(), texts(100)).predict_one("ab ad af") == 1
+
+
+@pytest.mark.parametrize("vectoriser", [feature_extraction.BagOfWords, feature_extraction.TFIDF])
+@pytest.mark.parametrize("kind", [CalibratedNB, BayesEnsemble])
+def test_a_model_that_weighs_presence_learns_word_counts(vectoriser, kind):
+    samples = texts(250)
+    model = taught(vectoriser() | kind(), samples[:200])
+    assert np.mean([model.predict_one(text) == y for text, y in samples[200:]]) > 0.95
 
 
 def test_many_fields_of_other_numbers_are_learnt():
