@@ -1,10 +1,12 @@
 """The options that reach a cluster."""
 
+import contextlib
 import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
 from ..options import KAFKA, REQUIRED, OptionGroup, assignments, check_topic_name, option
+from . import ports
 
 _SERVERS = "The Kafka brokers.", "HOST:PORT", KAFKA
 
@@ -23,6 +25,11 @@ class ClientOptions(OptionGroup):
         spellings=("--client-setting", "-X"),
         secret=True,
     )
+
+    def connected(self) -> contextlib.closing[ports.Client]:
+        return contextlib.closing(
+            ports.connect(self.client, str(self.bootstrap_servers), self.client_settings or {})
+        )
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -1,9 +1,10 @@
 """What the consumer needs of a Kafka client. Methods raise `ConsumerError`, or `Interruption` if it may pass."""
 
+import contextlib
 import importlib
 import re
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from streamnb._hosting import quote
@@ -27,6 +28,7 @@ _PAUSES_BETWEEN_LOOKS = (0.05, 0.1, 0.2, 0.4, 0.75, 0.75, 0.75)
 _ADAPTERS = {"kafka-python": "kafka_python", "confluent": "confluent"}
 
 UNKNOWN_ID = "0" * 32  # from a broker that has no topic ids
+EARLIEST, LATEST = -2, -1  # in the place of a timestamp, as in Kafka's protocol
 
 Headers = list[tuple[str, bytes]]
 
@@ -119,10 +121,17 @@ class Client(Protocol):
     def create_topic(self, name: str, settings: Mapping[str, str], replicas: int = -1) -> None:
         """With one partition, and by default the broker's number of replicas. It is no error if it exists."""
 
-    def offsets(self, partitions: Iterable[Partition], *, earliest: bool) -> Offsets: ...
+    def list_offsets(self, partitions: Iterable[Partition], timestamp_ms: int) -> Offsets:
+        """Negative for a partition that has no record from that time on."""
+
+    def offsets(self, partitions: Iterable[Partition], *, earliest: bool) -> Offsets:
+        return self.list_offsets(partitions, EARLIEST if earliest else LATEST)
 
     def offsets_at(self, partitions: Iterable[Partition], timestamp_ms: int) -> Offsets:
         """Each partition's first record from that time on, or its end."""
+        ends = self.offsets(partitions, earliest=False)  # first, or a record that came in between would be passed
+        found = self.list_offsets(ends, max(timestamp_ms, 0))
+        return ends | {partition: offset for partition, offset in found.items() if offset >= 0}
 
     def committed(self, group: str, partitions: Iterable[Partition]) -> dict[Partition, Committed]:
         """For those partitions that have a committed offset."""
@@ -141,7 +150,7 @@ def connect(client: str, servers: str, settings: Mapping[str, Any]) -> Client:
     if client not in _ADAPTERS:
         raise UsageError(f"--client must be {' or '.join(_ADAPTERS)}, not {quote(client)}")
     try:
-        adapter = importlib.import_module(f".{_ADAPTERS[client]}", __package__)
+        adapter = importlib.import_module(f".{_ADAPTERS[client]}.client", __package__)
     except ModuleNotFoundError as error:
         if error.name != "confluent_kafka":
             raise
@@ -198,11 +207,15 @@ def committing(group: str, offsets: Offsets) -> str:
     return f"cannot commit offsets of {' and '.join(sorted({p.topic for p in offsets}))} to the group {group}"
 
 
-def no_coordinator(group: str) -> Interruption:
-    return Interruption(
-        f"the coordinator of the group {group} does not answer (on a new cluster, check that the broker's "
-        "offsets.topic.replication.factor is not above the number of brokers)"
-    )
+@contextlib.contextmanager
+def asking_group(group: str) -> Iterator[None]:
+    try:
+        yield
+    except Interruption:
+        raise Interruption(
+            f"the coordinator of the group {group} does not answer (on a new cluster, check that the broker's "
+            "offsets.topic.replication.factor is not above the number of brokers)"
+        ) from None
 
 
 def connection_failure(servers: str, clues: str) -> ConsumerError:

@@ -18,12 +18,12 @@ from .consumer import Consumer
 from .group_offsets import GroupOffsets
 from .sink import Sink
 from .source import Source
-from .translation import asking_group, translated
+from .translation import translated
 
 _LONGEST_WAIT = 4 * ports.REQUEST_SECONDS  # in case the client lets its own timeout pass
 
 
-class Client:
+class Client(ports.Client):
     def __init__(self, servers: str, settings: Mapping[str, Any]) -> None:
         self._settings = checked(settings, "oauth_cb") | {"bootstrap.servers": servers}
         self._closers = contextlib.ExitStack()
@@ -100,17 +100,9 @@ class Client:
         while self.topic(name) is None and time.monotonic() < deadline:
             time.sleep(0.05)
 
-    def offsets(self, partitions: Iterable[Partition], *, earliest: bool) -> Offsets:
-        return self._list_offsets(
-            partitions, admin.OffsetSpec.earliest() if earliest else admin.OffsetSpec.latest()
-        )
-
-    def offsets_at(self, partitions: Iterable[Partition], timestamp_ms: int) -> Offsets:
-        ends = self.offsets(partitions, earliest=False)  # first, or a record that came in between would be passed
-        found = self._list_offsets(ends, admin.OffsetSpec.for_timestamp(max(timestamp_ms, 0)))
-        return ends | {partition: offset for partition, offset in found.items() if offset >= 0}
-
-    def _list_offsets(self, partitions: Iterable[Partition], spec: Any) -> Offsets:
+    def list_offsets(self, partitions: Iterable[Partition], timestamp_ms: int) -> Offsets:
+        named = {ports.EARLIEST: admin.OffsetSpec.earliest(), ports.LATEST: admin.OffsetSpec.latest()}
+        spec = named[timestamp_ms] if timestamp_ms < 0 else admin.OffsetSpec.for_timestamp(timestamp_ms)
         wanted = {confluent.TopicPartition(*p): spec for p in partitions}
         if not wanted:
             return {}
@@ -124,7 +116,7 @@ class Client:
             }
 
     def committed(self, group: str, partitions: Iterable[Partition]) -> dict[Partition, ports.Committed]:
-        with asking_group(group, f"cannot read the offsets of the group {group}"):
+        with ports.asking_group(group), translated(f"cannot read the offsets of the group {group}"):
             return self._offsets_of(group).committed(list(partitions))
 
     def _offsets_of(self, group: str) -> GroupOffsets:

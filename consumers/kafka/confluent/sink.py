@@ -29,11 +29,7 @@ class Sink:
         return 0
 
     def send(
-        self,
-        topic: str,
-        partition: int | None,
-        messages: Sequence[Message],
-        headers: ports.Headers | None = None,
+        self, topic: str, partition: int | None, messages: Sequence[Message], headers: ports.Headers | None = None
     ) -> None:
         produce = functools.partial(self._producer.produce, headers=headers) if headers else self._producer.produce
         with translated(f"cannot send to {topic}"):

@@ -9,7 +9,7 @@ from ...records import Batch, Offsets, Partition
 from .. import ports
 from .group_offsets import GroupOffsets
 from .messages import sort_out
-from .translation import asking_group, failure, native, raise_errors, translated
+from .translation import failure, native, raise_errors, translated
 
 _GROUP_MOVED_ON = {
     KafkaError.REBALANCE_IN_PROGRESS,
@@ -89,7 +89,7 @@ class Source:
         return ends
 
     def commit(self, offsets: Offsets, note: str = "") -> bool:
-        with asking_group(self._group, ports.committing(self._group, offsets)):
+        with ports.asking_group(self._group), translated(ports.committing(self._group, offsets)):
             try:
                 if self._subscribed:
                     raise_errors(self._consumer.commit(offsets=native(offsets, note), asynchronous=False))

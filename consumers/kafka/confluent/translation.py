@@ -26,15 +26,6 @@ def translated(doing: str) -> Iterator[None]:
         raise Interruption(f"{doing}: timed out") from None
 
 
-@contextlib.contextmanager
-def asking_group(group: str, doing: str) -> Iterator[None]:
-    try:
-        with translated(doing):
-            yield
-    except Interruption:
-        raise ports.no_coordinator(group) from None
-
-
 def raise_errors(partitions: list[Any]) -> list[Any]:
     for partition in partitions:
         if partition.error:

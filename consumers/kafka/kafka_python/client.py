@@ -18,7 +18,7 @@ from .. import ports
 from .settings import producer_timeouts, typed
 from .sink import Sink, close_producer
 from .source import Source
-from .translation import TIMEOUT_MS, asking_group, translated
+from .translation import TIMEOUT_MS, translated
 
 _COMMON = {
     "client_id": "streamnb",
@@ -37,7 +37,7 @@ class _Clues(logging.Handler):
         self.lines.append(record.getMessage())
 
 
-class Client:
+class Client(ports.Client):
     def __init__(self, servers: str, settings: Mapping[str, Any]) -> None:
         self._servers = servers
         self._settings = typed(settings)
@@ -94,15 +94,8 @@ class Client:
                 raise failure(answer.get("error_message"))
             self._admin.wait_for_topics([name])
 
-    def offsets(self, partitions: Iterable[Partition], *, earliest: bool) -> Offsets:
-        return self._list_offsets(partitions, kafka.OffsetSpec.EARLIEST if earliest else kafka.OffsetSpec.LATEST)
-
-    def offsets_at(self, partitions: Iterable[Partition], timestamp_ms: int) -> Offsets:
-        ends = self.offsets(partitions, earliest=False)  # first, or a record that came in between would be passed
-        found = self._list_offsets(ends, max(timestamp_ms, 0))
-        return ends | {partition: offset for partition, offset in found.items() if offset >= 0}
-
-    def _list_offsets(self, partitions: Iterable[Partition], spec: Any) -> Offsets:
+    def list_offsets(self, partitions: Iterable[Partition], timestamp_ms: int) -> Offsets:
+        spec = kafka.OffsetSpec(timestamp_ms) if timestamp_ms < 0 else timestamp_ms
         wanted = {kafka.TopicPartition(*p): spec for p in partitions}
         isolation = self._settings.get("isolation_level", "read_committed")
         with translated("cannot fetch offsets"):
@@ -114,7 +107,7 @@ class Client:
         if group not in self._groups:
             self._groups[group] = self._consumer(group)
         ask = self._groups[group].committed
-        with asking_group(group, f"cannot read the offsets of the group {group}"):
+        with ports.asking_group(group), translated(f"cannot read the offsets of the group {group}"):
             found = {p: ask(kafka.TopicPartition(*p), metadata=True, timeout_ms=TIMEOUT_MS) for p in partitions}
         return {
             p: ports.Committed(mark.offset, mark.metadata or "") for p, mark in found.items() if mark is not None

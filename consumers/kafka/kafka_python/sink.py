@@ -53,11 +53,7 @@ class Sink:
                 return 0
 
     def send(
-        self,
-        topic: str,
-        partition: int | None,
-        messages: Sequence[Message],
-        headers: ports.Headers | None = None,
+        self, topic: str, partition: int | None, messages: Sequence[Message], headers: ports.Headers | None = None
     ) -> None:
         send = self._producer.send
         with _sending_to(topic):

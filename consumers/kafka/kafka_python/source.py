@@ -13,7 +13,7 @@ from kafka import errors
 from ...errors import ConsumerError
 from ...records import Batch, Offsets, Partition, Record
 from .. import ports
-from .translation import TIMEOUT_MS, asking_group, translated
+from .translation import TIMEOUT_MS, translated
 
 
 class Source(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
@@ -135,7 +135,7 @@ class Source(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
     def commit(self, offsets: Offsets, note: str = "") -> bool:
         marks = {kafka.TopicPartition(*p): kafka.OffsetAndMetadata(offset, note) for p, offset in offsets.items()}
         assert self._group is not None
-        with asking_group(self._group, ports.committing(self._group, offsets)):
+        with ports.asking_group(self._group), translated(ports.committing(self._group, offsets)):
             try:
                 self._in_group.commit(marks, timeout_ms=TIMEOUT_MS)
             except (errors.CommitFailedError, errors.RebalanceInProgressError):

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from kafka import errors
 
-from ...errors import Interruption
 from .. import ports
 
 TIMEOUT_MS = ports.REQUEST_SECONDS * 1000
@@ -17,12 +16,3 @@ def translated(doing: str) -> Iterator[None]:
         yield
     except errors.KafkaError as error:
         raise ports.failure(doing, type(error).__name__, str(error)[:300]) from None
-
-
-@contextlib.contextmanager
-def asking_group(group: str, doing: str) -> Iterator[None]:
-    try:
-        with translated(doing):
-            yield
-    except Interruption:
-        raise ports.no_coordinator(group) from None
