@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 import json
 import shlex
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -77,10 +77,8 @@ def _model_of(text: str, shared: ModelOptions) -> tuple[ModelOptions, Model]:
     parser = _Parser(add_help=False, allow_abbrev=False)
     for field in dataclasses.fields(shared):
         kind, flag = field.metadata["flag"].kind, "--" + field.name.replace("_", "-")
-        if kind == list[str]:
-            parser.add_argument(flag, action="append", default=getattr(shared, field.name))
-        else:
-            parser.add_argument(flag, type=kind, default=getattr(shared, field.name))
+        reading: dict[str, Any] = {"action": "append"} if kind == list[str] else {"type": kind}
+        parser.add_argument(flag, default=getattr(shared, field.name), **reading)
     try:
         options = ModelOptions(**vars(parser.parse_args(shlex.split(text))))
         return options, build_model(options)

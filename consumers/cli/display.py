@@ -114,13 +114,8 @@ def finish(report: dict[str, Any], as_json: bool) -> None:
         for name, scores in report["classes"].items()
     ]
     if rows:
-        console.print(
-            _table(
-                ["likeliest class" if "acted" in report else "class", "precision", "recall", "events"],
-                rows,
-                numeric=True,
-            )
-        )
+        first = "likeliest class" if "acted" in report else "class"
+        console.print(_table([first, "precision", "recall", "events"], rows, numeric=True))
 
 
 def _verdict(report: dict[str, Any]) -> Iterator[str]:

@@ -15,7 +15,6 @@ from streamnb import SnapshotError
 from streamnb._hosting import label_text, write_atomically
 
 from ..errors import UsageError
-from ..kafka import ports
 from ..kafka.options import ClientOptions
 from ..options import KAFKA, REQUIRED, OptionGroup, check_topic_name, instant, iso_time, option, refuse
 from ..state import backup
@@ -95,8 +94,7 @@ def _waiting_in(store: StateDir | None, shard: Shard) -> Iterator[Any] | None:
 
 def _from_topic(name: str, kafka: ClientOptions) -> dict[int, Shard]:
     check_topic_name(name)
-    client = ports.connect(kafka.client, str(kafka.bootstrap_servers), kafka.client_settings or {})
-    with contextlib.closing(client):
+    with kafka.connected() as client:
         shards = read_shards(client, name)
     refuse((not shards, f"there is no checkpoint in {name}"))
     return shards

@@ -17,13 +17,13 @@ from ..events.answers import encode, no_answer
 from ..events.debezium import RowChange
 from ..events.decoding import as_event
 from ..events.reserved_fields import ReservedFields
+from ..events.table import Table
 from ..files.fit import require_same_types
 from ..files.options import FileOptions
 from ..files.rows import read_batches
 from ..records import Batch, Record, Reject, Skip
 from . import display
 from . import parameters as p
-from .display import log_rejects
 from .logs import log
 from .models import load_model
 from .outputs import check_outputs
@@ -43,9 +43,14 @@ def predict(
     model = load_model(model_file)
     fields = fields.defaulting_to(model)
     decisions.require_positive_in(model)
-    decider, form = (
-        Decider(decisions),
-        reading.format(fields.paths, met_paths(model), {}, predictor=model, has_amounts=reads_amounts(model)),
+    decider = Decider(decisions)
+    form = reading.format(
+        special=fields.paths,
+        known=met_paths(model),
+        predictor=model,
+        has_amounts=reads_amounts(model),
+        envelope=reading.envelope,
+        table=Table([model]),
     )
     gc.freeze()  # all so far lives to the end, and would only slow each collection
     rows = rejected = 0
@@ -59,7 +64,7 @@ def predict(
                 answer["unknown_fields"] = unknown
             return encode(answer) + b"\n"
         except (Rejected, InvalidSample) as error:
-            log_rejects([Reject(batch.partition, record, "", str(error))])
+            display.log_rejects([Reject(batch.partition, record, "", str(error))])
             rejected += 1
             return encode(no_answer(str(error), decider.rule is not None)) + b"\n"
 

@@ -23,7 +23,6 @@ from ..options import KAFKA, iso_time, option, refuse
 from ..records import Batch, Message, Reject
 from . import display
 from . import parameters as p
-from .display import log_rejects
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -85,7 +84,7 @@ def _send(batch: Batch, sink: ports.Sink, target: Target, key_field: str | None,
             messages.append((key, value))
         except Rejected as error:
             rejects.append(Reject(batch.partition, record, error.cause, error.detail))
-    log_rejects(rejects)
+    display.log_rejects(rejects)
     if times:
         sink.send_dated(target.name, messages, timestamps)
     else:
@@ -96,7 +95,7 @@ def _send(batch: Batch, sink: ports.Sink, target: Target, key_field: str | None,
 def produce(file: p.File, options: ProduceOptions, reading: LayoutOptions, config: p.Config = None) -> None:
     topic, key_field, time_field = options.topic, options.key_field, options.time_field
     required = {path: flag for path, flag in [(key_field, "--key-field"), (time_field, "--time-field")] if path}
-    form = reading.format([options.label, *required], [], required)
+    form = reading.format(special=[options.label, *required], required=required, label=options.label)
 
     def read() -> Iterator[Batch]:
         return with_plain_dates(read_batches(file, form), time_field) if time_field else read_batches(file, form)
@@ -104,12 +103,7 @@ def produce(file: p.File, options: ProduceOptions, reading: LayoutOptions, confi
     batches = read()
     batch = next(batches, None)  # an unreadable file is reported before the broker is called
     rows = sent = 0
-    with (
-        contextlib.closing(
-            ports.connect(options.client, options.bootstrap_servers, options.client_settings or {})
-        ) as connection,
-        display.progress(lambda: f"{sent:,} sent"),
-    ):
+    with options.connected() as connection, display.progress(lambda: f"{sent:,} sent"):
         sink, targets = open_sink(connection, [topic])
         times = _Timestamps(time_field, topic, connection.topic_settings(topic)) if time_field else None
         if times and file != "-" and not is_pipe(file):  # so that a refusal comes before anything is sent

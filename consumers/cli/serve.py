@@ -1,7 +1,6 @@
 """The command that answers over HTTP from a model that it only reads."""
 
 import contextlib
-import functools
 import threading
 import time
 from pathlib import Path
@@ -17,7 +16,6 @@ from ..decisions.decider import Decider
 from ..decisions.options import DecisionOptions
 from ..errors import UsageError
 from ..events.reserved_fields import ReservedFields
-from ..kafka import ports
 from ..kafka.options import ClientOptions
 from ..monitoring.monitor import Monitor
 from ..options import check_topic_name, refuse
@@ -71,15 +69,13 @@ def serve(
 
 
 def _source(model_file: Path | None, store: StoreOptions, kafka: ClientOptions) -> Source:
-    servers, topic = kafka.bootstrap_servers, store.state_topic
+    topic = store.state_topic
     if sum(map(bool, (model_file, store.state_dir, topic))) == 1:
         if model_file:
             return FileSource(model_file)
         if store.state_dir:
             return DirectorySource(Path(store.state_dir))
-        if topic and servers:
+        if topic and kafka.bootstrap_servers:
             check_topic_name(topic)
-            return TopicSource(
-                functools.partial(ports.connect, kafka.client, servers, kafka.client_settings or {}), topic
-            )
+            return TopicSource(kafka, topic)
     raise UsageError("give one of a model file, --state-dir, or --bootstrap-servers and --state-topic")

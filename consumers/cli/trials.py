@@ -1,5 +1,6 @@
 """Models that predict, and then learn, the rows of files."""
 
+import dataclasses
 import gc
 import threading
 import time
@@ -131,12 +132,18 @@ def run_trials(
     def batches() -> Iterator[list[Record]]:
         # A later file may spell a column in another case, and be read before the earlier ones are learnt.
         known = {name: None for model in models for name in met_paths(model)}
-        told: dict[str, Any] = {"table": Table(models, fields.id_field), "declared": declared, "classes": classes}
+        form = reading.format(
+            special=fields.paths,
+            required=required,
+            label=fields.label,
+            declared=declared,
+            classes=classes,
+            has_amounts=all(map(reads_amounts, models)),
+            envelope=reading.envelope,
+            table=Table(models, fields.id_field),
+        )
         for path in files:
-            form = reading.format(
-                fields.paths, list(known), required, has_amounts=all(map(reads_amounts, models)), **told
-            )
-            read = read_batches(path, form, stopping or threading.Event())
+            read = read_batches(path, dataclasses.replace(form, known=list(known)), stopping or threading.Event())
             if fields.time_field and any(trial.reads_times for trial in trials):
                 read = with_plain_dates(read, fields.time_field)
             for number, batch in enumerate(read):

@@ -121,7 +121,7 @@ class Daemon:
             self._waiting = runtime.waiting(options)
 
         def own(source: ports.Source) -> Ownership:
-            surroundings = client, source, self._start, options, runtime.clock, monitor
+            surroundings = client, source, self._start, context
             return SoleOwner(self._state_dir, *surroundings) if self._state_dir else GroupMember(*surroundings)
 
         context = Context(

@@ -4,18 +4,16 @@ import collections
 
 from streamnb._hosting import Model, merged
 
-from ..clock import Clock
 from ..errors import ConsumerError, Interruption, UsageError
 from ..kafka import ports
 from ..kafka.ports import Topics
-from ..monitoring.monitor import Monitor
 from ..records import Offsets, Partition
 from ..spellings import shared_spellings
 from ..state import state_topic
 from ..state.shard import Shard
 from ..state.start import Start
+from .held_shards import Context
 from .lag_marks import LagMarks
-from .options import Options
 from .ownership import Assignment
 from .probe import PROBE_SECONDS
 from .topic_setup import EqualSizes, check_inputs, prepare_state_topic
@@ -26,15 +24,8 @@ _GROUP_CHECK_SECONDS = 10.0
 class GroupMember:
     """Shard P learns from partition P of each input. Shard 0 starts from the seed, so that it counts once."""
 
-    def __init__(
-        self,
-        client: ports.Client,
-        source: ports.Source,
-        start: Start,
-        options: Options,
-        clock: Clock,
-        monitor: Monitor,
-    ) -> None:
+    def __init__(self, client: ports.Client, source: ports.Source, start: Start, context: Context) -> None:
+        options, clock, monitor = context.options, context.clock, context.monitor
         assert options.state_topic is not None
         self._client = client
         self._source = source
@@ -149,7 +140,7 @@ class GroupMember:
         self._check_surroundings(bool(own) or force)
         while self._reader.poll():
             pass
-        latest = {n: version for n, (version, _) in self._reader.log.latest.items() if n not in own}
+        latest = {n: version for n, version in self._reader.log.versions().items() if n not in own}
         unchanged = latest == {number: version for number, (version, _) in self._foreign.items()}
         if not force and (unchanged or self._clock.monotonic() < self._next_view):
             return None

@@ -15,9 +15,8 @@ class Probe:
         self._names = names
         self._clock = clock
         self._next = 0.0
-        self.topics = self._look_up()
-        self.ends = self._ends_of(self.topics)
         self.outage: Interruption | None = None
+        self.start_over()
 
     def is_due(self) -> bool:
         return self._clock.monotonic() >= self._next

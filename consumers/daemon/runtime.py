@@ -1,31 +1,17 @@
 """All that the daemon takes from the world, so that a simulation can stand in for it."""
 
 import dataclasses
-import threading
+import functools
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
+from ..background import in_thread
 from ..clock import Clock
 from ..kafka import ports
 from ..state.waiting import WaitingFolder
 from .options import Options
-
-
-def _in_thread(work: Callable[[], None]) -> Future[None]:
-    done: Future[None] = Future()
-
-    def run() -> None:
-        try:
-            work()
-        except BaseException as error:
-            done.set_exception(error)
-        else:
-            done.set_result(None)
-
-    threading.Thread(target=run, name="streamnb-checkpoint", daemon=True).start()
-    return done
 
 
 def _waiting_folder(options: Options) -> WaitingFolder:
@@ -38,5 +24,7 @@ def _waiting_folder(options: Options) -> WaitingFolder:
 class Runtime:
     clock: Clock = Clock()
     connect: Callable[[str, str, Mapping[str, Any]], ports.Client] = ports.connect
-    in_background: Callable[[Callable[[], None]], Future[None]] = _in_thread
+    in_background: Callable[[Callable[[], None]], Future[None]] = functools.partial(
+        in_thread, "streamnb-checkpoint"
+    )
     waiting: Callable[[Options], WaitingFolder] = _waiting_folder

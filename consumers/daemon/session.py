@@ -184,11 +184,11 @@ class Session:
             self._respell(self._spellings.follow)
 
     def _respell(self, step: Callable[[list[Model]], dict[str, str]]) -> None:
-        shards = [live.shard for live in self._held.shards.values()]
-        if names := step([shard.model for shard in shards]):
+        shards = self._held.shards.values()
+        if names := step([live.shard.model for live in shards]):
             self._monitor.rename(names)
-            for shard in shards:
-                shard.changed = True
+            for live in shards:
+                live.dirty = True
 
     def _tend_checkpoint(self) -> None:
         self._note_saved(self._checkpointer.finish(wait=False), publish=True)

@@ -2,16 +2,14 @@
 
 from streamnb._hosting import Model
 
-from ..clock import Clock
 from ..errors import ConsumerError
 from ..kafka import ports
 from ..kafka.ports import Topics
-from ..monitoring.monitor import Monitor
 from ..records import Offsets, Partition
 from ..state.start import Start
 from ..state.state_dir import StateDir
+from .held_shards import Context
 from .lag_marks import LagMarks
-from .options import Options
 from .ownership import Assignment
 from .topic_setup import check_inputs
 
@@ -20,22 +18,15 @@ _NOTE = "streamnb --state-dir "
 
 class SoleOwner:
     def __init__(
-        self,
-        store: StateDir,
-        client: ports.Client,
-        source: ports.Source,
-        start: Start,
-        options: Options,
-        clock: Clock,
-        monitor: Monitor,
+        self, store: StateDir, client: ports.Client, source: ports.Source, start: Start, context: Context
     ) -> None:
-        check_inputs(client, options, monitor.warnings)
+        check_inputs(client, context.options, context.monitor.warnings)
         self._client = client
         self._note = _NOTE + str(store.path)
-        self._lag_marks = LagMarks(source, clock, monitor.warnings, self._note)
+        self._lag_marks = LagMarks(source, context.clock, context.monitor.warnings, self._note)
         self._store = store
         self._start = start
-        self._options = options
+        self._options = context.options
         self._topics: Topics = {}
 
     def changed(self, topics: Topics) -> bool:

@@ -53,14 +53,10 @@ def guarded(decoder: Decoder) -> Callable[[bytes, Partition, Record], Any]:
 
     def decode(value: bytes, partition: Partition, record: Record) -> Any:
         try:
-            if takes_context:
-                return _own(
-                    decoder(
-                        value,
-                        Context(*partition, record.offset, record.key, record.headers or [], record.timestamp),
-                    )
-                )
-            return _own(decoder(value))
+            if not takes_context:
+                return _own(decoder(value))
+            context = Context(*partition, record.offset, record.key, record.headers or [], record.timestamp)
+            return _own(decoder(value, context))
         except Exception as error:
             # A registry that is down says nothing about the record, so it must not be rejected.
             for kind in (DecoderUnavailable, OSError):

@@ -39,16 +39,8 @@ def moment(microseconds: int) -> datetime.datetime:
         return (datetime.datetime.max if microseconds > 0 else datetime.datetime.min).replace(tzinfo=datetime.UTC)
 
 
-def _from_days(days: int) -> datetime.datetime:
-    return moment(days * 86_400_000_000)
-
-
-def _from_milliseconds(milliseconds: int) -> datetime.datetime:
-    return moment(milliseconds * 1000)
-
-
-def _from_nanoseconds(nanoseconds: int) -> datetime.datetime:
-    return moment(nanoseconds // 1000)
+def _since_epoch(nanoseconds_each: int) -> Callable[[int], datetime.datetime]:
+    return lambda count: moment(count * nanoseconds_each // 1000)
 
 
 def _in_seconds(per_second: int) -> Callable[[int], float]:
@@ -57,22 +49,22 @@ def _in_seconds(per_second: int) -> Callable[[int], float]:
 
 # By the names of Avro, Kafka Connect and Debezium. A time of day becomes seconds since midnight.
 _CONVERTERS: dict[str, Callable[[Any], Any]] = {
-    "date": _from_days,
-    "timestamp-millis": _from_milliseconds,
+    "date": _since_epoch(86_400 * 10**9),
+    "timestamp-millis": _since_epoch(10**6),
     "timestamp-micros": moment,
-    "timestamp-nanos": _from_nanoseconds,
-    "local-timestamp-millis": _from_milliseconds,
+    "timestamp-nanos": _since_epoch(1),
+    "local-timestamp-millis": _since_epoch(10**6),
     "local-timestamp-micros": moment,
-    "local-timestamp-nanos": _from_nanoseconds,
+    "local-timestamp-nanos": _since_epoch(1),
     "time-millis": _in_seconds(10**3),
     "time-micros": _in_seconds(10**6),
-    "org.apache.kafka.connect.data.Date": _from_days,
-    "org.apache.kafka.connect.data.Timestamp": _from_milliseconds,
+    "org.apache.kafka.connect.data.Date": _since_epoch(86_400 * 10**9),
+    "org.apache.kafka.connect.data.Timestamp": _since_epoch(10**6),
     "org.apache.kafka.connect.data.Time": _in_seconds(10**3),
-    "io.debezium.time.Date": _from_days,
-    "io.debezium.time.Timestamp": _from_milliseconds,
+    "io.debezium.time.Date": _since_epoch(86_400 * 10**9),
+    "io.debezium.time.Timestamp": _since_epoch(10**6),
     "io.debezium.time.MicroTimestamp": moment,
-    "io.debezium.time.NanoTimestamp": _from_nanoseconds,
+    "io.debezium.time.NanoTimestamp": _since_epoch(1),
     "io.debezium.time.Time": _in_seconds(10**3),
     "io.debezium.time.MicroTime": _in_seconds(10**6),
     "io.debezium.time.NanoTime": _in_seconds(10**9),

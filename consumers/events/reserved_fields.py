@@ -15,8 +15,6 @@ from ..options import MODEL, OptionGroup, option
 from .decoding import Event
 
 MAX_ID_LENGTH = 1024
-# One timestamp from next year would fade all that a forgetting model knows.
-CLOCK_SKEW_SECONDS = 300
 _SAVED_TYPES = {bool, int, float, bytes, frozenset, decimal.Decimal, uuid.UUID}
 _SAVED_TYPES |= {datetime.date, datetime.datetime, datetime.timedelta}
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -130,7 +128,3 @@ def _plain_label(label: Any) -> Any:
     if isinstance(label, int | float):
         return int(label) if isinstance(label, int) else float(label)
     raise Rejected("bad_label", f"the label must be a string, number or bool, not {quote(label)}")
-
-
-def not_in_future(seconds: float, now: float) -> float:
-    return seconds if seconds <= now + CLOCK_SKEW_SECONDS else now

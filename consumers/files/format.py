@@ -25,7 +25,7 @@ class FileFormat:
     decimal: str | None = None
     encoding: str | None = None
     missing: list[str] | None = None
-    special: list[str] = dataclasses.field(default_factory=list)
+    special: list[str] = dataclasses.field(default_factory=list)  # the reserved fields, the label first
     known: list[str] = dataclasses.field(default_factory=list)
     required: dict[str, str] = dataclasses.field(default_factory=dict)  # path → the option that names it
     columns: list[str] | None = None

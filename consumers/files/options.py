@@ -4,7 +4,6 @@ import dataclasses
 from typing import Any
 
 from ..events.options import EnvelopeOption
-from ..events.table import Table
 from ..options import FILE, OptionGroup, option, refuse
 from .format import FileFormat
 
@@ -25,19 +24,12 @@ class LayoutOptions(OptionGroup):
             (self.columns is not None and not self.columns.strip(", "), "--columns must name at least one column")
         )
 
-    def format(self, special: list[str], known: list[str], required: dict[str, str], **more: Any) -> FileFormat:
-        """`special` begins with the label, which a `predictor` has no use for."""
+    def format(self, **purpose: Any) -> FileFormat:
+        """`purpose` has the fields of `FileFormat` that the command decides."""
         columns = None if self.columns is None else [name.strip() for name in self.columns.split(",")]
-        label = special[0] if "predictor" not in more else None
-        given = self.delimiter, self.decimal, self.encoding, self.missing
-        return FileFormat(*given, special, known, required, columns, label, **more)
+        return FileFormat(self.delimiter, self.decimal, self.encoding, self.missing, columns=columns, **purpose)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class FileOptions(EnvelopeOption, LayoutOptions):
     """For the commands that give rows to a model. `produce` sends them on as they are."""
-
-    def format(self, *arguments: Any, table: Table | None = None, **keywords: Any) -> FileFormat:
-        form = super().format(*arguments, **keywords)
-        table = table or Table([form.predictor] if form.predictor else [])
-        return dataclasses.replace(form, envelope=self.envelope, table=table)

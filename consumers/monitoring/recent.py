@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from streamnb._hosting import quote
 
@@ -19,13 +21,13 @@ _USUAL_WINDOWS = 20
 _STANDARD_ERRORS = 5
 
 
-class Trail:
+class Trail(Struct):
     """The last so many answers to a yes-or-no question, and the usual share of yes before them."""
 
-    def __init__(self, length: int) -> None:
-        self.length = length
-        self.latest = b""
-        self.earlier = self.earlier_yes = 0.0
+    length: int
+    latest: bytes = b""
+    earlier: float = 0.0
+    earlier_yes: float = 0.0
 
     def extend(self, answers: bytes) -> None:
         both = self.latest + answers
@@ -51,15 +53,6 @@ class Trail:
         pooled = (self.earlier_yes + yes) / (self.earlier + self.length)
         error = math.sqrt(max(pooled * (1 - pooled), 0) * (1 / self.earlier + 1 / self.length))
         return yes / self.length < min(usual / 2, usual - _STANDARD_ERRORS * error)
-
-    def state(self) -> Any:
-        return [self.length, self.latest, self.earlier, self.earlier_yes]
-
-    @classmethod
-    def from_state(cls, state: Any) -> "Trail":
-        trail = cls(state[0])
-        trail.latest, trail.earlier, trail.earlier_yes = state[1:]
-        return trail
 
 
 class Recent:
@@ -158,8 +151,10 @@ class Recent:
 
     def state(self) -> Any:
         rows = self.rows().tobytes()
-        by_class = [{name: t.state() for name, t in trails.items()} for trails in (self._recalls, self._precisions)]
-        trails = [self.repeats.state(), self.acts.state()]
+        by_class = [
+            {name: astuple(t) for name, t in trails.items()} for trails in (self._recalls, self._precisions)
+        ]
+        trails = [astuple(self.repeats), astuple(self.acts)]
         return [self._codes.names, rows, self.scored, self._usual_losses, trails, by_class]
 
     def restore(self, state: Any, renamed: Callable[[str], str], same_scores: bool) -> None:
@@ -169,10 +164,10 @@ class Recent:
         codes = np.array([self._codes.code_of(renamed(name)) for name in names], "i4")
         for column in ("truth", "predicted"):
             self._rows[column] = codes[self._rows[column]]
-        self.repeats, self.acts = map(Trail.from_state, trails)
+        self.repeats, self.acts = (Trail(*trail) for trail in trails)
         self._recalls, self._precisions = (
             {
-                renamed(name): Trail.from_state(trail)
+                renamed(name): Trail(*trail)
                 for name, trail in saved.items()
                 if renamed(name) not in saved.keys() - {name}
             }

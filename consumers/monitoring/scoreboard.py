@@ -1,5 +1,6 @@
 """Test-then-train scores: of this run, of the saved state's whole life, and of the latest events."""
 
+import collections
 from collections.abc import Callable
 from typing import Any
 
@@ -21,8 +22,8 @@ _FIRST_CURVE_STEP = 125  # doubles, and soon falls on the windows' ends
 class _Account:
     """One shard's scores. Rows are summed many at a time, which costs hardly more than summing one."""
 
-    def __init__(self, loaded: Tally) -> None:
-        self.loaded = loaded
+    def __init__(self) -> None:
+        self.loaded = Tally()
         self.since = Tally()
         self.rows: list[Rows] = []
         self.row_count = 0
@@ -36,7 +37,7 @@ class Scoreboard:
         self._has_rule = has_rule
         self._warnings = warnings
         self._codes = ClassCodes()
-        self._accounts: dict[int, _Account] = {}
+        self._accounts: dict[int, _Account] = collections.defaultdict(_Account)
         self._closed = Tally()  # this run's work on shards that it no longer holds
         self._released = Tally()  # shards that are shown until others are loaded, as through an outage
         self.recent = Recent(self._codes)
@@ -45,7 +46,7 @@ class Scoreboard:
         self._last_warned: dict[str, int] = {}
 
     def add(self, outcome: Outcome, shard: int) -> None:
-        account = self._account(shard)
+        account = self._accounts[shard]
         rows = rows_of(outcome.scored, self._codes, self._positive)
         repeats = bytes(outcome.repeats)
         account.since.count(
@@ -103,11 +104,6 @@ class Scoreboard:
         self._warnings.replace(found, logged)
         self._last_warned |= dict.fromkeys(found, now)
 
-    def _account(self, shard: int) -> _Account:
-        if shard not in self._accounts:
-            self._accounts[shard] = _Account(Tally())
-        return self._accounts[shard]
-
     def _summed(self, account: _Account) -> Tally:
         if account.rows:
             account.since.add_rows(joined(account.rows), self._codes.names)
@@ -155,7 +151,7 @@ class Scoreboard:
         return [*self._curve, *([] if is_current else [self._point()])]
 
     def state(self, shard: int) -> Any:
-        account = self._account(shard)
+        account = self._accounts[shard]
         whole = _sum([account.loaded, self._summed(account)])
         return [self._positive, whole.state(), self.recent.state(), self._curve, self._curve_step]
 
@@ -165,7 +161,7 @@ class Scoreboard:
         self._released = Tally()
         if not self._accounts:
             self.recent, self._curve, self._curve_step = Recent(self._codes), [], _FIRST_CURVE_STEP
-        account = self._account(shard)
+        account = self._accounts[shard]
         for positive, whole, window, curve, curve_step, *_ in states:
             loaded, recent = Tally.from_state(whole, renamed), Recent(self._codes)
             same_scores = (positive and renamed(positive)) == self._positive

@@ -1,7 +1,7 @@
 """Where a replica reads its model. A source tells cheaply whether there is a newer one."""
 
 import contextlib
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -10,7 +10,7 @@ from streamnb._hosting import Model
 
 from ..clock import Clock
 from ..errors import ConsumerError
-from ..kafka import ports
+from ..kafka.options import ClientOptions
 from ..state.backup import read_model_or_backup, summed
 from ..state.shard import Shard
 from ..state.state_dir import StateDir
@@ -83,38 +83,30 @@ class DirectorySource(Source):
 class TopicSource(Source):
     """After any trouble it connects again, and reads the topic anew."""
 
-    def __init__(self, connect: Callable[[], ports.Client], name: str) -> None:
+    def __init__(self, kafka: ClientOptions, name: str) -> None:
         self.name = name
-        self._connect = connect
+        self._kafka = kafka
         self._connection = contextlib.ExitStack()
         self._reader: StateReader | None = None
-        self._parsed: dict[int, tuple[Hashable, Shard]] = {}
 
     def version(self) -> Hashable:
         try:
             if self._reader is None:
-                client = self._connection.enter_context(contextlib.closing(self._connect()))
+                client = self._connection.enter_context(self._kafka.connected())
                 self._reader = StateReader(client, self.name, Clock())
             self._reader.check_topic()
             self._reader.catch_up()
         except ConsumerError:
             self.close()
             raise
-        saved = self._reader.log
-        return (
-            (self._reader, *((number, saved.version(number)) for number in saved.latest)) if saved.latest else None
-        )
+        versions = self._reader.log.versions()
+        return (self._reader, *versions.items()) if versions else None
 
     def load(self) -> Loaded:
         assert self._reader is not None
-        saved = self._reader.log
-        for number in saved.latest:
-            is_new = number not in self._parsed or self._parsed[number][0] != saved.version(number)
-            if is_new and (shard := self._reader.shard(number)):
-                self._parsed[number] = saved.version(number), shard
-        shards = {number: self._parsed[number][1] for number in sorted(self._parsed, key=saved.version)}
+        shards = self._reader.shards()
         return Loaded(summed(shards).model, shards)
 
     def close(self) -> None:
-        self._reader, self._parsed = None, {}
+        self._reader = None
         self._connection.close()

@@ -107,6 +107,10 @@ class ShardLog:
     def version(self, number: int) -> Version:
         return self.latest[number][0] if number in self.latest else (-1, -1)
 
+    def versions(self) -> dict[int, Version]:
+        """The latest owner's comes last."""
+        return {number: self.version(number) for number in sorted(self.latest, key=self.version)}
+
     def keys_below(self, number: int, version: Version) -> list[bytes]:
         keys = self._keys.get(number, {}).copy()  # a writer asks from its own thread
         return [key for key, own in keys.items() if own < version]

@@ -24,6 +24,7 @@ class StateReader:
         """With `tail`, it begins that many records before the end."""
         self.log = ShardLog()
         self.name = name
+        self._shards: dict[tuple[int, Version], Shard | None] = {}
         self._clock = clock
         self._client = client
         self._topic = ports.require_topic(client, name)
@@ -75,6 +76,11 @@ class StateReader:
         if number not in self.log.latest:
             return None
         return self._parsed(self.log.latest[number][1], f"the shard of partition {number}")
+
+    def shards(self) -> dict[int, Shard]:
+        """The latest owner's comes last. One that has not changed since the last call is not parsed again."""
+        self._shards = {key: self._shards.get(key) or self.shard(key[0]) for key in self.log.versions().items()}
+        return {number: shard for (number, _), shard in self._shards.items() if shard}
 
     def newest_shard(self) -> Shard | None:
         number = max(self.log.latest, key=self.log.version, default=None)
@@ -152,8 +158,6 @@ def latest_shard(client: ports.Client, name: str, clock: Clock, group: str | Non
 
 
 def read_shards(client: ports.Client, name: str) -> dict[int, Shard]:
-    """The latest owner's comes last."""
     reader = StateReader(client, name, Clock())
     reader.catch_up()
-    numbers = sorted(reader.log.latest, key=reader.log.version)
-    return {number: shard for number in numbers if (shard := reader.shard(number))}
+    return reader.shards()

@@ -70,15 +70,9 @@ def _compiled(source: str, imports: Iterable[FileDescriptorProto]) -> FileDescri
     with tempfile.TemporaryDirectory(prefix="streamnb-") as folder:
         Path(folder, _MAIN).write_text(source, "utf-8")
         Path(folder, "imports").write_bytes(FileDescriptorSet(file=imports).SerializeToString())
-        command = [
-            sys.executable,
-            "-m",
-            f"{grpc_tools.__name__}.protoc",
-            "--descriptor_set_in=imports",
-            "-I.",
-            "-ocompiled",
-        ]
-        done = subprocess.run([*command, _MAIN], cwd=folder, capture_output=True, timeout=_COMPILE_SECONDS)
+        protoc = [sys.executable, "-m", f"{grpc_tools.__name__}.protoc"]
+        command = [*protoc, "--descriptor_set_in=imports", "-I.", "-ocompiled", _MAIN]
+        done = subprocess.run(command, cwd=folder, capture_output=True, timeout=_COMPILE_SECONDS)
         if done.returncode:
             raise ValueError(done.stderr.decode(errors="replace").replace(f"{_MAIN}:", "line ").strip())
         return FileDescriptorSet.FromString(Path(folder, "compiled").read_bytes()).file[0]

@@ -1,12 +1,13 @@
 """The client's consumer, with a limit on how long a commit may take."""
 
-import threading
+import functools
 from concurrent.futures import Future, wait
 from typing import Any
 
 import confluent_kafka as confluent
 from confluent_kafka import KafkaError, KafkaException
 
+from ...background import in_thread
 from .. import ports
 
 
@@ -18,16 +19,7 @@ class Consumer(confluent.Consumer):  # type: ignore[misc]
         self._left_behind: list[Future[list[Any]]] = []
 
     def commit(self, **arguments: Any) -> list[Any]:
-        answer: Future[list[Any]] = Future()
-        commit = super().commit
-
-        def run() -> None:
-            try:
-                answer.set_result(commit(**arguments))
-            except Exception as error:
-                answer.set_exception(error)
-
-        threading.Thread(target=run, name="streamnb-commit", daemon=True).start()
+        answer: Future[list[Any]] = in_thread("streamnb-commit", functools.partial(super().commit, **arguments))
         if not wait([answer], ports.REQUEST_SECONDS).done:
             self._left_behind.append(answer)
             raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
