@@ -2,10 +2,11 @@
 
 import dataclasses
 import datetime
+import functools
 import json
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, dataclass_transform
 
 from streamnb._hosting import quote
 
@@ -48,9 +49,19 @@ def option(
     return dataclasses.field(default=default, repr=not secret, metadata={"flag": flag})
 
 
+def settings_option(help: str, panel: str, *spellings: str) -> Any:
+    """Another program's settings, which may hold a password."""
+    parse = functools.partial(assignments, flag=spellings[-1], secret=True)
+    return option(None, help, "KEY=VALUE", panel, kind=list[str], parse=parse, spellings=spellings, secret=True)
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class OptionGroup:
-    """Groups combine by inheritance, so each `__post_init__` calls the next."""
+    """Each group is a frozen dataclass. They combine by inheritance, so each `__post_init__` calls the next."""
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True, kw_only=True)(cls)
 
     def __new__(cls, **given: Any) -> Self:
         group = super().__new__(cls)

@@ -1,13 +1,11 @@
 """When a file's labels come."""
 
-import dataclasses
 import re
 
 from ..engine.options import WaitOptions
 from ..options import LABELS, option, refuse, seconds
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class BacktestOptions(WaitOptions):
     label_delay: str | None = option(None, "Hold each label back: 200 rows, or 1h of time.", "SPAN", LABELS)
 

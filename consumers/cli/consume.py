@@ -1,6 +1,5 @@
 """The command that runs the daemon."""
 
-import dataclasses
 import os
 
 from ..daemon.daemon import Daemon
@@ -13,7 +12,6 @@ from . import parameters as p
 from .models import ModelOptions, build_model
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class LogOptions(OptionGroup):
     log_format: str = option("text", "text or json.", "FORMAT", RUNNING)
     client_logs: bool = option(False, "Show the Kafka client's warnings too.", None, RUNNING)

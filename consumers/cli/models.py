@@ -1,6 +1,5 @@
 """From the model options to a model."""
 
-import dataclasses
 import datetime
 import re
 from pathlib import Path
@@ -13,12 +12,10 @@ from ..state.backup import read_model_or_backup
 from ..state.options import LoadOption
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class KindOption(OptionGroup):
     model: str | None = option(None, f"One of {', '.join(kinds())}; calibrated by default.", "KIND", MODEL)
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class ModelOptions(LoadOption, KindOption):
     feature: list[str] | None = option(
         None,

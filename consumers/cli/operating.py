@@ -1,7 +1,6 @@
 """Commands on saved state. They only read it, so the daemon may be running."""
 
 import contextlib
-import dataclasses
 import json
 import math
 import os
@@ -36,7 +35,6 @@ Checkpoint = Annotated[
 At = Annotated[str | None, typer.Option("--at", help="Take the last checkpoint saved by then.", metavar="TIME")]
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class DirectoryOption(OptionGroup):
     state_dir: Path = option(REQUIRED, "The checkpoints of a single process.", "DIR", KAFKA, kind=Path)
 

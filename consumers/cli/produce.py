@@ -1,7 +1,6 @@
 """The command that sends a file to a topic."""
 
 import contextlib
-import dataclasses
 import time
 from collections.abc import Iterable, Iterator
 
@@ -25,7 +24,6 @@ from . import display
 from . import parameters as p
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class ProduceOptions(LabelField, TopicOptions):
     key_field: str | None = option(None, "Use this field as the record's key.", "PATH", KAFKA)
     time_field: str | None = option(None, "Use this field as the record's timestamp.", "PATH", KAFKA)

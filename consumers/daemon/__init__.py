@@ -1,1 +1,1 @@
-"""The loop around the pipeline: connections, ownership and checkpoints."""
+"""The loop around the engine: connections, ownership and checkpoints."""

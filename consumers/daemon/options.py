@@ -1,6 +1,5 @@
 """The daemon's options. Each is a flag of `streamnb consume` and a keyword of `Consumer`."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -17,7 +16,6 @@ from ..state.options import StateOptions
 from ..web.options import HttpOptions
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class Options(
     HttpOptions, DecisionOptions, LabelOptions, ReservedFields, FormatOptions, StateOptions, TopicOptions
 ):

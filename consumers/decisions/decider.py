@@ -37,7 +37,7 @@ class Decider:
         self._reasons = options.reasons if isinstance(options, DecisionOptions) else None
 
     def if_needed(self) -> "Decider | None":
-        """None if answers gain nothing, which spares the step all calls."""
+        """None if answers gain nothing, which spares the engine all calls."""
         return self if self.rule or self._top or self._reasons else None
 
     def decide(self, model: Model, event: Any, guess: Guess) -> dict[str, Any]:

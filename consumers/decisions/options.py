@@ -1,6 +1,5 @@
 """The options that turn a prediction into a decision."""
 
-import dataclasses
 from typing import Any
 
 from streamnb._hosting import Model, label_text, native
@@ -11,7 +10,6 @@ from .score import missing_positive
 DECISIONS = "Decisions"
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class RuleOptions(OptionGroup):
     positive: Any = option(None, "Score this class, instead of the predicted one.", "CLASS", DECISIONS)
     threshold: float | None = option(None, "Act from this score up.", "P", DECISIONS, kind=float)
@@ -47,7 +45,6 @@ class RuleOptions(OptionGroup):
         refuse((problem, str(problem)))
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class DecisionOptions(RuleOptions):
     top: int | None = option(None, "Only this many of the likeliest classes.", "K", DECISIONS, kind=int)
     reasons: int | None = option(None, "Give up to this many reasons for acting.", "K", DECISIONS, kind=int)

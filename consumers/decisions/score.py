@@ -11,13 +11,13 @@ from streamnb._hosting import label_text, quote
 from ..options import literal
 from ..spellings import spelt_as_in
 
-LADDER = (0.0, 0.001, 0.01, 0.02, 0.05, *(tenth / 10 for tenth in range(1, 10)), 0.95, 0.98, 0.99, 0.999, 0.9999)
+ROUND_SCORES = (0.0, 0.001, 0.01, 0.02, 0.05, *(i / 10 for i in range(1, 10)), 0.95, 0.98, 0.99, 0.999, 0.9999)
 
 
 def _edges() -> Any:
     """Even steps in asinh(log odds), since naive Bayes ranks events as far out as 1e-300 and 1 - 1e-16."""
     odds = np.exp(np.sinh(np.arange(-7.25, 4.3, 0.005)))
-    return np.sort(np.concatenate([odds / (1 + odds), LADDER, [5e-324, 1.0]]))
+    return np.sort(np.concatenate([odds / (1 + odds), ROUND_SCORES, [5e-324, 1.0]]))
 
 
 # Each bin's lowest score. Saved scores and rules hold counts by these bins, so they must not change.

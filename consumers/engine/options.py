@@ -1,6 +1,5 @@
 """The options that say where labels come from, and which of them teach."""
 
-import dataclasses
 import itertools
 import os
 from collections.abc import Sequence
@@ -14,7 +13,6 @@ from ..options import LABELS, MODEL, RUNNING, Duration, OptionGroup, instant, li
 from .join_mark import LabelSettings
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class WaitOptions(OptionGroup):
     """The label policy's, on every host."""
 
@@ -64,7 +62,6 @@ class WaitOptions(OptionGroup):
         return LabelSettings(wait, [], self.class_texts)
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class LabelOptions(WaitOptions):
     """The daemon's."""
 

@@ -1,18 +1,16 @@
 """The options that say how a record's bytes are read."""
 
-import dataclasses
 import functools
 from collections.abc import Mapping
 from typing import Any
 
-from ..options import RUNNING, OptionGroup, assignments, option, refuse
+from ..options import RUNNING, OptionGroup, option, refuse, settings_option
 from .decoder_hook import Decoder, import_decoder, required_parameters
 from .decoding import MAX_RECORD_BYTES
 
 FORMATS = "Formats"  # the panel of --help
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class EnvelopeOption(OptionGroup):
     envelope: str | None = option(None, "Unwrap connect, cloudevents or debezium.", "NAME", FORMATS)
 
@@ -22,18 +20,10 @@ class EnvelopeOption(OptionGroup):
         refuse((not is_known, "--envelope must be connect, cloudevents or debezium"))
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class FormatOptions(EnvelopeOption):
     schema_registry: str | None = option(None, "For Avro, Protobuf and JSON Schema.", "URL", FORMATS, secret=True)
-    registry_settings: Mapping[str, Any] | None = option(
-        None,
-        "A setting of the registry's client.",
-        "KEY=VALUE",
-        FORMATS,
-        kind=list[str],
-        parse=lambda pairs: assignments(pairs, "--registry-setting", secret=True),
-        spellings=("--registry-setting",),
-        secret=True,
+    registry_settings: Mapping[str, Any] | None = settings_option(
+        "A setting of the registry's client.", FORMATS, "--registry-setting"
     )
     decoder: Decoder | None = option(
         None, "From bytes to a dict, for any other format.", "MODULE:FUNCTION", FORMATS, parse=import_decoder

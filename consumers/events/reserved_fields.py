@@ -1,6 +1,5 @@
 """The fields of an event that are not features: its label, time and id."""
 
-import dataclasses
 import datetime
 import decimal
 import enum
@@ -62,12 +61,10 @@ def _first_key(event: Event, path: str) -> str | None:
     return found
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class LabelField(OptionGroup):
     label: str = option("label", "The label's dotted path.", "PATH", MODEL)
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class ReservedFields(LabelField):
     time_field: str | None = option(None, "The event's time, for --half-life.", "PATH", MODEL)
     id_field: str | None = option(None, "An id that is passed on as event_id.", "PATH", MODEL)

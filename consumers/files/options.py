@@ -1,6 +1,5 @@
 """The options that say how a file is read."""
 
-import dataclasses
 from typing import Any
 
 from ..events.options import EnvelopeOption
@@ -8,7 +7,6 @@ from ..options import FILE, OptionGroup, option, refuse
 from .format import FileFormat
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class LayoutOptions(OptionGroup):
     delimiter: str | None = option(None, "Between cells; found if not given.", "CHAR", FILE)
     decimal: str | None = option(None, "The decimal mark, '.' or ','.", "CHAR", FILE)
@@ -30,6 +28,5 @@ class LayoutOptions(OptionGroup):
         return FileFormat(self.delimiter, self.decimal, self.encoding, self.missing, columns=columns, **purpose)
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class FileOptions(EnvelopeOption, LayoutOptions):
     """For the commands that give rows to a model. `produce` sends them on as they are."""

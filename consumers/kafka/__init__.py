@@ -1,1 +1,1 @@
-"""Kafka behind a small port. Only one module imports each client."""
+"""Kafka behind a small port. Only one package imports each client."""

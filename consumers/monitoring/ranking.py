@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..decisions.score import EDGES, LADDER, bins_of, from_the_top
+from ..decisions.score import EDGES, ROUND_SCORES, bins_of, from_the_top
 
 _TRADEOFF_SHARES = (
     np.array([1, 2, 3, 5, 7, 10, 15, 20, 25, 30, 40, 50, 60, 70, 80, 90, *range(100, 1001, 25)]) / 1000
@@ -30,7 +30,7 @@ def ranking(by_score: Any) -> dict[str, Any]:
 
 
 def coverage(by_score: Any) -> list[dict[str, Any]]:
-    return _points(by_score, bins_of(LADDER))
+    return _points(by_score, bins_of(ROUND_SCORES))
 
 
 def tradeoff(by_score: Any, wanted: int) -> list[dict[str, Any]]:

@@ -151,9 +151,7 @@ class Recent:
 
     def state(self) -> Any:
         rows = self.rows().tobytes()
-        by_class = [
-            {name: astuple(t) for name, t in trails.items()} for trails in (self._recalls, self._precisions)
-        ]
+        by_class = [{name: astuple(t) for name, t in own.items()} for own in (self._recalls, self._precisions)]
         trails = [astuple(self.repeats), astuple(self.acts)]
         return [self._codes.names, rows, self.scored, self._usual_losses, trails, by_class]
 

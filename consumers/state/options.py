@@ -1,6 +1,5 @@
 """The options that say where state is kept, how a new one begins, and what becomes of a saved one."""
 
-import dataclasses
 import datetime
 import os
 from collections.abc import Mapping, Sequence
@@ -11,7 +10,6 @@ from ..options import KAFKA, MODEL, RUNNING, Duration, OptionGroup, instant, opt
 from .renames import Renames
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class StoreOptions(OptionGroup):
     state_dir: str | os.PathLike[str] | None = option(
         None, "The checkpoints of a single process.", "DIR", KAFKA, kind=Path
@@ -19,12 +17,10 @@ class StoreOptions(OptionGroup):
     state_topic: str | None = option(None, "The checkpoints of a group of workers.", "TOPIC", KAFKA)
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class LoadOption(OptionGroup):
     load: str | os.PathLike[str] | None = option(None, "Start from this model or backup.", "FILE", MODEL, kind=Path)
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class StateOptions(LoadOption, StoreOptions):
     """The daemon's."""
 
