@@ -17,7 +17,7 @@ cdef class Outcome:
     cdef readonly Scored scored
     cdef readonly list repeats, rejects
     cdef readonly object records
-    cdef public long long learned, skipped, skipped_labels
+    cdef public long long learned, skipped, skipped_labels, repeated_labels
     cdef Answers _latest
 
     cpdef add_answer(self, Event event, Answer answer)

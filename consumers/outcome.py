@@ -48,6 +48,7 @@ class Outcome:
         self.learned = 0
         self.skipped = 0  # records that a decoder passed over
         self.skipped_labels = 0  # labels within --skip
+        self.repeated_labels = 0  # late ones that changed nothing
         self._latest: Answers | None = None
 
     @property
@@ -79,6 +80,8 @@ class Outcome:
     def count(self, label_outcome: str) -> None:
         if label_outcome == "skipped":
             self.skipped_labels += 1
+        elif label_outcome == "repeated":
+            self.repeated_labels += 1
         else:
             self.late_labels[label_outcome] = self.late_labels.get(label_outcome, 0) + 1
 

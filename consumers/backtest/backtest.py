@@ -11,7 +11,7 @@ from ..cases import Event, LateLabel
 from ..decisions.decider import Decider
 from ..engine.backlog import Backlog
 from ..engine.engine import Engine
-from ..engine.guards import RejectGuard
+from ..engine.guards import check_lateness
 from ..engine.join import Join
 from ..engine.join_mark import JoinMark, LabelSettings, milliseconds
 from ..engine.label_filter import LabelFilter
@@ -30,6 +30,7 @@ from ..spellings import Spellings
 from .options import BacktestOptions
 
 _CACHE_BYTES = 64 << 20
+_MOST_BEHIND = 0.05  # of the rows may be out of order
 
 
 class Backtest:
@@ -54,19 +55,19 @@ class Backtest:
         self._delays_rows = options.delay_rows is not None
         self._delay = options.delay_rows or milliseconds(options.delay_seconds or 0)
         self._learns_at_end = options.learns_at_end
-        self._rows, self._now = 0, -NEVER
+        self._rows, self._rows_behind, self._now = 0, 0, -NEVER
         self._delayed: collections.deque[tuple[int, Record]] = collections.deque()  # each label with when it is due
         self._backlog = Backlog(ROWS, 0)
-        self._guard = RejectGuard(0.5)
         self.spellings = Spellings(served.model, settings.classes)
         labels = LabelFilter(settings, {}, self.spellings)
         labels.check_default(options.default_label)
+        self._mark = JoinMark(settings=LabelSettings(settings.wait or self._delay / 1000))
+        self._harmless_disorder = milliseconds(max(settings.wait, options.delay_seconds or 0, 3600))
         self._store = self._policy = self._times = None
         if options.waits:
-            self._store = Store(Database(None, _CACHE_BYTES), 0, None, 0)
-            mark = JoinMark(settings=LabelSettings(settings.wait or self._delay / 1000))
-            join = Join(self._store, mark, ROWS.topic)
-            self._policy = LabelPolicy(join, mark, options, labels, (ROWS.topic, ROWS.topic), False)
+            self._store = Store(Database(None, _CACHE_BYTES), 0, None, _CACHE_BYTES)
+            join = Join(self._store, self._mark, ROWS.topic)
+            self._policy = LabelPolicy(join, self._mark, options, labels, (ROWS.topic, ROWS.topic), False)
         if any(spans.values()):
             leap = harmless_leap(min([span for span in spans.values() if span]))
             self._times = FileTime(leap, time.time(), bool(served.model.class_counts))
@@ -92,14 +93,14 @@ class Backtest:
         if self._times is None:
             return self._run(0)
         self._times.rows += len(records)
-        return self._run(min(FOLLOWERS, len(records)))  # a batch of large rows is short
+        return self._checked(self._run(min(FOLLOWERS, len(records))))  # a batch of large rows is short
 
     def finish(self) -> Outcome:
         """The labels that are still held back come now, and no more time passes."""
         outcome = self._run(0)
         while self._delayed:
             self._deliver(outcome, False)
-        return outcome
+        return self._checked(outcome)
 
     def _run(self, spare: int) -> Outcome:
         backlog, outcome = self._backlog, Outcome()
@@ -117,14 +118,24 @@ class Backtest:
         self._store.release_all_before(oldest)
         while self._store.sweep(oldest):
             pass
-        if problem := self._guard.check_labels(outcome):
-            raise UsageError(problem.partition(". ")[0])
+        if self._rows_behind > max(10, _MOST_BEHIND * self._rows):
+            raise UsageError(
+                f"{self._rows_behind:,} of the first {self._rows:,} rows are dated far before earlier ones, so their "
+                "labels would come at the wrong times: sort the rows by --time-field"
+            )
+        return outcome
+
+    def _checked(self, outcome: Outcome) -> Outcome:
+        if problem := check_lateness(self._mark, outcome, 0.5):
+            raise UsageError(problem)
         return outcome
 
     def _take_event(self, event: Event, outcome: Outcome) -> None:
         """As on a topic, events come before labels of the same time."""
         self._rows += 1
-        now = max(self._now, round(1000 * (event.moment or 0))) if self._in_time else self._rows
+        own_time = round(1000 * (event.moment or 0)) if self._in_time else self._rows
+        now = max(self._now, own_time)
+        self._rows_behind += now - own_time > self._harmless_disorder
         due_now = self._rows if self._delays_rows else now
         while self._delayed and self._delayed[0][0] < due_now:
             self._deliver(outcome, True)

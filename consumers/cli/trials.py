@@ -162,6 +162,7 @@ def run_trials(
     events, rejected = best.monitor.events, sum(best.monitor.rejected.values())
     if not (best.monitor.learned or (changes and best.served.model.class_counts)):
         why = "could be learnt" if rejected or not events else f"has a usable label in {quote(fields.label)}"
+        why = "came to the end of its --label-wait" if "start_at" in best.report() else why
         raise UsageError(f"no row {why}, so nothing was saved")
     if rejected > _MOST_REJECTED * (events + changes):
         raise UsageError(f"{rejected:,} of {events:,} rows were rejected, so nothing was saved")

@@ -9,9 +9,11 @@ from ..cases import Labelled
 from ..clock import Clock
 from ..engine.backlog import HasTime
 from ..engine.engine import Engine
+from ..engine.guards import check_lateness
 from ..engine.label_filter import LabelFilter
 from ..engine.stray_times import DAY, StreamTime, harmless_leap
 from ..engine.waiting.store import Store
+from ..errors import ConsumerError
 from ..monitoring.warnings import Warnings
 from ..outcome import Outcome
 from ..records import Offsets
@@ -73,6 +75,11 @@ class JoiningShard(LiveShard):
                 self._unfinished = not self._merge.run(int(self._clock.time() * 1000), outcome, has_time)
         finally:
             self.dirty |= self._oldest() != oldest
+        if problem := check_lateness(self.shard.join, outcome, self._options.max_reject_share):
+            raise ConsumerError(
+                f"{problem}. Events that got a default in their place keep it, unless you roll back or begin a new "
+                "state; --max-reject-share 1 goes on as it is"
+            )
         self._counts.update(outcome.late_labels)
         if self._counts["unmatched"] >= max(_LEAST_UNMATCHED, self._counts["joined"]):
             self._warnings.post(

@@ -16,7 +16,10 @@ from .options import Options
 
 def _waiting_folder(options: Options) -> WaitingFolder:
     state_dir, spill_dir = (Path(path) if path else None for path in (options.state_dir, options.spill_dir))
-    deployment = str(state_dir.resolve()) if state_dir else f"{options.group} {options.state_topic}"
+    deployment = f"{options.group} {options.state_topic}"
+    if state_dir:
+        # Not its path alone, which another state may get when this one has been moved aside.
+        deployment = f"{state_dir.resolve()} {state_dir.stat().st_ino}"
     return WaitingFolder(state_dir, spill_dir, deployment, options.max_waiting_bytes)
 
 

@@ -3,10 +3,29 @@
 import collections
 
 from ..outcome import Outcome
+from .join_mark import JoinMark
 
 REJECT_WINDOW = 1000
 LEAST_RECORDS = 100
 _LEAST_EXCESS = 5  # of late labels over the share allowed; labels may be far rarer than records
+
+
+def check_lateness(mark: JoinMark, outcome: Outcome, max_share: float) -> str | None:
+    """The problem, if over that share of recent labels came too late. The counts are saved, as labels may be rare.
+
+    Labels for events that were never read do not count: the topic may be shared, or begin earlier.
+    """
+    late = outcome.late_labels.get("too_late", 0)
+    labels = late + outcome.repeated_labels
+    labels += sum(outcome.late_labels.get(name, 0) for name in ("joined", "corrected", "withdrawn"))
+    kept = (1 - 1 / REJECT_WINDOW) ** labels
+    mark.recent_labels, mark.recent_late = mark.recent_labels * kept + labels, mark.recent_late * kept + late
+    if late and mark.recent_late >= max_share * mark.recent_labels + _LEAST_EXCESS:
+        return (
+            f"{mark.recent_late:.0f} of the last {mark.recent_labels:.0f} labels came when their event's wait had "
+            "ended, and taught nothing: lengthen --label-wait"
+        )
+    return None
 
 
 class _Window:
@@ -25,30 +44,13 @@ class _Window:
 
 
 class RejectGuard:
-    """`add` gives the problem if over that share of recent records was rejected, or of labels too late."""
+    """`add` gives the problem if over that share of a topic's latest records was rejected."""
 
     def __init__(self, max_share: float) -> None:
         self._max_share = max_share
         self._windows: dict[str, _Window] = collections.defaultdict(_Window)
-        self._labels = _Window()
 
     def add(self, outcome: Outcome) -> str | None:
-        return self.check_rejects(outcome) or self.check_labels(outcome)
-
-    def check_labels(self, outcome: Outcome) -> str | None:
-        """Labels for events that were never read do not count: the topic may be shared, or begin earlier."""
-        late, window = outcome.late_labels.get("too_late", 0), self._labels
-        if labels := late + sum(outcome.late_labels.get(name, 0) for name in ("joined", "corrected", "withdrawn")):
-            window.add(labels, late)
-        if late and window.rejects >= self._max_share * window.records + _LEAST_EXCESS:
-            return (
-                f"{window.rejects} of the last {window.records} labels came when their event's wait had ended, and "
-                "taught nothing: lengthen --label-wait. Events that got a default in their place keep it, unless "
-                "you roll back or begin a new state; --max-reject-share 1 goes on as it is"
-            )
-        return None
-
-    def check_rejects(self, outcome: Outcome) -> str | None:
         # In a join, an event can be rejected long after it was read, so a topic may have rejects alone.
         for topic in dict.fromkeys([*outcome.records, *(reject.partition.topic for reject in outcome.rejects)]):
             rejects = [reject for reject in outcome.rejects if reject.partition.topic == topic]

@@ -135,7 +135,8 @@ class Join:
             return False
         event = self.events.entry(address)
         if event is None:
-            return True  # only the name is remembered
+            # Only its name is remembered. After a lengthening, it may have ended under the shorter wait.
+            return not (self._shorter_waits and label.timestamp - self.wait < self.oldest_event)
         is_mended = bool(self._shorter_waits) and label.timestamp - event.timestamp <= self.wait
         return label.names[0] in event.names and event.timestamp <= label.timestamp and not is_mended
 

@@ -39,6 +39,8 @@ class JoinMark(msgspec.Struct):
     waiting: tuple[int, int] | None = None  # events and labels; None if they have to be counted
     closed: OffsetPairs = []  # records that the model refused, which reading them again would not tell
     last_label: Any = None  # which the repeat baseline goes on from
+    recent_labels: float = 0.0  # of events that were read: a count that fades
+    recent_late: float = 0.0  # those of them that came too late
     last_tombstone: int = -1
     shares_keys: bool = False  # a label applies to all events under its key, as in states from before format 3
     settings: LabelSettings | None = None
@@ -54,6 +56,8 @@ class JoinMark(msgspec.Struct):
             return False
         if self.settings is not None:
             self.eras.append(Era(sorted(applied.items()), self.settings))
+            if settings.wait != self.settings.wait:
+                self.recent_labels = self.recent_late = 0.0
         self.settings = settings
         return True
 

@@ -125,8 +125,11 @@ class LabelPolicy:
             if (lesson := self._offer(event, entry)) is not None:
                 lessons.append(lesson)
         outcome = "waiting" if entry.is_unmatched else lessons[0].outcome if lessons else "repeated"
-        if entry.is_unmatched and join.is_too_late(entry):
-            lessons.append(_counted_as("too_late"))
+        if outcome == "repeated":
+            lessons.append(_counted_as(outcome))
+        elif entry.is_unmatched and join.is_too_late(entry):
+            if late.label is not None and late.label != self._labels.renamed(self._default):  # or nothing is lost
+                lessons.append(_counted_as("too_late"))
         elif entry.is_unmatched and self._nameless_lead >= 100:
             lack = "no id at --id-field" if self._by_id else "no key; --id-field matches by a field instead"
             raise UsageError(f"labels cannot find their events, since most events have {lack}")

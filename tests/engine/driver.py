@@ -29,7 +29,13 @@ class Driver:
     def __init__(self, events=(), labels=(), model=None, disk=None, shares_keys=True, **options):
         self.logs = {EVENTS: [], LABELS: []}
         self.produce(events, labels)
-        topics = {"topic": "events", "label_topic": "labels", "label_wait": WAIT, "learn_when": "label"}
+        topics = {
+            "topic": "events",
+            "label_topic": "labels",
+            "label_wait": WAIT,
+            "max_reject_share": 1,
+            "learn_when": "label",
+        }
         self.options = Options(bootstrap_servers="", state_dir="unused", **topics | options)
         self.disk = disk or Disk()
         self.now = 1e9

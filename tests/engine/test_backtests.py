@@ -102,6 +102,19 @@ def test_waits_that_cannot_work_are_refused(cli, tmp_path, options, named):
     assert not (tmp_path / "m").exists()
 
 
+@pytest.mark.parametrize("option", ["--label-wait=1h", "--label-delay=1h"])
+def test_rows_that_are_not_in_the_order_of_time_are_refused(cli, tmp_path, option):
+    rows = payments(600)
+    assert (
+        "sort the rows" in learn(cli, tmp_path, rows[::2] + rows[1::2], "--time-field=at", option, status=2).stderr
+    )
+
+
+def test_labels_that_come_many_waits_late_stop_it(cli, tmp_path):
+    options = "--time-field=at", "--label-wait=1m", "--label-delay=12000", "--default-label=ok"
+    assert "lengthen --label-wait" in learn(cli, tmp_path, payments(13_000), *options, status=2).stderr
+
+
 @pytest.mark.parametrize("options", [[], ["--label-delay=3"]], ids=["shuffled", "delayed"])
 def test_the_answers_are_those_given_before_learning_in_the_order_of_the_rows(cli, tmp_path, options):
     rows = [{"n": i, "v": i // 300 + i % 7 / 3, "label": "ab"[i // 300]} for i in range(600)]

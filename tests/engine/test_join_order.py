@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from streamnb.consumers import ConsumerError
 from streamnb.consumers.daemon import lane
 from streamnb.consumers.records import Batch
 from tests.engine.driver import EVENTS, LABELS, Driver
@@ -53,3 +54,32 @@ def test_a_rebuilding_goes_past_the_goal_of_this_run():
     driver.held.offer([Batch(p, log, 5) for p, log in driver.logs.items()], {EVENTS: 2, LABELS: 2})
     driver.work()
     assert driver.live.is_ready()
+
+
+def strict(count, **options):
+    """So many events whose wait has ended."""
+    events = pairs([i / 1000 for i in range(count)])[0]
+    return Driver([*events, (50, "end", {"v": 1})], max_reject_share=0.5, **options).finish()
+
+
+def test_late_labels_add_up_across_restarts():
+    driver = strict(16).produce(labels=[(60, f"k{i}", FRAUD) for i in range(8)]).finish().restart()
+    with pytest.raises(ConsumerError, match="16 of the last 16 labels"):
+        driver.produce(labels=[(61, f"k{i}", FRAUD) for i in range(8, 16)]).finish()
+
+
+def test_a_longer_wait_ends_the_stop_also_for_events_that_have_left_the_disk():
+    driver = strict(9000).restart(label_wait=1000)
+    assert "too_late" not in driver.produce(labels=[(60, f"k{i}", FRAUD) for i in range(20)]).finish().counted()
+
+
+@pytest.mark.parametrize("body", [None, {"label": "ok"}])
+def test_late_labels_that_would_have_changed_nothing_do_not_stop_it(body):
+    driver = strict(30, default_label="ok").produce(labels=[(60, f"k{i}", body) for i in range(30)])
+    assert "too_late" not in driver.finish().counted()
+
+
+def test_labels_that_repeat_an_events_own_count_as_in_time():
+    driver = strict(12).produce([(51, f"new{i}", {"v": 1} | FRAUD) for i in range(50)])
+    labels = [(52, f"new{i}", FRAUD) for i in range(50)] + [(53, f"k{i}", FRAUD) for i in range(12)]
+    assert driver.produce(labels=labels).finish().counted()["too_late"] == 12

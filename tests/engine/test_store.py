@@ -84,7 +84,7 @@ def test_a_damaged_store_is_set_aside_and_rebuilt(driver, tmp_path, damage):
     with pytest.raises(DamagedStore):
         label_some_and_end(driver.restart())
     assert label_some_and_end(driver.restart()) == {"fraud": 300, "ok": 2700}
-    assert file.with_suffix(".sqlite.damaged").exists()
+    assert len(list(file.parent.glob("damaged-*.sqlite"))) == 1
 
 
 def test_an_error_that_is_no_damage_leaves_the_store_as_it_is(driver, monkeypatch):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import secrets
 import sqlite3
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -103,10 +104,11 @@ class Database:
         problem = f"the waiting records in {self.path or 'a temporary file'} are damaged ({detail})"
         if self.path is None or self._read_only:
             return ConsumerError(problem)
+        aside = self.path.with_name(f"damaged-{secrets.token_hex(4)}.sqlite")
         for suffix in ("-wal", "-shm", ""):
             with contextlib.suppress(FileNotFoundError):
-                os.replace(f"{self.path}{suffix}", f"{self.path}.damaged{suffix}")
-        return DamagedStore(f"{problem}, so the file is now {self.path.name}.damaged, and they will be rebuilt")
+                os.replace(f"{self.path}{suffix}", f"{aside}{suffix}")
+        return DamagedStore(f"{problem}, so the file is now {aside.name}, and they will be rebuilt")
 
     def close(self) -> None:
         """What was not committed is dropped. It opens again when it is next used."""
