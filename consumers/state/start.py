@@ -8,7 +8,6 @@ from typing import Any
 
 from streamnb._hosting import Model, empty_like, with_settings_of
 
-from ..engine.join_mark import milliseconds
 from ..errors import UsageError
 from ..kafka import ports
 from ..kafka.ports import Topics
@@ -87,13 +86,9 @@ class Start:
         partitions = [partition for partition in shard.offsets if partition.topic == labels]
         began = dict(shard.origin.offsets) if shard.origin else {}
         for span in self._identity["skip"] if partitions else []:
-            moments = [round(instant(moment, "--skip") * 1000) for moment in span.split("/")]
-            # Under wait-ends, a label has taught nothing while every event that it could be for still waits.
-            wait = milliseconds(shard.identity.get("label_wait") or 0)
-            if span in (skipped or []) or (
-                self._identity["learn_when"] and moments[0] - wait >= shard.join.oldest[0]
-            ):
+            if span in (skipped or []):
                 continue
+            moments = [round(instant(moment, "--skip") * 1000) for moment in span.split("/")]
             firsts, ends = (client.offsets_at(partitions, moment) for moment in moments)
             if any(max(firsts[p], began.get(p, 0)) < min(shard.offsets[p], ends[p]) for p in partitions):
                 raise UsageError(

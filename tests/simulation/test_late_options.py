@@ -109,14 +109,3 @@ def test_labels_for_events_that_were_never_read_do_not_stop_it(folder):
     deployment.end_all_waits()
     counted = deployment.run()["late_labels"]
     assert (counted["unmatched"], counted["too_late"]) == (300, 0)
-
-
-def test_labels_that_were_read_and_have_not_taught_yet_can_still_be_skipped(folder):
-    deployment = Deployment(folder, **LATE, default_label="ok")
-    for key, label in enumerate(["fraud", "poison"]):
-        deployment.send("events", key, {"v": 1}, 0)
-        deployment.send("labels", key, {"label": label}, 2 + 4 * key)
-    deployment.run()
-    deployment.end_all_waits()
-    deployment.run(skip=f"{iso_time(START + 5)}/{iso_time(START + 7)}")
-    assert dict(deployment.saved().model.class_counts) == {"fraud": 1}
