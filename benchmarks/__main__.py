@@ -12,6 +12,7 @@ SECTIONS = [
     "decisions",
     "explains",
     "serving",
+    "learning",
     "daemon",
     "formats",
     "late_labels",

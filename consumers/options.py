@@ -71,11 +71,16 @@ class OptionGroup:
     def __post_init__(self) -> None:
         pass
 
+    @property
+    def named(self) -> dict[str, Any]:
+        """The options that were given, as against left to their defaults."""
+        return dict(vars(self)["_named"])
+
     def filled(self, remembered: Mapping[str, Any]) -> Self:
         """A copy in which each option that was not named has its value from a state or a model file, if any."""
         names = {field.name for field in dataclasses.fields(self)}
         defaults = {name: value for name, value in remembered.items() if name in names and value is not None}
-        return type(self)(**defaults | vars(self)["_named"])
+        return type(self)(**defaults | self.named)
 
 
 def refuse(*problems: tuple[Any, str]) -> None:

@@ -154,6 +154,25 @@ class Spellings:
             self._class_of, self._current = {}, set()
         return changes
 
+    def mark(self) -> int:
+        return len(self._classes)
+
+    def take_back(self, mark: int) -> None:
+        """The labels that were read since `mark`, and since `settle`, will not be learnt."""
+        for essence in list(self._classes)[mark:]:
+            del self._classes[essence]
+            self._votes.pop(essence, None)
+        self._uncounted, self._class_of, self._current = {}, {}, set()
+
+    def state(self) -> list[Any]:
+        """For a host that must come to the same spellings when it reads its records again."""
+        return [[essence, self._classes[essence], dict(votes)] for essence, votes in self._votes.items()]
+
+    def restore(self, state: list[Any]) -> None:
+        for essence, names, votes in state:
+            if essence not in self._listed and self._classes.setdefault(essence, names) == names:
+                self._votes[essence] = collections.Counter(votes)
+
     def _rename(self, names: dict[str, str], models: Collection[Model]) -> dict[str, str]:
         done = {}
         for old, new in names.items():

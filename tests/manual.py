@@ -9,11 +9,13 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BROKER = "localhost:9092"
+SERVER = "localhost:8000"
 
 
-def blocks(page, language, needs_broker):
+def blocks(page, language, needs_broker, with_server=False):
     found = re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
-    return [block for block in found if (BROKER in block) == needs_broker and not block.startswith("make ")]
+    fitting = [block for block in found if (BROKER in block) == needs_broker and not block.startswith("make ")]
+    return [block for block in fitting if with_server or SERVER not in block]
 
 
 def unmatched(shown, printed):

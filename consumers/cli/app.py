@@ -17,7 +17,7 @@ COMMANDS = {
     "predict": ("predicting", "Print one JSON line for each row: its prediction, or why it has none."),
     "produce": ("produce", "Send a file's rows to a topic as JSON events."),
     "consume": ("consume", "Predict and learn each event of a topic, exactly once."),
-    "serve": ("serve", "Answer over HTTP from a model file or a daemon's state, and follow its changes."),
+    "serve": ("serve", "Answer over HTTP from a model file or a daemon's state; or with --learn, learn too."),
     "export": ("operating", "Save the whole model as of the latest checkpoints. The daemon may be running."),
     "checkpoints": ("operating", "List the checkpoints that a state directory keeps."),
     "inspect": ("model_files", "Show what a model has learnt."),

@@ -25,14 +25,14 @@ def consume(
     options, remembered = recall(options)
     daemon = Daemon(build_model(model, remembered), options)
     with display.progress(lambda: display.describe_run(daemon.monitor), shown=as_text):
-        report = daemon.run(on_stuck=_abandon)
+        report = daemon.run(on_stuck=abandon)
     if not as_text:
         logs.log.info("stopped", extra={"report": report})
     if as_json or as_text:
         display.finish(report, as_json)
 
 
-def _abandon(error: ConsumerError) -> None:
+def abandon(error: ConsumerError) -> None:
     """The main thread is stuck, so nothing gentler ends the process. Like any crash, it loses nothing."""
     logs.log.error("%s", error)
     os._exit(1)

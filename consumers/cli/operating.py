@@ -16,6 +16,9 @@ from streamnb._hosting import label_text, write_atomically
 from ..errors import UsageError
 from ..kafka.options import ClientOptions
 from ..options import KAFKA, REQUIRED, OptionGroup, check_topic_name, instant, iso_time, option, refuse
+from ..service.exporting import Export
+from ..service.journal import path_in
+from ..service.options import is_of_service
 from ..state import backup
 from ..state.options import StoreOptions
 from ..state.shard import Shard
@@ -56,16 +59,22 @@ def export(
         (at is not None and store.state_topic, "--at needs --state-dir: a state topic keeps no older checkpoints"),
     )
     state = StateDir(store.state_dir) if store.state_dir else None
-    own_files = [*state.files(), state.path / "lock"] if state else []
+    own_files = [*state.files(), state.path / "lock", path_in(state.path)] if state else []
     check_outputs({"--save": save, "--checkpoint": checkpoint}, [config, *own_files])
-    with ModelDestination(save) as destination:
+    with ModelDestination(save) as destination, contextlib.ExitStack() as stack:
+        parts = None
         if state:
             whole = _from_directory(state, at)
+            if is_of_service(whole.identity) and (checkpoint or at is None):
+                source = stack.enter_context(Export(lambda: _from_directory(state, at), whole, state.path))
+                if at is None:
+                    source.catch_up()
+                whole, parts = source.shard, source.backup()
         else:
             shards = _from_topic(str(store.state_topic), kafka)
             whole = backup.of_workers(shards) if checkpoint else backup.summed(shards)
         if checkpoint:
-            write_atomically(checkpoint, backup.parts_of(whole, _waiting_in(state, whole)), 0o600)
+            write_atomically(checkpoint, parts or backup.parts_of(whole, _waiting_in(state, whole)), 0o600)
         destination.save(whole.model)
     for path in filter(None, (checkpoint, save)):  # only now, since printing ends the command if nobody reads
         display.say_saved(whole.model, path)

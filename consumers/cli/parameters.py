@@ -34,9 +34,9 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
                 named[name] = parse(value) if parse and value is not None else value
         for name, group in groups.items():
             given[name] = group(**{f.name: named[f.name] for f in dataclasses.fields(group) if f.name in named})
-        function(**given)
+        function(**given, **{"context": context} if "context" in parameters else {})
 
-    plain = [p.replace(kind=p.KEYWORD_ONLY) for name, p in parameters.items() if name not in groups]
+    plain = [p.replace(kind=p.KEYWORD_ONLY) for name, p in parameters.items() if name not in [*groups, "context"]]
     plain.append(inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context))
     run.__signature__ = inspect.Signature([*plain, *map(_parameter, fields.values())])  # type: ignore[attr-defined]
     run.__annotations__ = {}

@@ -1,4 +1,4 @@
-"""The command that answers over HTTP from a model that it only reads."""
+"""The command that answers over HTTP: from a model that it only reads, or from one that it teaches."""
 
 import contextlib
 import threading
@@ -11,6 +11,7 @@ import typer
 from streamnb import NaiveBayes
 from streamnb._hosting import ServedModel
 
+from ..daemon.recall import recall
 from ..daemon.signals import stopped_by_signals, wait_for
 from ..decisions.decider import Decider
 from ..decisions.options import DecisionOptions
@@ -21,13 +22,17 @@ from ..monitoring.monitor import Monitor
 from ..options import check_topic_name, refuse
 from ..replica.replica import Replica
 from ..replica.sources import DirectorySource, FileSource, Source, TopicSource
+from ..service.options import LearningFlags, ServiceOptions
+from ..service.service import Service
 from ..state.options import StoreOptions
 from ..web.options import HttpOptions
 from ..web.serving import serving
 from . import logs
 from . import parameters as p
-from .consume import LogOptions
+from .consume import LogOptions, abandon
+from .models import ModelOptions, build_model
 
+_NEEDS_HTTP = "serve needs --http, such as --http 8000"
 _LOOK_SECONDS = 1.0
 _REST_FOR_WORK = 4  # reading a large model must leave most of the time to requests
 
@@ -39,12 +44,26 @@ def serve(
     fields: ReservedFields,
     decisions: DecisionOptions,
     logging: LogOptions,
+    learning: LearningFlags,
+    model: ModelOptions,
+    context: typer.Context,
     model_file: Annotated[Path | None, typer.Argument(help="A saved model; or name a daemon's state.")] = None,
     config: p.Config = None,
 ) -> None:
     logs.set_up(logging.log_format, logging.client_logs)
+    if learning.learn:
+        refuse((model_file, "--learn keeps its model in --state-dir; to begin from a file, give it as --load"))
+        _refuse_flags(context, [*kafka.named, "state_topic"], "is for Kafka, where `consume` does the learning")
+        refuse((not store.state_dir, "--learn needs --state-dir"), (http.http is None, _NEEDS_HTTP))
+        named = http.named | fields.named | decisions.named | learning.named
+        del named["learn"]
+        options, remembered = recall(ServiceOptions(state_dir=store.state_dir, load=model.load, **named))
+        assert isinstance(options, ServiceOptions)
+        Service(build_model(model, remembered), options).run(on_stuck=abandon)
+        return
+    _refuse_flags(context, [*learning.named, *model.named], "needs --learn")
     source = _source(model_file, store, kafka)
-    refuse((http.http is None, "serve needs --http, such as --http 8000"))
+    refuse((http.http is None, _NEEDS_HTTP))
     if model_file:
         decisions.require_fixed_rule()
     served, stopping = ServedModel(NaiveBayes()), threading.Event()
@@ -66,6 +85,14 @@ def serve(
             started = time.thread_time()
             replica.refresh()
             worked = time.thread_time() - started
+
+
+def _refuse_flags(context: typer.Context, names: list[str], reason: str) -> None:
+    """A variable or a config key may be meant for another command, so only the command line counts."""
+    for parameter in context.command.params:
+        source = context.get_parameter_source(str(parameter.name))
+        is_given = parameter.name in names and source is not None and source.name == "COMMANDLINE"
+        refuse((is_given, f"{parameter.opts[0]} {reason}"))
 
 
 def _source(model_file: Path | None, store: StoreOptions, kafka: ClientOptions) -> Source:

@@ -41,11 +41,11 @@ class JoiningShard(LiveShard):
         starts = shard.offsets | dict(mark.reread) if self._rebuilding else shard.offsets
         lanes = [Lane(p, offset, p.topic != options.topic) for p, offset in sorted(starts.items())]
         super().__init__(shard, engine, lanes)
-        self._held = HeldOffsets([] if self._rebuilding else mark.runs, self._join.wait)
+        self.held = HeldOffsets([] if self._rebuilding else mark.runs, self._join.wait)
         self._timestamps = StreamTime(mark.timestamps, max(harmless_leap(self._join.wait / 1000), DAY), clock.time)
-        self._merge = Merge(lanes, engine, self._timestamps, self._held, mark.newest)
+        self._merge = Merge(lanes, engine, self._timestamps, self.held, mark.newest)
         self._labels = engine.preparer.labels
-        self._store = store
+        self.store = store
         self._options = options
         self._clock = clock
         self._warnings = warnings
@@ -66,7 +66,7 @@ class JoiningShard(LiveShard):
         self._unfinished, oldest = True, self._oldest()
         try:
             while self._has_garbage:
-                self._has_garbage = self._store.sweep(oldest)
+                self._has_garbage = self.store.sweep(oldest)
                 if not has_time():
                     break
             if self._rebuilding:
@@ -99,14 +99,14 @@ class JoiningShard(LiveShard):
                 if isinstance(case, Labelled):
                     case.timestamp = round(1000 * self._timestamps.again(case, case.timestamp / 1000))
                     self.engine.restore(case)
-                    self._held.note(partition, offset, case.timestamp)
+                    self.held.note(partition, offset, case.timestamp)
                 lane.unseen.popleft()
                 if not has_time():
                     return
         if self._must_reread():
             self._unfinished = False
             return
-        self._uncounted = self._uncounted or self._store.events.entries(self._join.oldest_event)
+        self._uncounted = self._uncounted or self.store.events.entries(self._join.oldest_event)
         for entry in self._uncounted:
             self._counted += self._policy.is_waiting(entry)
             if not has_time():
@@ -139,14 +139,14 @@ class JoiningShard(LiveShard):
         shard, mark = self.shard, self.shard.join
         self._policy.note_in(mark)
         mark.prune(
-            shard.offsets | self._held.first_needed(dict(zip(self._options.inputs, mark.oldest, strict=True)))
+            shard.offsets | self.held.first_needed(dict(zip(self._options.inputs, mark.oldest, strict=True)))
         )
         self._policy.forget_closed(mark)
-        mark.runs, mark.newest = self._held.saved(), self._merge.newest
+        mark.runs, mark.newest = self.held.saved(), self._merge.newest
         # A worker can read its records again, so it need not wait for the disk.
-        mark.version = self._store.save(mark.oldest, shard.saved_at or 0.0, sync=not self._options.state_topic)
+        mark.version = self.store.save(mark.oldest, shard.saved_at or 0.0, sync=not self._options.state_topic)
 
     def checkpoint_saved(self, kept_since: float) -> None:
         if self.shard.join.version is not None:
-            self._store.release(kept_since - 0.01)  # a checkpoint's time is rounded to the millisecond
+            self.store.release(kept_since - 0.01)  # a checkpoint's time is rounded to the millisecond
             self._has_garbage = True

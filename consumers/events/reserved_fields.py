@@ -104,7 +104,7 @@ class ReservedFields(LabelField):
 
     def take_id(self, event: Event) -> Any:
         event_id = take(event, self.id_field) if self.id_field else None
-        if event_id is None or isinstance(event_id, int | float):
+        if event_id is None or isinstance(event_id, (int, float)):
             return event_id
         if isinstance(event_id, list | dict) or len(str(event_id)) > MAX_ID_LENGTH:
             raise Rejected("bad_id", f"the id must be a number or a short string, not {quote(event_id)}")

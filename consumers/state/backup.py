@@ -67,7 +67,7 @@ def parts_of(shard: Shard, waiting: Iterator[Any] | None) -> Iterator[bytes]:
         waiting = waiting if entries else None
 
 
-def _read_sealed(file: BinaryIO) -> bytes:
+def read_sealed(file: BinaryIO) -> bytes:
     """Up to the end of the envelope that begins here."""
     parts = [file.read(20)]
     left = int.from_bytes(parts[0][12:], "little") + 32
@@ -96,10 +96,10 @@ class Backup:
     def _waiting(self) -> Iterator[Any]:
         try:
             with self.path.open("rb") as file:
-                if _read_sealed(file) != self._data:
+                if read_sealed(file) != self._data:
                     raise SnapshotError("it has been replaced")
                 while True:
-                    part = unseal(_WAITING_MAGIC, FORMAT_VERSION, _read_sealed(file), "list of waiting records")
+                    part = unseal(_WAITING_MAGIC, FORMAT_VERSION, read_sealed(file), "list of waiting records")
                     if not (entries := msgspec.msgpack.decode(part, type=list[msgspec.Raw])):
                         return
                     yield from map(decode, entries)
@@ -119,7 +119,7 @@ class Backup:
 def read_model_or_backup(path: Path) -> tuple[Model, Backup | None]:
     try:
         with path.open("rb") as file:
-            data = _read_sealed(file) if file.peek(len(MAGIC)).startswith(MAGIC) else file.read()
+            data = read_sealed(file) if file.peek(len(MAGIC)).startswith(MAGIC) else file.read()
         if data.startswith(MAGIC):
             return Shard.from_bytes(data).model, Backup(path, data)
         return from_bytes(data), None

@@ -34,14 +34,14 @@ class Start:
         self._accept_gap = accept_gap
         self._renames = Renames(options.rename_class)
         self._is_first = True
-        loaded, self._backup = read_model_or_backup(Path(options.load)) if options.load else (model, None)
+        loaded, self.backup = read_model_or_backup(Path(options.load)) if options.load else (model, None)
         try:
             self._seed = with_settings_of(loaded, model)
         except ValueError as error:
             raise UsageError(f"{options.load} and this run differ: {error}") from None
         self._stand_ins: dict[int, Model] | None = None
         self.template = empty_like(self._seed)
-        self.says_where = self._backup is not None or options.start_at is not None
+        self.says_where = self.backup is not None or options.start_at is not None
 
     def adopted(self, saved: Shard, what: str = "the saved state") -> Shard:
         saved.adopt(self._identity, self.template, what)
@@ -70,9 +70,9 @@ class Start:
         return dict(sorted(shards.items()))
 
     def _check_unused(self, origin: Origin) -> None:
-        if self._backup and self._backup.digest != origin.backup:
+        if self.backup and self.backup.digest != origin.backup:
             raise UsageError(
-                f"a state exists, and did not begin from the backup {self._backup.path}: "
+                f"a state exists, and did not begin from the backup {self.backup.path}: "
                 "restore the backup to an empty store, or go on without --load"
             )
         if self._seed.classes_ or self.says_where:
@@ -99,7 +99,7 @@ class Start:
     def stand_ins(self) -> dict[int, Model]:
         """What to predict with in place of the shards that no worker has saved yet."""
         if self._stand_ins is None:
-            parts = self._backup.parts() if self._backup else {}
+            parts = self.backup.parts() if self.backup else {}
             models = {number: part.model for number, part in parts.items()} or {0: self._seed}
             self._stand_ins = {n: self.adopted(Shard(model, self._identity)).model for n, model in models.items()}
         return self._stand_ins
@@ -107,7 +107,7 @@ class Start:
     def _new_shards(
         self, numbers: list[int], sibling: Shard | None, client: ports.Client, topics: Topics
     ) -> dict[int, Shard]:
-        digest = self._backup.digest if self._backup else None
+        digest = self.backup.digest if self.backup else None
         if sibling is None:
             loaded = self._loaded(client, topics)
             origin = self._origin(sorted(loaded), client, topics)
@@ -149,14 +149,14 @@ class Start:
         return shard
 
     def _origin(self, loaded: list[int], client: ports.Client, topics: Topics) -> Origin:
-        if self._backup is None:
+        if self.backup is None:
             offsets = self._start_offsets(client, topics)
             ids = {name: topic.id for name, topic in topics.items()} if offsets else {}
             return Origin(sorted(offsets.items()), ids, loaded)
         if self._options.start_at is not None:
-            log.info("--start-at is not used: the backup %s says where to go on", self._backup.path)
-        whole = self._backup.whole()
-        return Origin(sorted(whole.offsets.items()), whole.topic_ids, loaded, self._backup.digest)
+            log.info("--start-at is not used: the backup %s says where to go on", self.backup.path)
+        whole = self.backup.whole()
+        return Origin(sorted(whole.offsets.items()), whole.topic_ids, loaded, self.backup.digest)
 
     def _start_offsets(self, client: ports.Client, topics: Topics) -> Offsets:
         partitions = [partition for topic in topics.values() for partition in topic.partitions]
@@ -194,19 +194,19 @@ class Start:
 
     def _loaded(self, client: ports.Client, topics: Topics) -> dict[int, Shard]:
         """The shards of a new state that do not begin empty."""
-        if self._backup is None:
+        if self.backup is None:
             return {0: self.adopted(Shard(self._seed, self._identity))} if self._seed.classes_ else {}
-        parts = self._backup.parts()
-        shards = parts if parts and self._for_workers else {0: self._backup.whole()}
+        parts = self.backup.parts()
+        shards = parts if parts and self._for_workers else {0: self.backup.whole()}
         for shard in shards.values():
             self._refuse_late_skips(shard, shard.identity.get("skip"), client)
             shard.identity = shard.identity | {"group": self._identity["group"]}
-            self.adopted(shard, f"the backup {self._backup.path}")
+            self.adopted(shard, f"the backup {self.backup.path}")
         if bool(parts) != self._for_workers:
-            self._check_move(self._backup)
+            self._check_move(self.backup)
         elif max(shards) >= (size := min(topic.size for topic in topics.values())):
             raise UsageError(
-                f"the backup {self._backup.path} has a shard for partition {max(shards)}, and the topic has "
+                f"the backup {self.backup.path} has a shard for partition {max(shards)}, and the topic has "
                 f"only {size}; restore it to a --state-dir first"
             )
         return shards

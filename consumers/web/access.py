@@ -37,8 +37,25 @@ class Access:
         if not self.any_host and not is_loopback(re.sub(r":\d*$", "", host)):
             remedy = f"set {TOKEN_VARIABLE}, or pass --http-no-token"
             raise HTTPException(403, f"the Host is not localhost or a loopback address: {remedy}")
-        # Either scheme, since a proxy may have added TLS.
-        if "origin" in headers and headers["origin"].lower() not in (f"http://{host}", f"https://{host}"):
+        _check_origin(headers)
+
+    def check_write(self, headers: Mapping[str, str]) -> None:
+        """A browser that has been given the token may add it to a request from any site's page."""
+        self.check(headers)
+        # The browser's own word holds behind a proxy that changes the Host too.
+        if (site := headers.get("sec-fetch-site")) is None:
+            _check_origin(headers)
+        elif site not in ("same-origin", "none"):
+            raise HTTPException(403, "the request is from another site's page")
+        if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+            raise HTTPException(415, "the Content-Type must be application/json")
+
+
+def _check_origin(headers: Mapping[str, str]) -> None:
+    """Either scheme will do, since a proxy may have added TLS."""
+    if "origin" in headers:
+        host = headers.get("host", "localhost").lower()
+        if headers["origin"].lower() not in (f"http://{host}", f"https://{host}"):
             raise HTTPException(403, "the Origin is another site than the Host")
 
 

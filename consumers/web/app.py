@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import Awaitable, Callable
 from importlib import resources
 from typing import Any
@@ -18,12 +19,15 @@ from ..events.answers import encode
 from ..events.decoding import MAX_RECORD_BYTES
 from ..monitoring.monitor import Monitor
 from .access import Access
+from .learning import MAX_EVENTS, REVIEW_LIMIT, Learning, Line, Post, Refused, overloaded
 from .metrics import registry_for
 from .model_view import ModelView
+from .openapi import description
 from .predictor import Predictor
 from .report import SCRIPTS
 
 _EXPLAINED_AT_ONCE = 2
+_REVIEWS_AT_ONCE = 20  # half of the threads
 _QUICK_BYTES = 2048  # answered in less time than a hand-over to another thread takes
 _ASSETS = {
     "/": ("page.html", "text/html"),
@@ -58,7 +62,9 @@ async def _body(request: Request) -> bytes:
     return bytes(body)
 
 
-def build_app(monitor: Monitor, predictor: Predictor, access: Access) -> Starlette:
+def build_app(
+    monitor: Monitor, predictor: Predictor, access: Access, learning: Learning | None = None
+) -> Starlette:
     registry, view, health = registry_for(monitor), ModelView(predictor.served), monitor.health
     explaining = asyncio.Semaphore(_EXPLAINED_AT_ONCE)
 
@@ -79,14 +85,21 @@ def build_app(monitor: Monitor, predictor: Predictor, access: Access) -> Starlet
         return Response(answer, 200, _HEADERS, "application/json")
 
     def figures(name: str | None) -> dict[str, Any]:
-        return monitor.status() | view.overview() | ({} if name is None else {"portrait": view.portrait(name)})
+        labelling = {"review": learning.figures()} if learning else {}
+        portrait = {} if name is None else {"portrait": view.portrait(name)}
+        return monitor.status() | view.overview() | portrait | labelling
 
     async def status(request: Request) -> Response:
         return _json(await run_in_threadpool(figures, request.query_params.get("class")))
 
     async def metrics(request: Request) -> Response:
+        if learning:
+            await run_in_threadpool(learning.figures)
         text = await run_in_threadpool(generate_latest, registry)
         return Response(text, headers=_HEADERS | {"Content-Type": CONTENT_TYPE_LATEST})
+
+    async def describe(request: Request) -> Response:
+        return _json(description(learning is not None, bool(access.token)))
 
     async def asset(request: Request) -> Response:
         name, media_type = _ASSETS[request.scope["path"]]
@@ -107,15 +120,45 @@ def build_app(monitor: Monitor, predictor: Predictor, access: Access) -> Starlet
         return handle
 
     async def refuse(request: Request, error: Exception) -> Response:
+        if isinstance(error, Refused):
+            error = HTTPException(error.status, error.detail)
         assert isinstance(error, HTTPException)
+        if error.status_code == 503:
+            error.headers = {"Retry-After": "1"}
         return _json({"error": error.detail}, error.status_code, error.headers)
 
     routes = [
+        *(_learning_routes(learning, access) if learning else []),
         Route("/healthz", probe("healthy")),
         Route("/readyz", probe("ready")),
         Route("/predict", guarded(predict), methods=["POST"]),
         Route("/status", guarded(status)),
         Route("/metrics", guarded(metrics)),
+        Route("/openapi.json", guarded(describe)),
         *(Route(path, guarded(asset)) for path in _ASSETS),
     ]
-    return Starlette(routes=routes, exception_handlers={HTTPException: refuse})
+    return Starlette(routes=routes, exception_handlers={HTTPException: refuse, Refused: refuse})
+
+
+def _learning_routes(learning: Learning, access: Access) -> list[Route]:
+    line, reviewing = Line(learning), asyncio.Semaphore(_REVIEWS_AT_ONCE)
+
+    async def write(request: Request) -> Response:
+        access.check_write({name.decode("latin-1"): text.decode("latin-1") for name, text in request.headers.raw})
+        reply = await line.join(Post(request.scope["path"] == "/labels", await _body(request)))
+        if isinstance(reply, Refused):
+            raise reply
+        return Response(reply, 200, None, "application/json")  # no browser shows or keeps it, so it needs no guards
+
+    async def review(request: Request) -> Response:
+        access.check(request.headers)
+        limit = request.query_params.get("limit", str(REVIEW_LIMIT))
+        if not (re.fullmatch("[0-9]{1,9}", limit) and 1 <= int(limit) <= MAX_EVENTS):
+            raise HTTPException(400, f"limit must be a whole number from 1 to {MAX_EVENTS}")
+        if reviewing.locked():
+            raise overloaded()
+        async with reviewing:
+            listed = await run_in_threadpool(learning.review, int(limit), request.headers.get("reviewer"))
+        return Response(listed, 200, _HEADERS, "application/json")
+
+    return [*(Route(path, write, methods=["POST"]) for path in ("/events", "/labels")), Route("/review", review)]

@@ -83,6 +83,7 @@ function showStatus(status) {
   if (saved) return;
   showThroughput(status);
   offerExample(status.example);
+  offerReview(status.review);
 }
 
 function showCandidate(index) {

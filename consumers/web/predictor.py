@@ -14,8 +14,8 @@ from ..errors import Rejected
 from ..events.answers import encode
 from ..events.decoding import Event, as_event, parse_json
 from ..events.reserved_fields import ReservedFields
+from .learning import MAX_EVENTS
 
-MAX_EVENTS = 1000
 MAX_EXPLAINED_TERMS = 500_000
 
 

@@ -14,7 +14,7 @@ from streamnb._hosting import printable, write_atomically
 from ..events.answers import encode
 from ..monitoring.comparison import best_of, compared
 
-SCRIPTS = ("parts.js", "charts.js", "quality.js", "trying.js", "page.js")
+SCRIPTS = ("parts.js", "charts.js", "quality.js", "trying.js", "review.js", "page.js")
 
 
 def _asset(name: str) -> str:

@@ -14,6 +14,7 @@ from ..errors import ConsumerError, UsageError
 from ..events.reserved_fields import ReservedFields
 from ..monitoring.monitor import Monitor
 from .access import TOKEN_VARIABLE, Access, is_loopback
+from .learning import Learning
 
 if TYPE_CHECKING:
     from .predictor import Predictor
@@ -38,7 +39,12 @@ def _listen(address: str, protected: bool) -> socket.socket:
 
 @contextlib.contextmanager
 def serving(
-    monitor: Monitor, served: ServedModel, fields: ReservedFields, address: str, without_token: bool
+    monitor: Monitor,
+    served: ServedModel,
+    fields: ReservedFields,
+    address: str,
+    without_token: bool,
+    learning: Learning | None = None,
 ) -> Iterator["Predictor"]:
     import uvicorn
 
@@ -50,12 +56,14 @@ def serving(
     token = os.environ.get(TOKEN_VARIABLE) or None
     with _listen(address, protected=bool(token or without_token)) as listener:
         config = uvicorn.Config(
-            build_app(monitor, predictor, Access(token, without_token)),
+            build_app(monitor, predictor, Access(token, without_token), learning),
             http=limited_protocol(monitor.warnings),
             loop="asyncio",
             backlog=ACCEPTED_AT_ONCE,
             log_config=None,
             access_log=False,
+            server_header=False,
+            proxy_headers=False,
             lifespan="off",
             ws="none",
             timeout_graceful_shutdown=2,

@@ -119,6 +119,8 @@ def as_seconds(moment: Any) -> float:
 
 def label_text(label: Any) -> str:
     """The name of a class in JSON keys and column names."""
+    if type(label) is int:  # the same as below, in a tenth of the time
+        return str(label)
     return label if isinstance(label, str) else json.dumps(label, default=str, ensure_ascii=False)
 
 

@@ -1,5 +1,6 @@
 """What a host needs to prepare a model's input: how it takes each field."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from .._batches.class_blocks import ClassBlocks as ClassBlocks
@@ -44,6 +45,11 @@ def is_declared(model: Model, path: str) -> bool:
     with model._core.lock:
         engine = model._core.main_engine()
         return not isinstance(engine.reader, AutomaticReader) or engine.fields.at(path).kind in KINDS.values()
+
+
+def check_classes(model: Model, labels: Iterable[Any]) -> None:
+    """Raises `InvalidSample` unless they can all be classes, together with those that it has."""
+    model._core.classes.check_new(labels)
 
 
 def names_id_or_time(model: Model, path: str) -> bool:

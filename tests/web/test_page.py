@@ -16,7 +16,7 @@ from tools.processes import Process
 
 def ask(page, event):
     page.fill("#event", event)
-    page.click("button")
+    page.click("#try button")
     return page.locator("#answer")
 
 
@@ -169,7 +169,7 @@ def test_the_demo_runs_ends_freezes_and_goes(page, tmp_path):
         expect(page.locator("#counts")).to_contain_text("Events1,250")
         expect(page.locator("#counts")).to_contain_text("Events a second0")
         assert page.locator("#accuracy polyline").last.bounding_box()["width"] > 200
-        page.click("button")
+        page.click("#try button")
         expect(page.locator("#answer")).to_contain_text("log odds")
         demo.send_signal(signal.SIGSTOP)
         expect(page.locator("#state")).to_contain_text("not responding")

@@ -82,7 +82,7 @@ class Store:
         waiting_from = version.oldest_event
         self.events = Log(database, events, version.events_end, waiting_from, waiting_from, memory // _BYTES_A_NAME)
         self.labels = Log(database, labels, version.labels_end, version.oldest_label, waiting_from, 0)
-        self._released = Version()
+        self.released = Version()
 
     def fill(self, entries: Iterable[Any], oldest: tuple[int, int], on_progress: Callable[[], None]) -> None:
         """With those of a backup, or of another store."""
@@ -107,15 +107,15 @@ class Store:
         first = "SELECT rowid FROM versions WHERE shard = ? AND saved_at >= ? ORDER BY rowid LIMIT 1"
         for (row,) in self._database.run(first, (self._shard, since)):
             self._database.run("DELETE FROM versions WHERE shard = ? AND rowid < ?", (self._shard, row))
-            self._released = _version(self._database, row)
+            self.released = _version(self._database, row)
 
     def release_all_before(self, oldest: tuple[int, int]) -> None:
         """For a host that saves no checkpoints."""
-        self._released = Version(0, 0, *oldest)
+        self.released = Version(0, 0, *oldest)
 
     def sweep(self, oldest: tuple[int, int]) -> bool:
         """Delete a little of what is no longer needed. Returns whether there may be more."""
-        released = self._released
+        released = self.released
         return self.events.sweep(oldest[0], released.oldest_event) or self.labels.sweep(
             oldest[1], released.oldest_label
         )

@@ -1,0 +1,1 @@
+"""`serve --learn`: the host whose events and labels come over HTTP."""

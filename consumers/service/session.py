@@ -1,0 +1,150 @@
+"""A shard at work on a journal: from its checkpoint, through the requests since, to the present."""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from streamnb._hosting import ServedModel
+
+from ..cases import Case
+from ..clock import Clock
+from ..daemon.held_shards import Context, HeldShards
+from ..daemon.joining_shard import JoiningShard
+from ..decisions.options import RuleOptions
+from ..engine.backlog import Backlog
+from ..engine.waiting.entries import HeldLabel, Name, WaitingEvent
+from ..events.reader import file_reader
+from ..events.table import Table
+from ..monitoring.monitor import Monitor
+from ..outcome import Outcome
+from ..records import Batch
+from ..sections import each_of, pack
+from ..spellings import Spellings
+from ..state.shard import Shard
+from ..state.waiting import WaitingFolder
+from .items import Items
+from .journal import Journal, Request
+from .options import EVENTS, LABELS, ServiceOptions
+
+RULE_SECTION = "rule_options"  # with which `export` goes on from a checkpoint
+_SPELLINGS_SECTION = "spellings"
+_RULE_OPTIONS = [field.name for field in dataclasses.fields(RuleOptions)]
+
+
+class Session:
+    """All that it does follows from the requests and their timestamps, so doing it again gives the same state.
+
+    It teaches `shard.model`, which nobody else should see before `replay` has ended.
+    """
+
+    def __init__(
+        self, shard: Shard, journal: Journal, options: ServiceOptions, monitor: Monitor, folder: WaitingFolder
+    ) -> None:
+        self.shard, self.journal, self.items = shard, journal, Items(options)
+        self.served, self.outcome, self.now = ServedModel(shard.model), Outcome(), 0
+        self._options, self._monitor = options, monitor
+        self.known_fields: Any = None  # the keys of a recent event, if the model had met them all
+        shard.offsets = {partition: shard.offsets.get(partition, 0) for partition in (EVENTS, LABELS)}
+        if journal.end < self.applied:
+            raise journal.damage(f"they end at number {journal.end}, and the checkpoint has {self.applied}")
+        monitor.drop(0)
+        monitor.restore(0, shard.sections, shard.renames)
+        monitor.decider.restore([shard])
+        clock = Clock(time=lambda: self.now / 1000)
+        self.spellings = Spellings(shard.model, options.class_texts)
+        for state in each_of(_SPELLINGS_SECTION, shard.sections):
+            self.spellings.restore(state)
+        reader = file_reader(options)
+        held = HeldShards(Context(options, clock, self.served, reader, Table(), monitor, folder, self.spellings))
+        held.take({0: shard}, journal.offsets(shard.offsets, earliest=True))
+        live = held.shards[0]
+        assert isinstance(live, JoiningShard) and live.engine.policy is not None
+        self.live, self.engine, self.policy, self.join = (
+            live,
+            live.engine,
+            live.engine.policy,
+            live.engine.policy.join,
+        )
+        self._rebuild()
+
+    @property
+    def applied(self) -> int:
+        return self.shard.offsets[EVENTS]
+
+    def beat(self) -> bool:
+        self._monitor.health.beat()
+        return True
+
+    def _rebuild(self) -> None:
+        """If the store lacks the checkpoint's version, the records that it held are read again."""
+        lanes = self.live.backlogs
+        for request in self.journal.requests(min(lane.next_offset for lane in lanes.values()), self.applied):
+            partition = LABELS if request.has_labels else EVENTS
+            lanes[partition].offer(Batch(partition, self.items.records_of(request), request.end))
+            self.live.work(self.outcome, self.beat)
+        for partition, lane in lanes.items():
+            lane.offer(Batch(partition, [], self.applied))
+        self.live.work(self.outcome, self.beat)
+        self.spellings.take_back(self.spellings.mark())  # they were counted when they first came
+
+    def replay(self, on_applied: Callable[[list[Case]], None]) -> None:
+        """Apply the requests that came after the checkpoint."""
+        preparer = self.engine.preparer
+        for request in self.journal.requests(self.applied, self.journal.end):
+            self.advance(request.timestamp)
+            partition = LABELS if request.has_labels else EVENTS
+            records = self.items.records_of(request)
+            cases = preparer.staged([preparer.prepare(partition, record, preparer.labels) for record in records])
+            for case in self.in_turn(cases):
+                self.engine.take(case, self.outcome)
+            self.note_applied(request)
+            on_applied(cases)
+            if self.outcome.records.total() >= 1000:
+                self.report()
+
+    def advance(self, now: int) -> None:
+        """End the waits that are over by then."""
+        join, self.now = self.join, now
+        self.live.dirty |= min(join.events.first_waiting(), join.labels.first_waiting()) < now - join.wait
+        self.engine.end_waits(now, self.outcome, self.beat)
+
+    def in_turn(self, cases: list[Case]) -> Iterator[Case]:
+        """A stray event time is judged by the rest of its request."""
+        if self.engine.moments is None:
+            yield from cases
+            return
+        backlog = Backlog(EVENTS, 0)
+        backlog.cases.extend(cases)
+        while backlog.cases:
+            yield self.engine.next_case(backlog, None)
+            backlog.cases.popleft()
+
+    def note_applied(self, request: Request) -> None:
+        partition = LABELS if request.has_labels else EVENTS
+        self.outcome.records[partition.topic] += request.end - request.first
+        self.live.held.note(partition, request.first, request.timestamp)
+        self.shard.offsets[EVENTS] = self.shard.offsets[LABELS] = request.end
+        self.live.dirty = True
+        if names := self.spellings.settle([]):
+            self.report()
+            self._monitor.rename(names)
+
+    def held(self, name: Name) -> WaitingEvent | None:
+        """The event of that name, labelled or not, until its wait ends."""
+        if self.join.events.latest(name) < 0:
+            return None
+        found = self.join.events_of(HeldLabel(self.now, 0, 0, [name], [], 0, None, False, False), 1)
+        return found[0] if found else None
+
+    def report(self) -> Outcome:
+        """Tell the monitor what has happened since the last time. Each call costs more than a request does."""
+        outcome, self.outcome, self.known_fields = self.outcome, Outcome(), None
+        self._monitor.note_waiting(*self.live.waiting())
+        if not outcome.is_empty() or outcome.repeats:
+            self._monitor.add(outcome)
+        return outcome
+
+    def sections(self, number: int) -> dict[str, bytes]:
+        rule: dict[str, Any] = {name: getattr(self._options, name) for name in _RULE_OPTIONS}
+        own = {RULE_SECTION: pack(rule), _SPELLINGS_SECTION: pack(self.spellings.state())}
+        return self._monitor.sections(number) | self._monitor.decider.sections() | own
