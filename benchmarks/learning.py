@@ -43,7 +43,7 @@ def post(path, items):
 
 
 def seconds_for(port, scripts):
-    """Each client sends its next request once it has a reply. They are bare sockets, to leave the server the CPU."""
+    """Each client sends its next request once it has a reply. Bare sockets leave the server the CPU."""
     with selectors.DefaultSelector() as selector:
         began = time.perf_counter()
         for script in map(iter, scripts):

@@ -14,7 +14,6 @@ from ..daemon.checkpoints import Checkpointer
 from ..daemon.runtime import Runtime
 from ..daemon.signals import stopped_by_signals, wait_for
 from ..decisions.decider import Decider
-from ..engine.guards import RejectGuard
 from ..engine.waiting.database import DamagedStore
 from ..errors import ConsumerError
 from ..kafka import ports
@@ -41,6 +40,7 @@ _TOPICS = {topic: ports.Topic(topic, ports.UNKNOWN_ID, 1) for topic, _ in (EVENT
 _TEND_SECONDS = 0.1
 _SWEEP_SECONDS = 0.02
 _RETRY_SECONDS = 1.0
+_LEAST_TOO_LATE = 10
 _REVIEW_BYTES = 16 << 20
 
 
@@ -67,7 +67,7 @@ class Service:
         self.served = ServedModel(model)
         self.monitor = Monitor(self.served, options, Health(options.seconds("stall_timeout")), Decider(options))
         self.lock = threading.RLock()
-        self._guard, self._holds = RejectGuard(options.max_reject_share), Holds(self._monotonic)
+        self._holds = Holds(self._monotonic)
         self._opened = contextlib.ExitStack()
         self._running: _Running | None = None
         self._failure: Exception | None = None
@@ -237,9 +237,13 @@ class Service:
         self.monitor.note_broker(0, None)
 
     def _report(self, session: Session) -> None:
-        # Each of those labels was told that it found no event, and to stop would refuse all others too.
-        if problem := self._guard.check_labels(session.report()):
-            self.monitor.warnings.post("too_late", problem.partition(". ")[0])
+        """The daemon stops where most labels are too late. Here each of them was told that it found no event."""
+        session.report()
+        counts, warnings = self.monitor.late_labels, self.monitor.warnings
+        if counts["too_late"] >= counts["joined"] + _LEAST_TOO_LATE:
+            warnings.post("too_late", "most labels come when their event's wait has ended: lengthen --label-wait")
+        else:
+            warnings.clear("too_late")
 
     def _checkpoint(self, running: _Running, wait: bool) -> None:
         self._note_saved(running, wait)

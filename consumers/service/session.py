@@ -136,13 +136,12 @@ class Session:
         found = self.join.events_of(HeldLabel(self.now, 0, 0, [name], [], 0, None, False, False), 1)
         return found[0] if found else None
 
-    def report(self) -> Outcome:
+    def report(self) -> None:
         """Tell the monitor what has happened since the last time. Each call costs more than a request does."""
         outcome, self.outcome, self.known_fields = self.outcome, Outcome(), None
         self._monitor.note_waiting(*self.live.waiting())
         if not outcome.is_empty() or outcome.repeats:
             self._monitor.add(outcome)
-        return outcome
 
     def sections(self, number: int) -> dict[str, bytes]:
         rule: dict[str, Any] = {name: getattr(self._options, name) for name in _RULE_OPTIONS}

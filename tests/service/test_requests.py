@@ -199,6 +199,16 @@ def test_the_wait_is_30_days_and_is_remembered(serve):
     assert server.options.seconds("label_wait") == 40 * 86_400
 
 
+def test_labels_that_mostly_come_too_late_are_warned_of(serve):
+    server = serve(label_wait="1m")
+    server.events([{"id": i} for i in range(10)])
+    server.wait(61)
+    assert {reply["outcome"] for reply in server.labels([{"event_id": i, "label": "a"} for i in range(10)])} == {
+        "waiting"
+    }
+    assert "lengthen --label-wait" in server.status()["warnings"][0]
+
+
 def test_a_clock_that_steps_back_keeps_the_order_and_still_ends_waits(serve):
     server = serve(label_wait="1m")
     server.events([{"id": 1}, {"id": 2}])
