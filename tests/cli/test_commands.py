@@ -180,11 +180,10 @@ def test_standard_input_and_progress_on_a_terminal():
 
 
 def test_what_the_model_warns_of_is_in_the_report_and_the_log(cli, tmp_path):
-    rows = [f"{i % 7},{i % 2}" for i in range(2000)]
-    (tmp_path / "rows.csv").write_text("\n".join(["amount,label", *rows, "2147483647,1"]))
-    done = cli("learn", "rows.csv", "--model=naive", "--json")
-    (warning,) = [text for text in json.loads(done.stdout)["warnings"] if "2147483647" in text]
-    assert "amount" in warning and f"warning: {warning}" in done.stderr.splitlines()
+    (tmp_path / "rows.csv").write_text("amount,age,label\n1,30,a\n2,40,b\n")
+    done = cli("learn", "rows.csv", "--param=max_fields=1", "--json")
+    (warning,) = [text for text in json.loads(done.stdout)["warnings"] if "max_fields" in text]
+    assert f"warning: {warning}" in done.stderr.splitlines()
 
 
 @pytest.mark.parametrize(

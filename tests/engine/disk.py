@@ -64,7 +64,8 @@ class Disk:
     def waiting_in(self, shard):
         """What `export` would read, while the daemon runs."""
         copy = Disk()
-        copy.connection.deserialize(self.connection.serialize())
+        if self.connection.execute("PRAGMA page_count").fetchone()[0]:  # an empty one cannot be serialised
+            copy.connection.deserialize(self.connection.serialize())
         return entries_of(copy.database, 0, shard.join.version)
 
     def elsewhere(self, shard, number):

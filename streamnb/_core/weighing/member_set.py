@@ -62,9 +62,8 @@ class MemberSet(Learner):
         """A row for each label: its bias and that one's sum of squared gradients. Zeros if it is no class."""
         classes = self.lender or self.classes
         slots = np.array([classes.find(label) for label in labels], "i4")
-        rows = np.column_stack(
-            [np.asarray(values).take(slots) for values in [classes.biases, classes.bias_squares]]
-        )
+        biases: list[Any] = [classes.biases, classes.bias_squares]
+        rows = np.column_stack([np.asarray(values).take(slots) for values in biases])
         return np.where(slots[:, None] >= 0, rows, 0.0)
 
     def set_biases(self, labels: list[Any], rows: Array) -> None:
