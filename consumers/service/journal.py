@@ -61,6 +61,7 @@ class Journal:
     def __init__(self, state_dir: Path, read_only: bool = False) -> None:
         self.path = path_in(state_dir)
         self._last_read: tuple[Request, list[bytes], list[bytes]] | None = None
+        self._unwritten: tuple[int, int, int, bytes] | None = None
         try:
             if not read_only:
                 self.path.parent.mkdir(0o700, exist_ok=True)
@@ -96,21 +97,28 @@ class Journal:
         )
 
     def _select(self, clause: str, *values: Any) -> list[Request]:
+        self._write_last()
         rows = self._run(f"SELECT checksum, data FROM requests {clause}", values)
         if any(type(data) is not bytes or crc32c(data) != checksum for checksum, data in rows):
             raise self.damage("one fails its checksum")
         return [_decode(data) for _, data in rows]
 
     def append(self, request: Request) -> None:
-        if not self._connection.in_transaction:
-            self._run("BEGIN")
+        self._write_last()
         data = encode(request)
-        self._run(
-            "INSERT INTO requests VALUES (?, ?, ?, ?)", (request.first, request.timestamp, crc32c(data), data)
-        )
+        self._unwritten = request.first, request.timestamp, crc32c(data), data
         self.end, self.latest_time = request.end, request.timestamp
 
+    def _write_last(self, begins: bool = True) -> None:
+        """A request waits in memory for the next, since a lone one is committed quicker with no BEGIN."""
+        row, self._unwritten = self._unwritten, None
+        if row and begins and not self._connection.in_transaction:
+            self._run("BEGIN")
+        if row:
+            self._run("INSERT INTO requests VALUES (?, ?, ?, ?)", row)
+
     def commit(self) -> None:
+        self._write_last(begins=False)
         if self._connection.in_transaction:
             self._run("COMMIT")
 

@@ -19,6 +19,7 @@ from ..errors import ConsumerError
 from ..kafka import ports
 from ..monitoring.health import Health
 from ..monitoring.monitor import Monitor
+from ..outcome import Outcome
 from ..state.shard import Shard
 from ..state.start import Start
 from ..state.state_dir import StateDir
@@ -264,6 +265,6 @@ class Service:
         """The journal keeps what the oldest checkpoint would need to rebuild its waiting records."""
         session, deadline = running.session, self._monotonic() + _SWEEP_SECONDS
         if session.live.has_work():
-            session.live.work(session.outcome, lambda: self._monotonic() < deadline)
+            session.live.work(Outcome(), lambda: self._monotonic() < deadline)
         while session.journal.trim(session.live.store.released.oldest_label) and self._monotonic() < deadline:
             pass

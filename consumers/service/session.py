@@ -81,10 +81,10 @@ class Session:
         for request in self.journal.requests(min(lane.next_offset for lane in lanes.values()), self.applied):
             partition = LABELS if request.has_labels else EVENTS
             lanes[partition].offer(Batch(partition, self.items.records_of(request), request.end))
-            self.live.work(self.outcome, self.beat)
+            self.live.work(Outcome(), self.beat)
         for partition, lane in lanes.items():
             lane.offer(Batch(partition, [], self.applied))
-        self.live.work(self.outcome, self.beat)
+        self.live.work(Outcome(), self.beat)
         self.spellings.take_back(self.spellings.mark())  # they were counted when they first came
 
     def replay(self, on_applied: Callable[[list[Case]], None]) -> None:

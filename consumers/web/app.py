@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..events.answers import encode
 from ..events.decoding import MAX_RECORD_BYTES
@@ -60,6 +61,32 @@ async def _body(request: Request) -> bytes:
     except ClientDisconnect:
         raise HTTPException(400, "the body was cut short") from None
     return bytes(body)
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, Refused):
+        error = HTTPException(error.status, error.detail)
+    assert isinstance(error, HTTPException)
+    headers = {"Retry-After": "1"} if error.status_code == 503 else error.headers
+    return _json({"error": error.detail}, error.status_code, headers)
+
+
+def with_short_cut(app: Starlette) -> ASGIApp:
+    """A POST goes straight to its handler. Starlette's layers would cost as much as answering an event."""
+    handlers = {r.path: r.endpoint for r in app.routes if isinstance(r, Route) and r.methods == {"POST"}}
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] != "POST" or scope["path"] not in handlers:
+            await app(scope, receive, send)
+            return
+        request = Request(scope, receive)
+        try:
+            response = await handlers[scope["path"]](request)
+        except (HTTPException, Refused) as error:
+            response = await _refuse(request, error)
+        await response(scope, receive, send)
+
+    return serve
 
 
 def build_app(
@@ -119,14 +146,6 @@ def build_app(
 
         return handle
 
-    async def refuse(request: Request, error: Exception) -> Response:
-        if isinstance(error, Refused):
-            error = HTTPException(error.status, error.detail)
-        assert isinstance(error, HTTPException)
-        if error.status_code == 503:
-            error.headers = {"Retry-After": "1"}
-        return _json({"error": error.detail}, error.status_code, error.headers)
-
     routes = [
         *(_learning_routes(learning, access) if learning else []),
         Route("/healthz", probe("healthy")),
@@ -137,7 +156,7 @@ def build_app(
         Route("/openapi.json", guarded(describe)),
         *(Route(path, guarded(asset)) for path in _ASSETS),
     ]
-    return Starlette(routes=routes, exception_handlers={HTTPException: refuse, Refused: refuse})
+    return Starlette(routes=routes, exception_handlers={HTTPException: _refuse, Refused: _refuse})
 
 
 def _learning_routes(learning: Learning, access: Access) -> list[Route]:

@@ -48,7 +48,7 @@ def serving(
 ) -> Iterator["Predictor"]:
     import uvicorn
 
-    from .app import build_app
+    from .app import build_app, with_short_cut
     from .connections import ACCEPTED_AT_ONCE, Server, limited_protocol
     from .predictor import Predictor
 
@@ -56,7 +56,7 @@ def serving(
     token = os.environ.get(TOKEN_VARIABLE) or None
     with _listen(address, protected=bool(token or without_token)) as listener:
         config = uvicorn.Config(
-            build_app(monitor, predictor, Access(token, without_token), learning),
+            with_short_cut(build_app(monitor, predictor, Access(token, without_token), learning)),
             http=limited_protocol(monitor.warnings),
             loop="asyncio",
             backlog=ACCEPTED_AT_ONCE,
