@@ -45,7 +45,7 @@ def serve(path, port):
         return Route(path, handle, methods=["POST"])
 
     app = Starlette(routes=[route("/events", answer), route("/labels", learn)])
-    uvicorn.run(app, port=port, http="h11", loop="asyncio", log_level="error", access_log=False)
+    uvicorn.run(app, port=port, http="httptools", loop="asyncio", log_level="error", access_log=False)
 
 
 if __name__ == "__main__":

@@ -162,8 +162,10 @@ class Journal:
 
     def trim(self, timestamp: int) -> bool:
         """Delete a few from before then, and say whether there were any. The last stays, to tell where it ends."""
+        if not self._run("SELECT 1 FROM requests WHERE first = ? AND timestamp < ?", (self.start, timestamp)):
+            return False
         rows = self._run(f"SELECT first, timestamp FROM requests ORDER BY first LIMIT {_TRIMMED_AT_ONCE}")
-        start = next((first for first, time in rows if time >= timestamp), rows[-1][0] if rows else 0)
+        start = next((first for first, time in rows if time >= timestamp), rows[-1][0])
         if start <= self.start:
             return False
         self._run("DELETE FROM requests WHERE first < ?", (start,))

@@ -5,13 +5,14 @@ import socket
 from typing import Any
 
 import uvicorn
-from uvicorn.protocols.http.h11_impl import H11Protocol
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from ..monitoring.warnings import Warnings
 
 MAX_CONNECTIONS = 256
 CLIENT_SECONDS = 15.0  # to read the last answer and send the whole of the next request
 ACCEPTED_AT_ONCE = 16
+MAX_HEAD_BYTES = 64 << 10
 _QUEUED_BY_THE_KERNEL = 1024
 
 
@@ -20,12 +21,13 @@ def limited_protocol(warnings: Warnings) -> type[asyncio.Protocol]:
     held: dict[Any, None] = {}  # in that order
     limit = _connection_limit()
 
-    class Limited(H11Protocol):
+    class Limited(HttpToolsProtocol):
         def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
             super().connection_made(transport)
             # Else the body of an answer waits some 40 ms for its headers to be acknowledged.
             transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self._timer: asyncio.TimerHandle | None = None
+            self._head_bytes = 0  # of the present request: all but its body
             self._renew()
             if len(held) > limit:
                 warnings.post("connections", f"over {limit} HTTP connections are open, so idle ones are closed")
@@ -36,6 +38,21 @@ def limited_protocol(warnings: Warnings) -> type[asyncio.Protocol]:
             self._forget()
             if len(held) < limit // 2:
                 warnings.clear("connections")
+
+        def data_received(self, data: bytes) -> None:
+            """The parser would gather headers without end."""
+            self._head_bytes += len(data)
+            super().data_received(data)
+            if self._head_bytes > MAX_HEAD_BYTES:
+                self.send_400_response("The headers are too large.")
+
+        def on_body(self, body: bytes) -> None:
+            self._head_bytes -= len(body)
+            super().on_body(body)
+
+        def on_message_complete(self) -> None:
+            self._head_bytes = 0
+            super().on_message_complete()
 
         def on_response_complete(self) -> None:
             if self in held:

@@ -4,6 +4,7 @@ import concurrent.futures
 import contextlib
 import itertools
 import signal
+import socket
 import threading
 
 import httpx
@@ -13,6 +14,7 @@ import streamnb
 from streamnb.consumers.service.journal import Journal
 from streamnb.consumers.web import learning
 from streamnb.consumers.web.access import TOKEN_VARIABLE
+from streamnb.consumers.web.connections import MAX_HEAD_BYTES
 from tests.service.server import tickets
 from tests.streams import assert_same, probes, stream, taught
 from tests.web.site import Site
@@ -45,6 +47,13 @@ def test_the_guards_cover_the_routes_that_write(serve, monkeypatch, token):
         assert [http.post(path, json=body, headers=headers).status_code for path, body in WRITES.items()] == [
             200
         ] * 2
+
+
+def test_headers_without_end_are_refused(serve):
+    with serve().served() as http, socket.create_connection(("127.0.0.1", http.base_url.port), 10) as client:
+        client.sendall(b"POST /events HTTP/1.1\r\nHost: localhost\r\nPadding: ".ljust(MAX_HEAD_BYTES + 1, b"x"))
+        assert client.recv(100).startswith(b"HTTP/1.1 400")
+        assert http.post("/events", json={"text": "x " * MAX_HEAD_BYTES}).status_code == 200
 
 
 def test_a_server_that_only_reads_has_no_route_that_writes():
