@@ -106,7 +106,8 @@ class Intake:
             session.spellings.take_back(self._spelt)
             cases = self._prepared(items, places, ids)
         events: list[Event] = self._checked(session.engine.preparer.staged(cases), places)
-        self._ask_model(events, places)
+        if len(events) > 1 or session.engine.moments is not None:
+            self._ask_model(events, places)
         answers = self._answers(events, places, ids)
         for place, answer in zip(places, answers, strict=True):
             replies[place] = answer
@@ -168,7 +169,7 @@ class Intake:
 
     def _answers(self, events: list[Any], places: list[int], ids: list[str]) -> list[dict[str, Any]]:
         session, outcome, take = self._session, self._session.outcome, self._session.engine.take
-        answers, rejects = [], len(outcome.rejects)
+        answers, rejects, answered = [], len(outcome.rejects), outcome.answered
         for place, event in zip(places, session.in_turn(events), strict=True):
             unknown = None
             if type(event) is Event and event.features.keys() != session.known_fields:
@@ -177,7 +178,9 @@ class Intake:
                 session.known_fields = set(event.features) if not unknown and _is_flat(event.features) else None
             take(event, outcome)
             if len(outcome.rejects) > rejects:
-                raise self._refusal(place, outcome.rejects[-1].detail, kind=Spoilt)
+                # An event that the model refuses to answer has changed nothing.
+                is_spoilt = outcome.answered > answered or session.engine.moments is not None
+                raise self._refusal(place, outcome.rejects.pop().detail, kind=Spoilt if is_spoilt else Refused)
             given = outcome.answers[EVENTS]
             event_id, extra = given.event_ids[-1], given.extras[-1] if given.extras else None
             answer = answer_of(given.guesses[-1], ids[place] if event_id is None else event_id, True, extra)

@@ -109,6 +109,8 @@ def test_a_list_with_one_bad_event_is_refused_whole(serve, bad, status, text):
     session = server.service._running.session
     rule = server.service.monitor.decider.rule.state()
     refused(status, f"^event 1: .*{text}", server.events, [{"id": "good", "v": 1, "label": 1}, bad])
+    if text in ("deep", "field"):
+        refused(status, f"^(?!event ).*{text}", server.events, bad)
     assert server.service._running.session is session, "it should not have had to go back"
     assert server.service.monitor.decider.rule.state() == rule
     assert (server.counts, server.exported().class_counts) == ({"a": 1}, {"a": 1})
