@@ -155,7 +155,7 @@ def _of_texts(cells: Cells, samples: Array) -> float:
     """Texts are made up of each class's words, and judged by the counts without them."""
     totals = np.bincount(cells.classes, cells.counts, len(samples))
     samples = np.minimum(samples, totals)
-    slots = np.flatnonzero(samples)
+    slots = np.flatnonzero(samples > 1e-200 * totals)  # or the length of its texts would overflow
     lengths = totals[slots] / samples[slots]
     prior = samples[slots] / samples.sum()
     are_names = prior @ lengths <= _WORDS_IN_NAME
