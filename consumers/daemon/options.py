@@ -15,6 +15,8 @@ from ..options import KAFKA, RUNNING, Duration, check_topic_name, option, refuse
 from ..state.options import StateOptions
 from ..web.options import HttpOptions
 
+HTTP_TOPIC = "http.events"  # what a state of `serve --learn` has for a topic
+
 
 class Options(
     HttpOptions, DecisionOptions, LabelOptions, ReservedFields, FormatOptions, StateOptions, TopicOptions
@@ -86,6 +88,9 @@ class Options(
 
     def continuing(self, identity: Mapping[str, Any]) -> Self:
         """With a state's values for the options that were not named."""
+        is_foreign = (identity.get("topic") == HTTP_TOPIC) != (self.topic == HTTP_TOPIC)
+        source = "follows a Kafka topic" if self.topic == HTTP_TOPIC else "is that of serve --learn"
+        refuse((is_foreign, f"this state {source}: export its model with --save, and --load that into a new one"))
         return self.filled({**identity, "learn_when": identity.get("learn_when") or "label", "group": None})
 
     def check_labels(self) -> None:

@@ -2,14 +2,14 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
-from ..daemon.options import Options
+from ..daemon.options import HTTP_TOPIC, Options
 from ..engine.options import WaitOptions
 from ..options import RUNNING, Duration, option, refuse
 from ..records import Partition
 
-EVENTS, LABELS = Partition("http.events", 0), Partition("http.labels", 0)
+EVENTS, LABELS = Partition(HTTP_TOPIC, 0), Partition("http.labels", 0)
 
 
 def is_of_service(identity: Mapping[str, Any]) -> bool:
@@ -39,11 +39,6 @@ class ServiceOptions(Options):
     topic: str = EVENTS.topic
     label_topic: str | None = LABELS.topic
     label_wait: Duration | None = "30d"
-
-    def continuing(self, identity: Mapping[str, Any]) -> Self:
-        remedy = "export its model with --save, and --load that into a new --state-dir"
-        refuse((not is_of_service(identity), f"this state follows a Kafka topic: {remedy}"))
-        return super().continuing(identity)
 
     def check_labels(self) -> None:
         problem = "nothing is learnt until an event's wait ends, so say how long that is with --label-wait"

@@ -169,6 +169,7 @@ class Service:
         """Each one's reply, once they are all on disk."""
         replies: list[bytes | Refused] = []
         with self.lock:
+            was_running = self._running is not None
             try:
                 while len(replies) < len(posts):
                     replies += self._take_some(posts[len(replies) :])
@@ -176,6 +177,10 @@ class Service:
                         self._start_again()
             except Refused as error:
                 replies += [error] * (len(posts) - len(replies))
+                if was_running and (failure := self._failure):
+                    # Predictions must not reflect what is refused, and the next write is tried only after a pause.
+                    self._start_again()
+                    self._give_up(self._failure or failure)
         return replies
 
     def _take_some(self, posts: list[Post]) -> list[bytes | Refused]:

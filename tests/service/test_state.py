@@ -119,6 +119,7 @@ def test_a_full_disk_refuses_and_passes(serve):
     server.service._running.session.journal._run("PRAGMA max_page_count = 1")
     with pytest.raises(Refused, match="disk is full") as caught:
         server.events({"id": 2, "label": "b", "text": "long " * 5000})
+    assert server.counts == {"a": 1}
     status = server.status()
     assert (caught.value.status, status["ready"], "disk is full" in status["warnings"][0]) == (503, False, True)
     server.wait(1)
@@ -142,8 +143,10 @@ def test_disk_use_is_bounded_by_the_wait_and_keep(serve):
     assert server.status()["lifetime"]["events"] == 360
 
 
-def test_the_state_of_a_topic_is_refused(serve):
+def test_neither_host_takes_the_others_state(serve, cli):
     server = serve()
+    refusal = cli("consume", "--bootstrap-servers", "unused", "--topic", "t", "--state-dir", server.state, status=2)
+    assert "is that of serve --learn" in refusal.stderr
     server.move_to("kafka")
     server.state.mkdir()
     StateDir(server.state).save(0, Shard(server.model, {"topic": "payments"}).to_bytes())
