@@ -124,7 +124,7 @@ def labels_needed(samples, by_queue):
             listed = server.client.get("/review?limit=10").json() if by_queue else []
             ids = [item["event_id"] for item in listed] or itertools.islice(order, 10)
             send("/labels", [{"event_id": i, "label": pool[i][1]} for i in ids])
-            if labels >= 1500 and labels % STEP == 0:
+            if labels % STEP == 0:
                 answers = send("/predict", [x for x, _ in test])
                 if statistics.mean(a["prediction"] == y for a, (_, y) in zip(answers, test, strict=True)) >= TARGET:
                     return f"{labels:,}"
