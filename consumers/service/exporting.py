@@ -13,13 +13,13 @@ from streamnb._hosting import ServedModel, notices_to, seal, unseal
 from ..decisions.decider import Decider
 from ..engine.waiting.store import entries_of
 from ..monitoring.monitor import Monitor
-from ..sections import unpack, updated
+from ..sections import updated
 from ..state import backup
 from ..state.shard import FORMAT_VERSION, Shard
 from ..state.waiting import WaitingFolder, saved_waiting
 from .journal import Journal, Request, encode
-from .options import EVENTS, ServiceOptions
-from .session import RULE_SECTION, Session
+from .options import EVENTS
+from .session import Session, options_of
 
 _MAGIC = b"SNBPOSTS"
 _PART_BYTES = 1 << 20
@@ -44,8 +44,7 @@ class Export(contextlib.ExitStack):
         shard, journal, waiting = self.shard, self._journal, self._waiting
         if journal.end == shard.offsets[EVENTS]:
             return
-        rule = unpack(shard.sections[RULE_SECTION])
-        options = ServiceOptions(state_dir=self._state_dir, **rule).continuing(shard.identity)
+        options = options_of(shard, self._state_dir)
         monitor = Monitor(ServedModel(shard.model), options, decider=Decider(options))
         folder = WaitingFolder(None, None, f"export {self._state_dir.resolve()}", options.max_waiting_bytes)
         self.callback(folder.close)
@@ -63,7 +62,12 @@ class Export(contextlib.ExitStack):
         """The file's bytes: as the daemon's, and then the requests that wait or are yet to be applied."""
         yield from backup.parts_of(self.shard, self._waiting)
         # The last one that was applied comes too, since it tells where the journal ends.
-        first = min([max(self.shard.offsets[EVENTS] - 1, 0), *(offset for _, offset in self.shard.join.reread)])
+        first = min(
+            [
+                max(self.shard.offsets[EVENTS] - 1, self._journal.start),
+                *(offset for _, offset in self.shard.join.reread),
+            ]
+        )
         part, size = [], 0
         for request in self._journal.requests(first, self._journal.end):
             part.append(request)

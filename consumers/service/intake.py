@@ -139,6 +139,9 @@ class Intake:
             if (original := seen.setdefault(case.names[0], place)) != place:
                 repeats[place], held = original, None
             elif (held := session.held(case.names[0])) is None:
+                if session.has_stale_label(case.names[0]):
+                    cause = f"the id {quote(case.event_id)} is taken until a wait has passed since its last label"
+                    raise self._refusal(place, cause, 409)
                 continue
             sent = sent or list(map(encode, items_in(self._post.body)))
             if held is None:
@@ -156,14 +159,11 @@ class Intake:
         return repeats
 
     def _ask_model(self, events: list[Event], places: list[int]) -> None:
-        """Going back is slow, so before any counts, the model reads one of each run with the same shape."""
-        answer, last = self._session.served.answer, None
+        """Going back is slow, so the model reads them all before any counts."""
+        answer = self._session.served.answer
         for place, event in zip(places, events, strict=True):
-            shape = [*event.features, *map(type, event.features.values())]
             try:
-                if shape != last:
-                    answer(event.features)
-                    last = None if dict in shape or list in shape else shape
+                answer(event.features)
             except InvalidSample as error:
                 raise self._refusal(place, error) from None
 

@@ -32,7 +32,7 @@ from .intake import Intake, Spoilt
 from .journal import DamagedJournal, Journal
 from .options import EVENTS, LABELS, ServiceOptions
 from .review import ReviewQueue
-from .session import Session
+from .session import Session, options_of, rule_of
 from .steady_time import SteadyTime
 
 log = logging.getLogger("streamnb")
@@ -101,7 +101,7 @@ class Service:
             journal = self._opened.enter_context(contextlib.closing(Journal(self._state_dir.path)))
             folder: WaitingFolder = self._runtime.waiting(self._options)
             self._opened.callback(folder.close)
-            shard = self._shard(journal)
+            shard = self._shard(journal, folder)
             self._time.not_before(max(shard.saved_at or 0, journal.latest_time / 1000))
             session = Session(shard, journal, self._options, self.monitor, folder)
             review = ReviewQueue(session, folder.database)
@@ -119,8 +119,13 @@ class Service:
             self.monitor.note_restored()
             self.monitor.health.note_ready(True)
 
-    def _shard(self, journal: Journal) -> Shard:
+    def _shard(self, journal: Journal, folder: WaitingFolder) -> Shard:
         saved, backup = self._state_dir.load(), self._start.backup
+        if saved is not None and journal.end > saved.offsets.get(EVENTS, journal.end):
+            before = options_of(saved, self._state_dir.path)
+            if (before.identity, rule_of(before)) != (self._options.identity, rule_of(self._options)):
+                self._finish_last_run(saved, journal, folder, before)
+                saved = self._state_dir.load()
         if saved is None and backup is not None:
             journal.fill(requests_in(backup.path))
         elif saved is None and journal.end:
@@ -129,6 +134,20 @@ class Service:
                 "--load a backup, or begin in a new --state-dir"
             )
         return self._start.shards({0: saved}, lambda: None, cast(ports.Client, journal), _TOPICS)[0]
+
+    def _finish_last_run(
+        self, shard: Shard, journal: Journal, folder: WaitingFolder, options: ServiceOptions
+    ) -> None:
+        """What it acknowledged counts as it did then, whatever this run's options are."""
+        monitor = Monitor(ServedModel(shard.model), options, self.monitor.health, Decider(options))
+        session = Session(shard, journal, options, monitor, folder)
+        review = ReviewQueue(session, folder.database)
+        session.replay(review.note_replayed)
+        session.report()
+        self._time.not_before(max(shard.saved_at or 0, journal.latest_time / 1000))
+        checkpointer = Checkpointer(self._state_dir, self._runtime, review.flush, session.sections, lambda: None)
+        checkpointer.begin({0: session.live})
+        checkpointer.finish(wait=True)
 
     def stop(self) -> None:
         """A restart is quicker from a checkpoint, and needs none."""
@@ -167,6 +186,8 @@ class Service:
 
     def take(self, posts: list[Post]) -> list[bytes | Refused]:
         """Each one's reply, once they are all on disk."""
+        if self._running is None:  # the lock may be held for a long start
+            return [self._unavailable()] * len(posts)
         replies: list[bytes | Refused] = []
         with self.lock:
             was_running = self._running is not None
@@ -204,6 +225,8 @@ class Service:
             self._give_up(error)
 
     def review(self, limit: int, reviewer: str | None) -> bytes:
+        if self._running is None:
+            raise self._unavailable()
         with self._at_work() as (session, review, _):
             others = self._holds.of_others(reviewer)
             offsets = review.pick(limit, others)

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 from streamnb._hosting import ServedModel
@@ -18,7 +19,7 @@ from ..events.table import Table
 from ..monitoring.monitor import Monitor
 from ..outcome import Outcome
 from ..records import Batch
-from ..sections import each_of, pack
+from ..sections import each_of, pack, unpack
 from ..spellings import Spellings
 from ..state.shard import Shard
 from ..state.waiting import WaitingFolder
@@ -26,9 +27,18 @@ from .items import Items
 from .journal import Journal, Request
 from .options import EVENTS, LABELS, ServiceOptions
 
-RULE_SECTION = "rule_options"  # with which `export` goes on from a checkpoint
+_RULE_SECTION = "rule_options"
 _SPELLINGS_SECTION = "spellings"
 _RULE_OPTIONS = [field.name for field in dataclasses.fields(RuleOptions)]
+
+
+def rule_of(options: RuleOptions) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in _RULE_OPTIONS}
+
+
+def options_of(shard: Shard, state_dir: Path) -> ServiceOptions:
+    """Those under which the requests after this checkpoint were acknowledged."""
+    return ServiceOptions(state_dir=state_dir, **unpack(shard.sections[_RULE_SECTION])).continuing(shard.identity)
 
 
 class Session:
@@ -136,6 +146,15 @@ class Session:
         found = self.join.events_of(HeldLabel(self.now, 0, 0, [name], [], 0, None, False, False), 1)
         return found[0] if found else None
 
+    def has_stale_label(self, name: Name) -> bool:
+        """Whether a new event of that name would get the label of one whose wait has ended."""
+        if self.join.labels.latest(name) < 0:
+            return False
+        label = self.join.latest_label(
+            WaitingEvent(self.now, 0, self.applied, [name], [], 0, None, b"", None, False, None)
+        )
+        return label is not None and label.label is not None and not label.is_unmatched
+
     def report(self) -> None:
         """Tell the monitor what has happened since the last time. Each call costs more than a request does."""
         outcome, self.outcome, self.known_fields = self.outcome, Outcome(), None
@@ -144,6 +163,6 @@ class Session:
             self._monitor.add(outcome)
 
     def sections(self, number: int) -> dict[str, bytes]:
-        rule: dict[str, Any] = {name: getattr(self._options, name) for name in _RULE_OPTIONS}
-        own = {RULE_SECTION: pack(rule), _SPELLINGS_SECTION: pack(self.spellings.state())}
+        rule = rule_of(self._options)
+        own = {_RULE_SECTION: pack(rule), _SPELLINGS_SECTION: pack(self.spellings.state())}
         return self._monitor.sections(number) | self._monitor.decider.sections() | own

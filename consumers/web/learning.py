@@ -1,6 +1,7 @@
 """Between the routes that write and the host that learns: requests wait here for their turn and their sync."""
 
 import asyncio
+import logging
 import threading
 import time
 from typing import Any, NamedTuple, Protocol
@@ -69,12 +70,20 @@ class Line:
         self._posts, self._replies, self._bytes, self._busy_since = [], [], 0, time.monotonic()
         if is_quick and learning.lock.acquire(blocking=False):
             try:
-                self._answer(replies, learning.take(posts))
+                self._answer(replies, self._results(posts))
             finally:
                 learning.lock.release()
         else:
-            taken = asyncio.get_running_loop().run_in_executor(None, learning.take, posts)
+            taken = asyncio.get_running_loop().run_in_executor(None, self._results, posts)
             taken.add_done_callback(lambda _: self._answer(replies, taken.result()))
+
+    def _results(self, posts: list[Post]) -> list[bytes | Refused]:
+        """Whatever goes wrong, the group gets replies, or the line would never move again."""
+        try:
+            return self._learning.take(posts)
+        except Exception:
+            logging.getLogger("streamnb").exception("a group of requests failed")
+            return [Refused(503, "the server failed: try again")] * len(posts)
 
     def _answer(self, replies: list[asyncio.Future[bytes | Refused]], results: list[bytes | Refused]) -> None:
         self._was_quick = time.monotonic() - (self._busy_since or 0) < _QUICK_SECONDS

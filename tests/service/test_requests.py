@@ -99,6 +99,7 @@ def nested(depth):
         ({"label": "third"}, 422, "one class too many"),
         (nested(200), 422, "deep"),
         ({"v": "text"}, 422, "field"),
+        ({"v": 10**200}, 422, "field"),
         ({"id": "held", "v": 2}, 409, "another event"),
         ({"id": "good", "v": 2}, 409, "another event"),
     ],
@@ -161,6 +162,25 @@ def test_a_class_is_spelt_as_most_of_its_acknowledged_labels_are(serve):
     assert server.counts == {"Billing": 1}
     server.events([{"label": "billing"}] * 2)
     assert server.counts == server.exported().class_counts == {"billing": 3}
+
+
+def test_a_restart_with_other_options_keeps_what_was_acknowledged(serve):
+    server = serve()
+    server.events([{"id": label, "label": label} for label in "abc"])
+    server.start(classes="a,b")
+    assert (server.counts, server.label("c", "a")) == ({"a": 1, "b": 1, "c": 1}, "corrected")
+
+
+def test_an_id_that_is_used_again_does_not_get_the_old_label(serve):
+    server = serve(label_wait="1m")
+    server.events({"id": 1})
+    server.wait(40)
+    server.label(1, "a")
+    server.wait(40)
+    refused(409, "is taken", server.events, {"id": 1, "v": 2})
+    server.wait(21)
+    server.events({"id": 1, "v": 2})
+    assert (server.counts, server.in_review()) == ({"a": 1}, [1])
 
 
 def test_limits(serve):

@@ -113,6 +113,18 @@ def test_with_its_checkpoints_lost_a_backup_and_the_journal_give_everything(serv
     assert server.counts == {"a": 1, "b": 1}
 
 
+def test_the_oldest_checkpoint_can_be_restored_after_its_requests_were_trimmed(serve):
+    server = serve(label_wait="1s", keep=0)
+    for label in "ab":
+        server.events({"label": label})
+        server.wait(6)
+        server.wait(0)
+    backup = server.backup(at=iso_time(server.wall - 6))
+    server.move_to("restored")
+    server.start(load=backup)
+    assert server.counts == {"a": 1, "b": 1}
+
+
 def test_a_full_disk_refuses_and_passes(serve):
     server = serve()
     server.events({"id": 1, "label": "a"})
