@@ -1,12 +1,12 @@
 """The public names. Importing this also registers every kind of model."""
 
 from ._errors import InvalidSample, SnapshotError
+from ._explanations.explanation import Explanation
 from ._models.base import from_bytes, load
 from ._models.calibrated import CalibratedNB
 from ._models.classic import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes
 from ._models.ensemble import BayesEnsemble
 from ._models.networks import BAN, GBN, TAN
-from ._reports.explanation import Explanation
 
 __all__ = [
     "BAN",

@@ -43,5 +43,5 @@ def matches_by_code(codes: Any, others: Any) -> dict[int, list[bool]]:
     for i in range(len(codes)):
         if i == 0 or codes[i] != codes[i - 1]:
             matches = found.get(codes[i]) or found.setdefault(codes[i], [])
-        matches.append(codes[i] == others[i])
+        matches.append(bool(codes[i] == others[i]))
     return found

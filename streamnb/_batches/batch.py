@@ -84,7 +84,7 @@ def _learn_whole(core: Learner, table: Table, labels: list[Any], codes: Array, w
 
 
 def _witnesses_pass(core: Learner, table: Table, label: Any, moment: Any) -> bool:
-    """Spares reading every row twice. If they fail, the rows are checked after all, to name the culprit."""
+    """Checks a few stand-in samples in place of every row. If one fails, the caller checks the rows."""
     witnesses = table.witnesses()
     if witnesses is None:
         return False

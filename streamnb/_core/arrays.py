@@ -1,11 +1,13 @@
 """Flat numeric storage: NumPy arrays, which the `.pxd` files declare as C memory views."""
 
+import importlib.util
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+_IS_BUILT = importlib.util.find_spec(f"{__package__}._runtime") is not None
 
 
 class Floats(Protocol):
@@ -20,12 +22,19 @@ class Ints(Protocol):
     def __setitem__(self, index: Any, value: int, /) -> None: ...
 
 
-def floats(size: int) -> Floats:
-    return np.zeros(size)
+def view(values: Array) -> Any:
+    """Compiled code reads Python's numbers from an array, not NumPy's. Through this, so does uncompiled code."""
+    return values if _IS_BUILT else values.data
+
+
+def floats(shape: int | tuple[int, ...]) -> Floats:
+    values: Floats = view(np.zeros(shape))
+    return values
 
 
 def ints(size: int, dtype: str = "i4") -> Ints:
-    return np.zeros(size, dtype)
+    values: Ints = view(np.zeros(size, dtype))
+    return values
 
 
 def resized(values: Any, size: int) -> Any:
@@ -33,7 +42,7 @@ def resized(values: Any, size: int) -> Any:
     old = np.asarray(values)
     new = np.zeros((size, *old.shape[1:]), old.dtype)
     new[: len(old)] = old[:size]
-    return new
+    return view(new)
 
 
 def close_gap(values: Any, index: int) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Final
 import cython
 
 from .._errors import InvalidSample
-from .state import ClockState
+from .state import ClockState, unpack
 from .values import as_seconds
 
 if not cython.compiled:
@@ -122,6 +122,12 @@ class Clock:
         """Whether `amount` can be taken from `held`, give or take rounding."""
         return amount - held <= max(1e-9 * amount, self.slack, self.floor)
 
+    def covered(self, held: float, amount: float) -> float:
+        """`amount`, or `held` if only rounding sets them apart. Raises `ValueError` if less is held."""
+        if not self.covers(held, amount):
+            raise ValueError("cannot subtract a table that holds more than this one")
+        return held if held - amount <= 1e-12 * amount else amount
+
     def subtract(self, held: float, amount: float) -> float:
         """`held - amount`, or zero where only rounding error would be left.
 
@@ -133,6 +139,11 @@ class Clock:
         noise = max(1e-13 * held, min(self.slack, 1e-3 * amount), self.dust)
         self.slack += 1e-15 * held
         return left if left > noise else 0.0
+
+    def deduct(self, weights: Any, saved: bytes, slots: Any, factor: float) -> None:
+        """Take saved weights from these, in place. Saved class i is `slots[i]` here."""
+        for slot, weight in zip(slots.tolist(), unpack(saved, len(slots)).tolist(), strict=True):
+            weights[slot] = self.subtract(weights[slot], self.covered(weights[slot], weight * factor))
 
     def state(self) -> ClockState:
         return ClockState(self.kind, self.now, self.slack)  # type: ignore[arg-type]

@@ -9,7 +9,7 @@ import cython
 if not cython.compiled:
     from threading import get_ident as PyThread_get_thread_ident
 
-# How many forks led to this process, and the one thread that came through the last.
+# How many forks led to this process, and the thread that made the last one: no other exists in the child.
 forks = 0
 survivor = 0
 
@@ -96,7 +96,7 @@ class Lock:
         if self.busy:
             self.depth -= 1
             raise RuntimeError(REENTERED)
-        self.busy, self.is_read = True, False  # work that a fork cut off never ended
+        self.busy, self.is_read = True, False  # a fork may have left `is_read` set
         return 0
 
     def end(self) -> int:

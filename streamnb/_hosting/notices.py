@@ -10,7 +10,7 @@ __all__ = ["notices_to"]
 
 @contextlib.contextmanager
 def notices_to(tell: Callable[[str], None]) -> Iterator[None]:
-    """For what this thread teaches meanwhile."""
+    """Within the context, the warnings from this thread's learning go to the given function."""
     token = listener.set(tell)
     try:
         yield

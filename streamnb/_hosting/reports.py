@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._core.reading.paths import values_by_path
+from .._explanations.unused import unknown_paths
 from .._models.base import Model
 from .._reports.portraits import example_event, portrait
 from .._reports.reasons import reasons_for
-from .._reports.unused import unknown_paths
 
 __all__ = ["example_event", "portrait", "reasons_for", "steady", "unknown_fields", "values_by_path"]
 

@@ -31,7 +31,7 @@ def unseen_chance(model: Model) -> float:
 
 
 class ServedModel:
-    """`model` is the user's object. Whatever is shown, it answers with, so other threads can predict with it."""
+    """`model` stays the user's own object when `show` swaps its core, so other threads can predict with it."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -90,7 +90,7 @@ class Teacher:
 
     def unlearn(self, event: Any, label: Any, moment: float | None) -> None:
         """Take back as much of a sample as the model can. Raises `InvalidSample` if its counts never had it."""
-        # The shard first: the others' counts could hide that it never learnt this.
+        # The shard first: if it never learnt the sample it refuses, where the sum of all shards might not.
         saved = core_of(self._saved)
         saved.unlearn(event, label, 1.0, moment, False)
         if self._saved is not self._shown and core_of(self._shown) is not saved:

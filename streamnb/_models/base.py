@@ -17,7 +17,7 @@ from .._core.per_sample import HeldCore, PerSample
 from .._core.settings import LIMITS, RULES_VERSION, SCORING, differences
 from .._core.state import require
 from .._errors import SnapshotError, quote
-from .._reports.explanation import Explanation, explain
+from .._explanations.explanation import Explanation, explain
 from .._storage.container import distrusted
 from .._storage.contents import EventFields, Recipe, Snapshot
 from .._storage.envelope import write_atomically
@@ -151,7 +151,7 @@ class Model(PerSample, base.MiniBatchClassifier):
         write_atomically(Path(path), self.to_bytes())
 
     def _snapshot(self) -> Snapshot:
-        """Of one moment: a consumer may swap the core and the arguments, such as `max_classes`, meanwhile."""
+        """Taken from a shallow copy, since another thread may swap the core and the arguments meanwhile."""
         steady = object.__new__(type(self))
         steady.__dict__.update(self.__dict__)
         return Snapshot(steady._recipe(), steady._state(), steady._event_fields)

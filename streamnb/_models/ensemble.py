@@ -9,10 +9,11 @@ from .._core.calibrated.engine import CalibratedEngine
 from .._core.calibrated.member import CalibratedMember
 from .._core.columns.counts import PooledCounts
 from .._core.ensemble.corrections import Corrections
-from .._core.ensemble.echo import EchoReader
 from .._core.ensemble.recall import Recall
+from .._core.naive.echo import CategoryEchoReader
 from .._core.naive.engine import Engine
 from .._core.reading.fields import Fields
+from .._core.reading.reader import Reader
 from .._core.settings import Settings, differences, require_number
 from .._core.weighing.blend import Blend, Pace
 from .._core.weighing.members import EngineMember, Member, TermKind
@@ -123,8 +124,8 @@ def _default_blend(arguments: dict[str, Any], rate: float) -> Blend:
     settings = Settings(**arguments, alpha=ALPHA)
     engine = CalibratedEngine(settings)
     forgetful = dataclasses.replace(settings, alpha=1.0, half_life=_SHORT_MEMORY)
-    recent = Engine(forgetful, EchoReader(Fields(forgetful), engine.reader.sample), PooledCounts)
-    recent.refuses_word_counts = False  # that is for the first engine to judge
+    recent = Engine(forgetful, Reader(Fields(forgetful)), PooledCounts)
+    recent.follow(engine, CategoryEchoReader)
     members = [
         CalibratedMember(engine, _FIRST_CALIBRATED_SHARE),
         EngineMember(recent, [TermKind("short memory", 0.05)], False),
@@ -161,7 +162,7 @@ def _blend_of(models: Sequence[Model], rate: float, max_classes: int, untimed: M
         core.lock = lock
     for model in models:
         if isinstance(model, CalibratedNB):
-            # Its counts now change behind its back.
+            # The ensemble now teaches its engine directly, so its own last terms may be stale.
             model._core.is_member, model._core.reuses_terms = True, False
     return blend
 

@@ -1,1 +1,1 @@
-"""What a model has learnt, and why it answered as it did."""
+"""What a model has learnt, for summaries, pages and reasons."""

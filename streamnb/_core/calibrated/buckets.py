@@ -6,7 +6,7 @@ from typing import Any, Final
 import cython
 import numpy as np
 
-from ..arrays import Array, ints, resized, size_of
+from ..arrays import Array, floats, ints, resized, size_of
 from ..classes import Classes
 from ..columns.gaussian import Moments
 from ..state import pack, require, unpack
@@ -69,7 +69,7 @@ class Buckets(Moments):
         Moments.__init__(self, classes)
         self.size = self.promised = 0
         self.ranks = ints(2)
-        self.moments = np.zeros((2, 4))
+        self.moments = floats((2, 4))
         self.low = self.high = self.bottom_band = self.top_band = 0
         self.may_have_unknown, self.is_judged = False, True
 
@@ -298,3 +298,11 @@ class Buckets(Moments):
                 self.make_room()
                 row = self.add(rank, weight * factor, mean, variance)
                 np.asarray(self.moments)[row, BLUR] += blur * factor
+
+    def deduct(self, state: Any, slots: Array, factor: float) -> None:
+        """It leaves emptied rows, and the weights of those with an unknown variance, to `recount`."""
+        rows = np.frombuffer(state.moments, "<f8").reshape(-1, 4).tolist()
+        for rank, (weight, mean, variance, _) in zip(np.frombuffer(state.ranks, "<i4").tolist(), rows, strict=True):
+            row = self.row_for(rank)
+            if row < self.size and self.ranks[row] == rank and self.moments[row, VARIANCE] != UNKNOWN:
+                self.deduct_row(row, weight * factor, mean, variance)

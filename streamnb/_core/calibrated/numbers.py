@@ -358,3 +358,16 @@ class Numbers(Column):
                 level.plain.absorb(state.levels[place - 1].plain, slots, factor)
                 level.logs.absorb(state.levels[place - 1].logs, slots, factor)
         self.drop_dead_levels()
+
+    def deduct(self, state: Any, slots: Array, factor: float) -> None:
+        self.buckets.deduct(state.buckets, slots, factor)
+        self.layout.deduct(state, slots, factor)
+        self.layout.recount(self.buckets)
+        if self.codes is not None and state.codes is not None:
+            self.codes.counts.deduct(state.codes, slots, factor)
+        bands = [saved.band for saved in state.levels]
+        for level in self.levels:
+            if place := bisect.bisect_right(bands, level.band):
+                level.plain.deduct(state.levels[place - 1].plain, slots, factor)
+                level.logs.deduct(state.levels[place - 1].logs, slots, factor)
+        self.drop_dead_levels()

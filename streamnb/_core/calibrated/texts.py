@@ -281,3 +281,12 @@ class Texts(PooledCounts):
             self.add_tables()
         for table, counts in zip(self.tables(), tables, strict=False):
             table.absorb(counts, slots, factor)
+
+    def deduct(self, state: Any, slots: Array, factor: float) -> None:
+        saved = state if isinstance(state, TextsState) else TextsState(state, None, None, None)
+        PooledCounts.deduct(self, saved.tokens, slots, factor)
+        if self.presence is not None:
+            self.clock.deduct(self.presence.weights(), saved.samples or saved.tokens.totals, slots, factor)
+        for table, counts in zip(self.tables(), (saved.wholes, saved.pairs, saved.grams), strict=False):
+            if counts is not None:
+                table.deduct(counts, slots, factor)

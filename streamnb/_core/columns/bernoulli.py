@@ -34,7 +34,7 @@ class Bernoulli(Counts):
         Counts.__init__(self, classes, alpha)
         self.samples = floats(classes.capacity)
         self.places = ints(16, "i8")  # of the sample's tokens
-        # The rest is derived. Each class's power sums are of N / yardstick, and its yardstick trails D.
+        # The rest is derived. Power sums are of N / yardstick: a recent D, so that they need no update as D grows.
         self.stale = True
         self.yardsticks = floats(0)
         self.power_sums: Floats = np.zeros((0, TERMS))
@@ -268,3 +268,8 @@ class Bernoulli(Counts):
         require(isinstance(state, TokenState), "a Bernoulli field holds other statistics")
         self.add_samples(slots, unpack(state.samples, len(slots)) * factor)
         self.vocabulary.absorb(state, slots, factor)
+
+    def deduct(self, state: Any, slots: Array, factor: float) -> None:
+        self.clock.deduct(self.samples, state.samples, slots, factor)
+        self.vocabulary.deduct(state, slots, factor)
+        self.stale = True

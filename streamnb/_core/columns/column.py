@@ -106,3 +106,7 @@ class Column:
     def absorb(self, state: Any, slots: Array, factor: float) -> None:
         """Add a saved column with its weights times `factor`. Its class i is `slots[i]` here; slots may repeat."""
         raise NotImplementedError
+
+    def deduct(self, state: Any, slots: Array, factor: float) -> None:
+        """Undo `absorb`. Raises `ValueError`, possibly halfway, if this column never had that much."""
+        raise NotImplementedError

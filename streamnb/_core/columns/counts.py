@@ -143,6 +143,9 @@ class Counts(Column):
         require(isinstance(state, TokenState) and not state.samples, "a counting field holds other statistics")
         self.vocabulary.absorb(state, slots, factor)
 
+    def deduct(self, state: Any, slots: Array, factor: float) -> None:
+        self.vocabulary.deduct(state, slots, factor)
+
 
 class PooledCounts(Counts):
     """(N_vc + α·V·f) / (N_c + α·V): smoothing towards the token's overall share f spares rare classes."""
@@ -150,7 +153,7 @@ class PooledCounts(Counts):
     def score_row(self, number: float, item: Any, total: float) -> None:
         alpha = self.alpha * self.clock.unit
         if item is True and self.vocabulary.known == 1:
-            # A flag: it is sent only when set, so its absence is in the class's other samples.
+            # A field with one value is a flag that is sent only when set, so compare with all the class's samples.
             for c in range(self.classes.size):
                 self.classes.scores[c] += number * log(
                     presence(self.classes.row[c], self.classes.weights[c], alpha)

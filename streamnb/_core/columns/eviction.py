@@ -9,7 +9,7 @@ from .counts import Counts
 
 
 def make_room(columns: list[Counts], spendable: list[Counts], limit: int) -> int:
-    """Evict down to three quarters of the limit, which pays for the pass. Returns how many went.
+    """Evict down to three quarters of the limit, so that passes are rare. Returns how many went.
 
     The `spendable` tables go first, down to a sixteenth of it. If that frees another, the `columns` lose nothing.
     """

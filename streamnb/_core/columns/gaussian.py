@@ -78,6 +78,11 @@ class Moments(Column):
         if self.moments[slot, VARIANCE] <= self.moments[slot, BLUR] / left:
             self.moments[slot, VARIANCE] = 0.0
 
+    def deduct_row(self, row: int, weight: float, mean: float, variance: float) -> None:
+        held = self.moments[row, WEIGHT]
+        if weight := self.clock.covered(held, weight):
+            self.remove(row, weight, mean, variance, self.clock.subtract(held, weight))
+
 
 class Gaussian(Moments):
     def __init__(self, classes: Classes, var_prior: float, var_smoothing: float, ddof: float) -> None:
@@ -86,7 +91,7 @@ class Gaussian(Moments):
         self.var_prior = var_prior
         self.var_smoothing = var_smoothing
         self.ddof = ddof
-        self.moments = np.zeros((classes.capacity, 4))
+        self.moments = floats((classes.capacity, 4))
         self.pooled_weight = self.pooled_mean = self.pooled_variance = 0.0
         self.centre = self.spread = 0.0
 
@@ -123,7 +128,7 @@ class Gaussian(Moments):
                 delta = self.moments[c, MEAN] - origin - shift
                 variance += weight / total * (self.moments[c, VARIANCE] + delta * delta)
         self.pooled_variance = variance
-        # Samples that have all but faded leave a spread below the rounding of the mean, which is none.
+        # Nearly faded samples can leave a variance below the mean's rounding error, which counts as zero.
         faded = self.clock.floor * origin * origin
         return variance > TINY + faded and (blur == 0 or variance > blur / total)
 
@@ -173,7 +178,7 @@ class Gaussian(Moments):
         return self.clock.covers(self.moments[slot, WEIGHT], weight * len(observations))
 
     def likely_holds(self, observations: list[tuple[float, Any]], slot: int, weight: float) -> bool:
-        """Only what the curve puts that far out. Taking more could wipe out the variance."""
+        """Only the weight that the curve has that far from its mean: taking more could wipe out the variance."""
         variance = max(self.moments[slot, VARIANCE], TINY)
         squares = max([(number - self.moments[slot, MEAN]) ** 2 for number, _ in observations])
         share = 0.5 * exp(-0.5 * squares / variance) if squares else 1.0
@@ -216,6 +221,11 @@ class Gaussian(Moments):
             if weight * factor > self.clock.dust:
                 self.join(slot, weight * factor, mean, variance)
                 np.asarray(self.moments)[slot, BLUR] += blur * factor
+
+    def deduct(self, state: Any, slots: Array, factor: float) -> None:
+        rows = np.frombuffer(state.moments, "<f8").reshape(-1, 4).tolist()
+        for slot, (weight, mean, variance, _) in zip(slots.tolist(), rows, strict=True):
+            self.deduct_row(slot, weight * factor, mean, variance)
 
     def shapes(self) -> Array:
         """Centre, log peak and curvature of each class; all zero where the field is no evidence."""

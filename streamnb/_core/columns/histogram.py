@@ -10,7 +10,7 @@ from typing import Any, Final
 import cython
 import numpy as np
 
-from ..arrays import Array, Floats, close_gap, floats, resized, size_of
+from ..arrays import Array, close_gap, floats, resized, size_of, view
 from ..classes import Classes
 from ..state import HistogramState, pack, require, unpack
 from .column import Column
@@ -36,7 +36,7 @@ class Histogram(Column):
         self.lows = floats(8)
         self.highs = floats(8)
         self.masses = floats(8)
-        self.counts: Floats = np.zeros((8, classes.capacity))
+        self.counts = floats((8, classes.capacity))
         self.totals = floats(classes.capacity)
 
     def cell_for(self, value: float) -> int:
@@ -237,7 +237,7 @@ class Histogram(Column):
         self.size = kept
 
     def widen(self) -> None:
-        self.counts = resized(np.asarray(self.counts).T, self.classes.capacity).T.copy()
+        self.counts = view(np.asarray(resized(np.asarray(self.counts).T, self.classes.capacity)).T.copy())
         self.totals = resized(self.totals, self.classes.capacity)
 
     def drop_class(self, slot: int) -> None:

@@ -18,12 +18,13 @@ if not cython.compiled:
 
     room_for: Any = lambda length: 1 << max(length - 1, 0).bit_length()  # noqa: E731 (inline in the .pxd file)
 
-# Random, so that no sender can choose keys that pile up. Rows keep their order of arrival, so it never shows.
+# Random, so that no sender can choose keys that collide. Rows stay in order of arrival, so no result depends on it.
 MULTIPLIER: Final = secrets.randbits(64) | 1
 LOW_HALF: Final = 0xFFFFFFFF
 
 
 def home(key: int, mask: int) -> int:
+    key = cython.cast(cython.ulonglong, key)  # uncompiled, it may be NumPy's, which would overflow
     code = (key ^ (key >> 29)) * MULTIPLIER
     code = (code ^ (code >> 32)) * MULTIPLIER
     return (code >> 32) & LOW_HALF & mask

@@ -10,7 +10,7 @@ from typing import Any, Final
 import cython
 import numpy as np
 
-from ..arrays import Array, Floats, Ints, close_gap, floats, ints, resized, size_of
+from ..arrays import Array, Floats, Ints, close_gap, floats, ints, resized, size_of, view
 from ..classes import Classes
 from ..state import Keys, TokenState, pack, require, require_distinct, unpack
 
@@ -327,10 +327,10 @@ class Vocabulary:
         renumbered[cells] = np.arange(1, len(cells) + 1, dtype="i4")
         kept = np.concatenate([[0], cells])
         self.resize_tokens(len(self.tokens))
-        self.heads = renumbered.take(np.asarray(self.heads))
-        self.links = renumbered.take(np.asarray(self.links)[kept])
-        self.owners = np.asarray(self.owners)[kept]
-        self.counts = np.asarray(self.counts)[kept]
+        self.heads = view(renumbered.take(np.asarray(self.heads)))
+        self.links = view(renumbered.take(np.asarray(self.links)[kept]))
+        self.owners = view(np.asarray(self.owners)[kept])
+        self.counts = view(np.asarray(self.counts)[kept])
         self.cells_used = len(kept)
         self.free_cell = 0
 
@@ -404,6 +404,17 @@ class Vocabulary:
             counted = np.bincount(np.repeat(np.arange(len(tokens)), lengths), counts, len(tokens)) > 0
             if was_empty and len(self.tokens) == counted.sum():
                 np.asarray(self.hits)[: len(self.tokens)] = hits[counted]
+
+    def deduct(self, state: TokenState, slots: Array, factor: float) -> None:
+        """After an eviction the counts may be short, and then they stop at zero."""
+        indexes = np.repeat(np.arange(len(state.tokens.items)), np.frombuffer(state.lengths, "<i4"))
+        owners, counts = slots[np.frombuffer(state.classes, "<i4")], np.frombuffer(state.counts, "<f8") * factor
+        for index, slot, count in zip(indexes.tolist(), owners.tolist(), counts.tolist(), strict=True):
+            token = state.tokens.items[index]
+            held = self.count(token, slot)
+            amount = self.clock.covered(held, min(count, held) if self.crowded else count)
+            self.subtract(self.locate(token, slot), slot, amount)
+        self.sweep(1.0)
 
     def add_all(self, tokens: list[Any], lengths: Ints, slots: Ints, counts: Floats) -> None:
         """Add the next `lengths[i]` counts to token i. Backwards, so that chains keep their order."""

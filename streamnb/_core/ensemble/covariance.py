@@ -18,13 +18,13 @@ if not cython.compiled:
 MAX_WIDTH: Final = 128
 MAX_CELLS: Final = 1 << 20
 HORIZON: Final = 4000.0  # the most weight that the past keeps against a new sample
-# In samples for each number: how far a class leans on the pooled covariance, and that on its diagonal.
+# Shrinkage, in samples per dimension: of a class's covariance to the pooled one, and of that to its diagonal.
 POOLING: Final = 1.0
 SHRINKAGE: Final = 0.5
 RIDGE: Final = 0.01  # the share of an axis's overall variance that every class has
 POOLED_CAUTION: Final = 0.03  # scales both for the pooled term, which can then see fine differences
 FREEDOM: Final = 8.0  # degrees, of the Student-t
-REACH: Final = 8.0  # values are drawn in to this many deviations
+REACH: Final = 8.0  # values are clipped to this many standard deviations
 
 
 class Covariance:
@@ -134,7 +134,7 @@ class Covariance:
                     self.factors[group, k, j] -= part * self.factors[group, i, j]
 
     def score(self, pooled: bool, scores: Floats, classes: int) -> bool:
-        """With each class's own covariance, or with the pooled one. False if there is nothing to say."""
+        """Score by each class's own covariance, or by the pooled one. False if it gives no term."""
         if not self.fitted:
             return False
         self.read()
@@ -155,7 +155,7 @@ class Covariance:
                     for j in range(i + 1, self.width):
                         self.gaps[j] -= step * self.factors[shape, i, j]
                 density = self.log_peaks[shape] - (FREEDOM + used) / 2 * log(1 + distance / FREEDOM)
-                # Tempered, since more numbers bring more of the errors in the estimates.
+                # Scaled down, since the estimates' errors add up with the number of dimensions.
                 scores[c] = density / sqrt(sqrt(used)) if density > -1e300 else -1e300
         return True
 

@@ -227,7 +227,7 @@ def _by_name(axis: tuple[Any, bool]) -> tuple[str, bool]:
 
 
 def _measure(values: Array, is_category: Array) -> tuple[Array, Array]:
-    """Each axis's mean and deviation, with its outermost values drawn in. Categories that repeat have spread 1."""
+    """Each axis's mean and deviation, with its extreme values clipped. Categories that repeat have spread 1."""
     ordered = np.sort(values, axis=1)
     present = ~np.isnan(ordered)
     counts, axes = np.maximum(present.sum(axis=1), 1), np.arange(len(ordered))

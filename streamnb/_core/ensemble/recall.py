@@ -68,7 +68,7 @@ class Recall(Member):
         return sum([part for _, part in self.weighted_terms()], np.zeros(self.matrix.width))
 
     def explain(self, prior: Array, evidence: dict[Any, Array]) -> None:
-        """A field's part is what changes when its value is made ordinary. What that leaves is shared likewise.
+        """A field's part is how the scores change if its value is the average. The rest is shared in proportion.
 
         This must be the last member to explain, since it uses up the matrix.
         """
@@ -141,4 +141,4 @@ class Recall(Member):
         self.trees.restore(state.trees, self.classes.size)
         self.covariance.restore(state.covariance, self.classes.size)
         if self.rows.size:
-            self.upkeep()  # the state may be from just before it, or from a step that was interrupted
+            self.upkeep()  # it may have been due when the state was taken

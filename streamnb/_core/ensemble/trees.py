@@ -22,7 +22,7 @@ TALLIES: Final = 4  # the classes that a leaf keeps
 JUDGED_ROWS: Final = 256  # a split is chosen on at most this many rows
 TURNS: Final = 24  # trees that are regrown while the remembered rows are replaced once
 LEAST_SHARE: Final = 384  # a node with less than one in this many rows is a leaf
-TRIES: Final = 3.0  # splits that are tried at a node, for each root of the number of axes
+TRIES: Final = 3.0  # times the square root of the number of axes: how many splits a node tries
 FLOOR: Final = 0.05  # the vote that all classes share
 
 
@@ -101,7 +101,7 @@ class Trees:
             scores[c] = log(scores[c])
 
     def learn(self, slot: int, weight: float) -> None:
-        """The memory has just taken the sample."""
+        """Call it right after the sample was added to the memory."""
         for tree in range(min(self.grown, TREES)):
             self.count(tree, self.leaf(tree), slot, weight)
         if self.memory.seen >= self.next_growth and self.memory.active_count:
@@ -180,7 +180,7 @@ class Trees:
         for k in range(kinds):
             self.whole[self.present[k]] = 0
         if best > 0:
-            # Less what the best of a few useless splits would gain.
+            # Subtract what the best of a few random splits would gain by chance.
             gain = best - purity - 3 * (1 - purity / judged)
             self.memory.relevance[self.best_axis] += max(gain, 0.0) * (high - low) / judged
         return best > 0
@@ -204,7 +204,7 @@ class Trees:
         is_category = self.memory.is_category[self.best_axis] != 0
         middle = low
         for i in range(low, high):
-            # Every row is swapped, since a branch here would mostly be guessed wrong.
+            # Swapping every row is faster than a branch, which the CPU would often mispredict.
             row = self.order[i]
             self.order[i] = self.order[middle]
             self.order[middle] = row

@@ -34,7 +34,7 @@ def learn(engine: Learner, names: list[Any], matrix: Any, labels: list[Any], cod
 
 
 def suits(engine: Learner, values: int) -> bool:
-    """To be undone if it fails, a block needs a copy of the model, which one of few values is not worth."""
+    """Undoing a failed block takes a copy of the model, which costs too much for a block of few values."""
     is_plain = type(engine) is Engine and not engine.clock.half_life
     return is_plain and engine.bulk() <= ITEMS_A_BATCH + _ITEMS_A_VALUE * values
 
@@ -108,7 +108,7 @@ def _is_full(values: Array) -> bool:
 
 
 def within_limits(values: Array, low: float = -MAX_MAGNITUDE) -> bool:
-    """If not, the loop over rows finds the culprit and names it."""
+    """If they are not, the loop over rows finds the bad one and names it."""
     if not values.size:
         return True
     least, most = np.fmin.reduce(values, axis=None).item(), np.fmax.reduce(values, axis=None).item()

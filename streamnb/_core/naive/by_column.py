@@ -22,7 +22,7 @@ if not cython.compiled:
 def learn(
     engine: Learner, names: list[Any], columns: Iterator[Any], labels: list[Any], codes: Array, weights: Array
 ) -> bool:
-    """As `blocks.learn`, and to the bit what the rows would give. A column has `as_numbers` and `as_codes`."""
+    """Like `blocks.learn`, and exactly as the rows would. A column has `as_numbers` and `as_codes`."""
     if not blocks.suits(engine, len(names) * (len(codes) + 1)):
         return False
     assert isinstance(engine, Engine)

@@ -16,6 +16,7 @@ from ..reading.fields import Field
 from ..reading.reader import CountReader, Reader
 from ..settings import Settings
 from ..values import refusal
+from .echo import EchoReader
 from .statistics import Statistics
 
 if not cython.compiled:
@@ -48,6 +49,12 @@ class Engine(Statistics):
         self.slot = -1
         self.weight = self.moment = self.gain = self.stored_weight = 0.0
         self.timed = self.has_strays = False
+
+    def follow(self, lead: "Engine", echo: type[EchoReader] = EchoReader) -> None:
+        """From now on take each sample as `lead` has just read it. It is for `lead` to refuse an event."""
+        self.reader = echo(self.fields, lead.reader.sample)
+        self.sample = self.reader.sample
+        self.refuses_word_counts = False
 
     def column_of(self, i: int) -> Column | None:
         """The column for the sample's observation i, if there is one."""

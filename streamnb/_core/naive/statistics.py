@@ -92,7 +92,7 @@ class Statistics(Learner):
             self.tidy()
 
     def new_numbers(self, field: Field, saved: Any) -> Column:
-        """Only its saved state tells what an ignored field once was."""
+        """A field that is now ignored is loaded as the kind of column that was saved, to be dropped afterwards."""
         settings = self.settings
         if field.kind == HISTOGRAM or (field.kind == IGNORE and isinstance(saved, HistogramState)):
             return Histogram(self.classes, settings.alpha)
@@ -209,7 +209,7 @@ class Statistics(Learner):
         return tables, spendable
 
     def why_inexact(self, any_stream: bool) -> str | None:
-        """A histogram itself refuses once it has too many values."""
+        """A histogram is exact while it has few distinct values, and checks that itself."""
         binned = any_stream and self.has_histograms()
         return "histogram fields depend on the order of their values" if binned else None
 
@@ -303,6 +303,34 @@ class Statistics(Learner):
         self.dropped_values += state.dropped_values
         self.evicted_tokens += state.evicted_tokens
         self.notice_dropped()
+
+    def deduct(self, other: "Statistics") -> None:
+        """Undo merging, or learning, all that another table of the same kind and settings holds.
+
+        Call it within `changing`: it raises `ValueError`, possibly halfway, if this table never had that much.
+        """
+        state = other.state()
+        if not isinstance(state, EngineState) or self.why_inexact(True) or self.clock.kind == SAMPLES:
+            raise ValueError("cannot subtract a table whose counts depend on the order of the stream")
+        if state.clock.kind and (not self.clock.kind or state.clock.now > self.clock.now):
+            raise ValueError("cannot subtract a table that has later samples than this one")
+        self.classes.check_new(state.labels.items)
+        slots, factor = (
+            np.array([self.class_slot(y) for y in state.labels.items], "i4"),
+            self.clock.factor_of(state.clock),
+        )
+        self.clock.deduct(self.classes.weights, state.weights, slots, factor)
+        for path, saved in zip(state.names.items, state.fields, strict=True):
+            field = self.fields.at(path)
+            # A limit may have taken a column, or never made room for it.
+            may_lack = self.dropped_values or self.evicted_tokens
+            if saved.numbers is not None and (field.numbers is not None or not may_lack):
+                self.number_column(field, saved.numbers).deduct(saved.numbers, slots, factor)
+            if saved.tokens is not None and (field.tokens is not None or not may_lack):
+                self.token_column(field, saved.tokens).deduct(saved.tokens, slots, factor)
+        for (path, reason), count in zip(state.ignored_names.items, state.ignored_counts, strict=True):
+            self.note_ignored(path, reason, -count)
+        self.tidy()
 
 
 def _state(column: Any) -> Any:

@@ -19,7 +19,7 @@ BACK_OFF: Final = 16.0
 
 
 class Node:
-    """A field with few states: its categories, or the bins between its `edges`. It has room for `room`."""
+    """A field with up to `room` states: its categories, or the bins between its `edges`."""
 
     def __init__(self, path: Any, column: Column, is_numeric: bool) -> None:
         self.path = path

@@ -18,7 +18,7 @@ Search = Literal["tree", "k-dependence", "general"]
 MAX_CATEGORIES = 32
 MAX_PAIR_CELLS = 1 << 24
 MAX_WIDE_CELLS = 1 << 23
-# With fewer, a score finds no arc worth its table and nothing would be predicted, so the network stays naive.
+# With fewer samples the score would reject every arc and leave only the prior, so the network stays naive.
 MIN_ROWS_A_CLASS = 50
 CLASS = "<class>"
 # `Column.node` is a node's index, or one of these.
@@ -193,7 +193,7 @@ class Layout:
 
         general = self.search == "general"
         found = {CLASS: names(self.parents.get(None, []))} if general and self.graph.classes.size else {}
-        # A field with both numbers and strings is two nodes; the first speaks for it.
+        # A field with both numbers and strings is two nodes, and only the first is reported.
         for node in self.graph.nodes:
             found.setdefault(node.path, names(self.parents.get(node, [None] if general else [])))
         return found

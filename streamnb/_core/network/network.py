@@ -125,7 +125,7 @@ class Network(Engine):
         Engine.upkeep(self)
 
     def review(self) -> None:
-        """Each time the stream has grown by a fixed share, and later at a gap that grows with the cost."""
+        """The next is due when the stream has grown by a fixed share, up to a gap that suits its cost."""
         self.drop_orphans()
         self.layout.review()
         if self.layout.search == "general":
@@ -222,7 +222,7 @@ class Network(Engine):
         self.seen, self.next_review = state.seen, state.next_review
         self.tidy()
         if self.seen >= self.next_review:
-            self.review()  # the state is from just before it
+            self.review()  # it was due when the state was taken
 
     def check_merge(self, state: Any) -> None:
         if self.keeps_rows or state.keeps_rows:

@@ -39,7 +39,7 @@ class Blend(MemberSet):
         self.rate, self.own_rate, self.patience = pace.rate, pace.own_rate, pace.patience
         self.run, self.surprise = 0, 0.0
         self.has_corrections = len(self.parts) < len(members)
-        # Set where no one else can teach the members, and all see the sample as the first has read it.
+        # Whether learning may reuse a prediction's terms. Not if a member can also be taught from outside.
         self.reuses_terms = False
         self.scored = Sample()
         # What `check` and `reserve` leave for `apply`, with `run` and `surprise`.
@@ -95,7 +95,7 @@ class Blend(MemberSet):
             self.lock.end()
 
     def found_evidence(self) -> bool:
-        """By the terms from counts. The other members have an opinion even of values that say nothing."""
+        """Judged by the terms from counts alone: trees and neighbours favour a class even with no evidence."""
         matrix = self.matrix
         for term in range(matrix.count):
             if matrix.places[term] != WHOLE and isinstance(self.member_of_kind[matrix.kinds[term]], EngineMember):
@@ -196,7 +196,7 @@ class Blend(MemberSet):
     def judge(self, slot: int, memo: bytes | None) -> None:
         """Find the errors on the sample, which the members have not learnt yet."""
         if self.has_corrections:
-            # They learn from the model as it is: old errors would push them on long after they were right.
+            # Corrections learn from the present errors, not the memo's, or they would overshoot a mended error.
             self.find_errors(slot)
             for member in self.members:
                 member.take_errors()
@@ -236,7 +236,7 @@ class Blend(MemberSet):
     def upkeep(self) -> None:
         for member in self.members:
             member.upkeep()
-        # The fields and classes of a model that forgets come and go.
+        # A model that forgets keeps losing fields, whose weights would pile up.
         if self.weights.size > 2 * self.weights.kinds * (self.field_count() + 1) + 100:
             self.drop_old_weights()
 

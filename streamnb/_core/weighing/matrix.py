@@ -19,7 +19,7 @@ WHOLE: Final = -1  # the place of a term that belongs to no one field
 
 
 class TermMatrix:
-    """`values[term, column]`. A column is the class in `slots`, or with −1 there all that a memo lumped together.
+    """`values[term, column]`. `slots` has each column's class, or -1 for the unlikely classes of a memo.
 
     A term comes from a kind and a place in its member's sample. Samples tend to give the same terms in the
     same order, so a term keeps its row of the weights from one sample to the next.
@@ -36,7 +36,7 @@ class TermMatrix:
         self.offsets, self.scores, self.errors = floats(0), floats(0), floats(0)
 
     def start(self) -> None:
-        """With no terms, and a column for each class."""
+        """Begin a sample: no terms yet, and a column for each class."""
         size = self.classes.size
         if len(self.slots) < size:
             room = self.classes.capacity

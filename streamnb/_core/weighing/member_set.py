@@ -15,7 +15,7 @@ from .weights import Weights, averaged
 
 
 class MemberSet(Learner):
-    """The first member is an engine's, which reads each sample first and whose fields describe the model."""
+    """The first member wraps the `lead` engine, which reads each sample, and whose fields describe the model."""
 
     def __init__(self, members: list[Any], retention: float, classes: Classes | None, max_classes: int) -> None:
         """`classes` are those of the only member, if the blend is to share them."""

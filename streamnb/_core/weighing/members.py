@@ -22,7 +22,7 @@ TermKind = NamedTuple("TermKind", [("name", str), ("first_weight", float)])  # n
 
 
 class Member:
-    """Gives one or more kinds of term. Its steps are those of `Learner`, and its blend gives it a matrix."""
+    """Writes one or more kinds of term into its blend's matrix. It learns in the steps that `Learner` describes."""
 
     classes: Classes
     matrix: TermMatrix
@@ -43,7 +43,7 @@ class Member:
         pass
 
     def take_errors(self) -> None:
-        """The matrix has the errors on the sample that is about to be learnt."""
+        """Called while `matrix.errors` is the loss's slope on the sample that is about to be learnt."""
 
     def reserve(self, y: Any, classes: int) -> None:
         pass
@@ -128,7 +128,7 @@ class EngineMember(Member):
         Member.__init__(self, kinds)
         self.engine = engine
         self.takes_time = takes_time
-        # The engine's slot for each of the blend's classes, or -1: where it has one, and where it knows the class.
+        # The engine's slot for each of the blend's classes, or -1. In `slots`, a class that has faded is -1 too.
         self.found, self.slots = ints(0), ints(0)
         self.our_labels: list[Any] = []
         self.its_labels: list[Any] = []
@@ -137,7 +137,7 @@ class EngineMember(Member):
         self.engine.reader.read(x)
 
     def begin(self) -> None:
-        """Match the classes, and take the prior."""
+        """Map the blend's classes to the engine's, and write the prior as the first term."""
         known = self.engine.classes
         if self.our_labels != self.classes.labels or self.its_labels != known.labels:
             ours, its = list(self.classes.labels), list(known.labels)

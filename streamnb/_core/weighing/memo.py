@@ -27,7 +27,7 @@ if not cython.compiled:
 
 HEADER: Final = 2
 HAS_REST: Final = 128
-# As many classes are kept as fit this many values.
+# A memo keeps fewer classes if it has many terms, so as to stay near this many values.
 VALUES: Final = 256
 MIN_CLASSES: Final = 3
 MAX_CLASSES: Final = 8
@@ -47,7 +47,7 @@ def from_byte(byte: int) -> float:
 
 
 def layout_of(member_of_kind: list[Any]) -> int:
-    """Places mean the same only in a sample that is read the same way. `member_of_kind` has each kind's member."""
+    """A checksum of the sample's size in each member. If that changes, the memo's places name other fields."""
     code = len(member_of_kind) + 1
     for member in member_of_kind:
         code = (31 * code + member.place_count()) % 251
@@ -75,7 +75,10 @@ def choose_classes(matrix: TermMatrix, most: int) -> int:
 
 
 def weigh_rest(matrix: TermMatrix) -> float:
-    """Turn `matrix.errors` into shares among the rest. Returns what their joint score has beyond its mean terms."""
+    """Lump the classes that were not chosen into one column: `matrix.errors` becomes each one's share of it.
+
+    Returns the column's offset: its score less the weighted sum of its averaged terms.
+    """
     top = -INFINITY
     for c in range(matrix.width):
         if matrix.errors[c]:
@@ -104,7 +107,7 @@ def put_number(memo: bytearray, at: int, number: int) -> int:
 
 
 def write_memo(matrix: TermMatrix, member_of_kind: list[Any]) -> bytes | None:
-    """Of the matrix that was just added up. None if it had no choice to make."""
+    """The memo of the matrix that was just added up. None if fewer than two classes are known."""
     kept = choose_classes(matrix, max(MIN_CLASSES, min(VALUES // max(matrix.count, 1), MAX_CLASSES)))
     if kept < 2:
         return None

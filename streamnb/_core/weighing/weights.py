@@ -62,7 +62,7 @@ class Weights:
         self.table[row, 0] += step_of(gradient, self.table[row, 1], rate)
 
     def mean(self, kind: int) -> float | None:
-        """Over the kind's terms; None if it has had none."""
+        """The mean weight of the terms of this kind; None if none has been weighed."""
         rows = [row for row in [self.kinds + kind, *self.rows[kind].values()] if self.table[row, 1]]
         return float(np.mean([self.weight(kind, row) for row in rows])) if rows else None
 

@@ -8,3 +8,8 @@ cdef class EchoReader(Reader):
     cdef Sample source
 
     cdef read_mapping(self, x)
+    @cython.final
+    cdef repeat(self, Py_ssize_t i, item)
+
+cdef class CategoryEchoReader(EchoReader):
+    cdef read_mapping(self, x)

@@ -59,7 +59,7 @@ def unknown_paths(core: Learner, x: Any) -> list[str]:
     engine = core.main_engine()
     paths = (path for path, value in values_by_path(x, engine.fields.rules).items() if not _is_empty(value))
     if isinstance(engine.reader, CountReader):  # the event's keys are its tokens
-        counts = engine.reader.bag.tokens
+        counts: Any = engine.reader.bag.tokens
         unknown = (path for path in paths if not isinstance(counts, Counts) or counts.vocabulary.find(path) < 0)
     else:
         ignored = dict(engine.ignored.keys())
