@@ -6,7 +6,7 @@ from streamnb._core.naive.engine cimport Engine
 from streamnb._core.reading.fields cimport AUTOMATIC, CATEGORICAL
 from streamnb._core.network.graph cimport Graph
 from streamnb._core.network.reservoir cimport Reservoir
-from streamnb._core.reading.sample cimport NUMBER
+from streamnb._core.reading.sample cimport NUMBER, TOKEN
 
 cdef int NOT_A_NODE_YET, NAIVE_ONLY, PARENT, UNRELATED
 
@@ -18,8 +18,13 @@ cdef class Network(Engine):
     cdef public bint keeps_rows
     cdef public long long seen, next_review
 
-    @cython.locals(fits=bint, graph=Graph)
+    @cython.locals(fits=bint, graph=Graph, i=Py_ssize_t, last=Py_ssize_t)
     cdef bint encode(self) except -1
+    @cython.final
+    cdef bint is_last(self, Py_ssize_t i) except -1
+    @cython.final
+    cdef bint is_part(self, Py_ssize_t i, Py_ssize_t last) except -1
+    @cython.locals(i=Py_ssize_t, last=Py_ssize_t)
     cdef make_room(self)
     cdef reserve(self, y)
     cdef apply(self, y)

@@ -23,7 +23,7 @@ if not cython.compiled:
     from math import nan as NAN
 
     from ..reading.fields import AUTOMATIC, CATEGORICAL
-    from ..reading.sample import NUMBER
+    from ..reading.sample import NUMBER, TOKEN
 
 NOT_A_NODE_YET = layout.NOT_A_NODE_YET
 NAIVE_ONLY = layout.NAIVE_ONLY
@@ -68,9 +68,12 @@ class Network(Engine):
         fits = len(graph.pairs) >= self.classes.size
         for index in range(len(graph.nodes)):
             graph.values[index] = NAN
-        for i in range(self.sample.size):
+        last = self.sample.size - 1
+        for i in range(self.sample.size - 1, -1, -1):
             column = self.column_of(i)
-            if column is None or column.node == NAIVE_ONLY:
+            if self.is_last(i):
+                last = i
+            if column is None or column.node == NAIVE_ONLY or self.is_part(i, last):
                 continue
             if column.node == NOT_A_NODE_YET:
                 fits &= len(graph.nodes) == MAX_NODES
@@ -82,11 +85,28 @@ class Network(Engine):
         graph.find_states()
         return fits
 
+    def is_last(self, i: int) -> bool:
+        """Of a run of one field's tokens. A number stands alone."""
+        sample = self.sample
+        if sample.roles[i] != TOKEN:
+            return True
+        return i + 1 == sample.size or sample.fields[i + 1] is not sample.fields[i] or sample.roles[i + 1] != TOKEN
+
+    def is_part(self, i: int, last: int) -> bool:
+        """A glued string, such as 7th-8th, is read as its parts and then whole. A node's value is the whole."""
+        if i == last:
+            return False
+        part, whole = self.sample.items[i], self.sample.items[last]
+        return type(part) is str and type(whole) is str and part != whole and part in whole
+
     def make_room(self) -> None:
         observed: dict[Any, Any] = {}
-        for i in range(self.sample.size):
+        last = self.sample.size - 1
+        for i in range(self.sample.size - 1, -1, -1):
             column = self.column_of(i)
-            if column is not None:
+            if self.is_last(i):
+                last = i
+            if column is not None and not self.is_part(i, last):
                 field = self.sample.field(i)
                 is_binned = self.sample.roles[i] == NUMBER and isinstance(column, Histogram)
                 is_category = self.sample.roles[i] != NUMBER and field.kind in (AUTOMATIC, CATEGORICAL)
@@ -144,6 +164,8 @@ class Network(Engine):
         node = self.graph.node(column.node)
         if node.role == UNRELATED:
             return 0
+        if not self.is_last(i):
+            return Engine.score_observation(self, i)
         if node.role == PARENT:
             return self.graph.score_class_parent(node) or Engine.score_observation(self, i)
         return Engine.score_observation(self, i) | self.graph.score_parents(node)

@@ -130,6 +130,16 @@ def test_many_classes_with_few_samples_each(kind):
     assert sum(model.predict_one(x) == y for x, y in samples[:200]) > 150
 
 
+@pytest.mark.parametrize("kind", NETWORKS)
+def test_a_category_that_is_glued_from_parts_is_still_one_value(kind):
+    schools, shifts, rng, model = ["7th-8th", "masters"], ["day", "night"], random.Random(0), kind()
+    for _ in range(2000):
+        school, shift = rng.randrange(2), rng.randrange(2)
+        model.learn_one({"school": schools[school], "shift": shifts[shift]}, school ^ shift)
+    for school, shift in itertools.product(range(2), repeat=2):
+        assert model.predict_proba_one({"school": schools[school], "shift": shifts[shift]})[school ^ shift] > 0.9
+
+
 def test_a_missing_or_unknown_parent_leaves_the_naive_term():
     samples = draw(TREE, 3000)
     network, naive = taught(TAN(), samples), taught(streamnb.NaiveBayes(), samples)
