@@ -120,8 +120,8 @@ class Backtest:
             pass
         if self._rows_behind > max(10, _MOST_BEHIND * self._rows):
             raise UsageError(
-                f"{self._rows_behind:,} of the first {self._rows:,} rows are dated far before earlier ones, so their "
-                "labels would come at the wrong times: sort the rows by --time-field"
+                f"{self._rows_behind:,} of the first {self._rows:,} rows are dated far before earlier ones, "
+                "so their labels would come at the wrong times: sort the rows by --time-field"
             )
         return outcome
 
