@@ -16,6 +16,7 @@ SECTIONS = [
     "daemon",
     "formats",
     "late_labels",
+    "history",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -20,7 +20,7 @@ cdef class LateLabel(Labelled):
 @cython.final
 cdef class Event(Labelled):
     cdef public dict features
-    cdef public object time, moment
+    cdef public object time, moment, past
     cdef public bytes packed
 
 @cython.final

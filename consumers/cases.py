@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from streamnb._hosting import Guess
+from streamnb._hosting import Guess, Past
 
 from .errors import Rejected
 from .records import Partition, Record
@@ -50,6 +50,7 @@ class Event(Labelled):
         self.time = time  # as the time field has it
         self.moment: float | None = None  # the same in Unix seconds, where that is needed
         self.packed = b""  # its features as they are stored, if it is to wait
+        self.past: Past | None = None
 
 
 class Change(Case):

@@ -6,6 +6,7 @@ from ._models.base import from_bytes, load
 from ._models.calibrated import CalibratedNB
 from ._models.classic import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes
 from ._models.ensemble import BayesEnsemble
+from ._models.history import History
 from ._models.networks import BAN, GBN, TAN
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "ComplementNB",
     "Explanation",
     "GaussianNB",
+    "History",
     "InvalidSample",
     "MultinomialNB",
     "NaiveBayes",

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 from streamnb import InvalidSample
-from streamnb._hosting import ServedModel
+from streamnb._hosting import ServedModel, served_history
 
 from ..cases import Event, LateLabel
 from ..decisions.decider import Decider
@@ -47,10 +47,12 @@ class Backtest:
         has_times = bool(reader.fields.time_field)
         half_life, settings = half_life_of(served.model, has_times), options.label_settings()
         spans = {"--label-wait": settings.wait, "--label-delay": options.delay_seconds, "the half-life": half_life}
+        self._history = history = served_history(served.model, half_life is not None)
+        spans["the span of --history"] = history and history.shortest_span
         for name, span in spans.items():
             if span and not has_times:
                 raise UsageError(f"{name} is a duration, so the rows need a time: name it with --time-field")
-        self._teacher, self._is_timed = served.teacher(), half_life is not None
+        self._teacher, self._is_timed = served.teacher(), half_life is not None or history is not None
         self._in_time = bool(settings.wait or options.delay_seconds)
         self._delays_rows = options.delay_rows is not None
         self._delay = options.delay_rows or milliseconds(options.delay_seconds or 0)
@@ -71,7 +73,7 @@ class Backtest:
         if any(spans.values()):
             leap = harmless_leap(min([span for span in spans.values() if span]))
             self._times = FileTime(leap, time.time(), bool(served.model.class_counts))
-        preparer = Preparer(reader, labels, options.waits, None, self._times is not None, stages)
+        preparer = Preparer(reader, labels, options.waits, None, self._times is not None, stages, history)
         self._engine = Engine(preparer, served, self._teacher, decider, self._policy, self._times)
 
     @property
@@ -100,6 +102,8 @@ class Backtest:
         outcome = self._run(0)
         while self._delayed:
             self._deliver(outcome, False)
+        if self._history and self.start_at():
+            self._history.expect_replay()
         return self._checked(outcome)
 
     def _run(self, spare: int) -> Outcome:
@@ -126,6 +130,11 @@ class Backtest:
         return outcome
 
     def _checked(self, outcome: Outcome) -> Outcome:
+        if self._history and self._history.behind > max(10, _MOST_BEHIND * self._history.seen):
+            raise UsageError(
+                f"{self._history.behind:,} rows are dated far before others that the history has, so it would "
+                "know their future: sort the rows by --time-field"
+            )
         if problem := check_lateness(self._mark, outcome, 0.5):
             raise UsageError(problem)
         return outcome

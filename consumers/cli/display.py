@@ -211,6 +211,12 @@ def show_summary(summary: dict[str, Any]) -> None:
         f"size: {summary['tokens']:,} tokens ({summary['evicted_tokens']:,} evicted), "
         f"{summary['memory_bytes']:,} bytes in memory, {summary['file_bytes']:,} on disk"
     )
+    if history := summary.get("history"):
+        console.print(
+            printable(f"history of {', '.join(history['fields'])} over {', '.join(history['spans'])}: ")
+            + f"{history['entities']:,} entities ({history['evicted']:,} evicted), "
+            + f"{history['memory_bytes']:,} bytes in memory"
+        )
     console.print(
         _table(["class", "weight"], [(c, f"{w:,.6g}") for c, w in summary["classes"].items()], numeric=True)
     )

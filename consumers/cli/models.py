@@ -7,6 +7,7 @@ from pathlib import Path
 from streamnb._hosting import Model, arguments_of, empty_like, kind_of, kinds, quote, with_settings_of
 
 from ..errors import UsageError
+from ..history import HistoryOptions
 from ..options import MODEL, OptionGroup, assignments, literal, option, seconds
 from ..state.backup import read_model_or_backup
 from ..state.options import LoadOption
@@ -16,7 +17,7 @@ class KindOption(OptionGroup):
     model: str | None = option(None, f"One of {', '.join(kinds())}; calibrated by default.", "KIND", MODEL)
 
 
-class ModelOptions(LoadOption, KindOption):
+class ModelOptions(HistoryOptions, LoadOption, KindOption):
     feature: list[str] | None = option(
         None,
         "Read it as gaussian, lognormal, histogram, categorical, multinomial or bernoulli, or ignore it.",
@@ -45,6 +46,7 @@ def build_model(options: ModelOptions, remembered: Model | None = None) -> Model
     base = pattern if pattern and kind_of(pattern) == kind else kinds()[kind]()
     accepted = arguments_of(base)
     changes = {name: literal(value) for name, value in assignments(options.param, "--param").items()}
+    max_entities = changes.pop("max_entities", None)
     if options.feature:
         changes["features"] = dict(accepted.get("features") or {}) | assignments(options.feature, "--feature")
     if half_life is not None:
@@ -58,6 +60,7 @@ def build_model(options: ModelOptions, remembered: Model | None = None) -> Model
         model = empty_like(base, **changes)
     except ValueError as error:
         raise UsageError(str(error)) from None
+    options.give_history(model, pattern, max_entities)
     try:
         return with_settings_of(loaded, model) if loaded else model
     except ValueError as error:

@@ -18,9 +18,11 @@ from ..events.debezium import RowChange
 from ..events.decoding import as_event
 from ..events.reserved_fields import ReservedFields
 from ..events.table import Table
+from ..files.day_order import with_plain_dates
 from ..files.fit import require_same_types
 from ..files.options import FileOptions
 from ..files.rows import read_batches
+from ..history import entity_paths
 from ..records import Batch, Record, Reject, Skip
 from . import display
 from . import parameters as p
@@ -47,6 +49,7 @@ def predict(
     form = reading.format(
         special=fields.paths,
         known=met_paths(model),
+        required=entity_paths(model),
         predictor=model,
         has_amounts=reads_amounts(model),
         envelope=reading.envelope,
@@ -68,8 +71,11 @@ def predict(
             rejected += 1
             return encode(no_answer(str(error), decider.rule is not None)) + b"\n"
 
+    batches = read_batches(file, form)
+    if form.required and fields.time_field:  # only a history reads the time
+        batches = with_plain_dates(batches, fields.time_field)
     with display.progress(lambda: f"{rows:,} rows", shown=not sys.stdout.isatty()):
-        for batch in read_batches(file, form):
+        for batch in batches:
             events = [record.value for record in batch.records if type(record.value) is dict]
             if not rows:
                 require_same_types(model, events, batch.partition.topic)

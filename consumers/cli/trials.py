@@ -39,6 +39,7 @@ from ..files.options import FileOptions
 from ..files.rows import read_batches
 from ..files.shuffling import mixed_by_class
 from ..files.source import is_pipe
+from ..history import check_history, entity_paths
 from ..monitoring.monitor import Monitor
 from ..monitoring.warnings import Warnings
 from ..outcome import Outcome
@@ -125,6 +126,9 @@ def run_trials(
     classes = {label_text(label): label for model in models for label in model.class_counts}
     if fields.id_field:  # a saved model's may be missing from a later file
         (declared if classes else required)[fields.id_field] = "--id-field"
+    for model in models:
+        check_history(model, fields.paths, reading.envelope == "debezium")
+        required |= entity_paths(model)
     *others, last = trials
     rows = RowNumbers()
     gc.freeze()  # all so far lives to the end, and would only slow each collection

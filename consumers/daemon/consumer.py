@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from streamnb import CalibratedNB
-from streamnb._hosting import Model
+from streamnb._hosting import Model, as_one_model, as_pipeline, empty_like, history_of, with_settings_of
 
 from ..errors import UsageError
+from ..history import HistoryOptions
+from ..options import refuse
 from ..state.backup import read_model_or_backup
 from .daemon import Daemon
 from .options import Options
@@ -18,10 +20,13 @@ class Consumer:
 
     The keyword options are that command's, with underscores. `model` gives the settings, and the starting
     point if no state is saved yet. It is updated in place, so other threads can predict with it meanwhile.
-    Without one, `run` takes the state's own, or else that of `load`, or else a `CalibratedNB`.
+    Without one, `run` takes the state's own, or else that of `load`, or else a `CalibratedNB`. With a history,
+    the attribute `model` is the pipeline of the two, and such a pipeline may be given.
     """
 
-    def __init__(self, model: Model | None = None, **options: Any) -> None:
+    def __init__(self, model: Any = None, **options: Any) -> None:
+        self._history = HistoryOptions(**{name: options.pop(name, None) for name in ("history", "history_spans")})
+        model = as_one_model(model)
         self._options, self._is_given, self._is_stopped = Options(**options), model is not None, False
         if not may_remember(self._options):
             self._options.check_labels()
@@ -29,19 +34,40 @@ class Consumer:
             model = read_model_or_backup(Path(load))[0] if (load := self._options.load) else CalibratedNB()
         if not issubclass(type(model), Model):  # to isinstance, a river pipeline is its last step
             raise UsageError(f"the consumer checkpoints streamnb models only, not {type(model).__name__}")
-        self.model = model
+        self._model: Model = model
+        self._has_own_history = history_of(model) is not None
+        if self._has_own_history and (self._history.history or self._history.history_spans):
+            self._history.give_history(named := empty_like(model), model)
+            try:
+                with_settings_of(empty_like(model), named)
+            except ValueError as error:
+                raise UsageError(f"the model and the options differ: {error}") from None
+        elif self._history.history:
+            refuse((model.classes_, "the model has learnt without a history, so it cannot be given one"))
+            self._history.give_history(model, None)
         # It refuses what it can now, and has a status before `run`.
         self._daemon = Daemon(model, self._options.defaulting_to(model))
 
+    @property
+    def model(self) -> Any:
+        return as_pipeline(self._model)
+
     def run(self) -> dict[str, Any]:
         """Run until `stop`, SIGTERM, Ctrl-C or, with `until_end`, the end. Returns the run's report."""
-        options, remembered = recall(self._options, model=self.model)
+        options, remembered = recall(self._options, model=self._model)
         if remembered is not None and not self._is_given:
-            self.model = remembered
-        self._daemon = Daemon(self.model, options)
+            self._model = remembered
+        self._settle_history(remembered)
+        self._daemon = Daemon(self._model, options)
         if self._is_stopped:
             self._daemon.stop()
         return self._daemon.run()
+
+    def _settle_history(self, remembered: Model | None) -> None:
+        """Unless the user's model came with a history, its settings are as named, or else as remembered."""
+        model, load = self._model, self._options.load
+        if not self._has_own_history:
+            self._history.give_history(model, remembered or (read_model_or_backup(Path(load))[0] if load else None))
 
     def stop(self) -> None:
         """Make `run` checkpoint and return. Safe to call from any thread."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from streamnb._hosting import ServedModel
+from streamnb._hosting import ServedModel, served_history
 
 from ..clock import Clock
 from ..engine.backlog import Backlog
@@ -27,6 +27,7 @@ from ..state.waiting import WaitingFolder
 from .joining_shard import JoiningShard
 from .live_shard import LiveShard
 from .options import Options
+from .ordered_shard import OrderedShard
 from .ownership import Assignment
 
 _READ_AHEAD_BYTES = 64 << 20
@@ -71,7 +72,9 @@ class HeldShards:
             labels = LabelFilter(settings, shard.renames, context.spellings)
             if folder is None:
                 backlogs = [Backlog(*start) for start in sorted(shard.offsets.items())]
-                self.shards[number] = LiveShard(shard, self._engine(shard, labels, None), backlogs)
+                engine = self._engine(shard, labels, None)
+                kind = OrderedShard if engine.preparer.history and len(backlogs) > 1 else LiveShard
+                self.shards[number] = kind(shard, engine, backlogs)
                 continue
             labels.check_default(options.default_label)
             settings.renames = dict(shard.renames) if settings.classes else {}
@@ -94,10 +97,14 @@ class HeldShards:
     def _engine(self, shard: Shard, labels: LabelFilter, policy: LabelPolicy | None) -> Engine:
         options, context, served = self._options, self._context, self._context.served
         moments = None
-        if half_life := half_life_of(served.model, bool(options.time_field)):
+        half_life = half_life_of(served.model, bool(options.time_field))
+        history = served_history(shard.model, half_life is not None)
+        if spans := [span for span in (half_life, history and history.shortest_span) if span]:
             kind = TableTime if options.envelope == "debezium" else StreamTime
-            moments = kind(shard.join.moments, harmless_leap(half_life), context.clock.time)
-        preparer = Preparer(context.reader, labels, policy is not None, options.label_topic, moments is not None)
+            moments = kind(shard.join.moments, harmless_leap(min(spans)), context.clock.time)
+        preparer = Preparer(
+            context.reader, labels, policy is not None, options.label_topic, moments is not None, (), history
+        )
         teacher, decider = served.teacher(shard.model), context.monitor.decider.if_needed()
         return Engine(preparer, served, teacher, decider, policy, moments)
 

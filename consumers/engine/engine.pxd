@@ -16,7 +16,7 @@ cdef class Engine:
     cdef readonly StreamTime moments
     cdef ServedModel _served
     cdef Teacher _teacher
-    cdef object _decider, _decide
+    cdef object _decider, _decide, _history
     cdef public object last_label
 
     @cython.locals(done=Py_ssize_t)
@@ -34,4 +34,6 @@ cdef class Engine:
     @cython.locals(lesson=Lesson)
     cdef _apply_all(self, list lessons, Outcome outcome)
     cdef _apply(self, Lesson lesson, Outcome outcome)
+    cdef _take_time(self, Event event)
+    cdef _teach_history(self, Lesson lesson)
     cdef _settle(self, label, Answer answer, Outcome outcome)

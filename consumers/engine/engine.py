@@ -45,6 +45,7 @@ class Engine:
         self.moments = moments
         self._served = served
         self._teacher = teacher
+        self._history: Any = preparer.history
         self._decider = decider
         self._decide = None if decider is None else decider.decide
         self.last_label: Any = None
@@ -111,14 +112,27 @@ class Engine:
     def _take_event(self, event: Event, outcome: Outcome) -> None:
         policy = self.policy
         self._check_label(event)
+        numbers = None
+        if event.past is not None:
+            self._take_time(event)
+            numbers = self._history.add_fields(event.past, event.features)
         answer = answer_to(event, self._served, self._decide, policy is not None)
         answer.last_label = self.last_label
+        if policy is None and event.label is not None:
+            self._apply(taught_at_once(event, answer), outcome)
+        if event.past is not None:  # nothing refuses the event from here on
+            self._history.learn(event.past, numbers, event.label if policy is None else None)
         if policy is not None:
             self._apply_all(policy.on_event(event, answer), outcome)
-        elif event.label is not None:
-            self._apply(taught_at_once(event, answer), outcome)
         outcome.skipped_labels += event.is_skipped
         outcome.add_answer(event, answer)
+
+    def _take_time(self, event: Event) -> None:
+        """Every event has a time for the history. A model that counts samples must not be given one."""
+        assert event.past is not None and event.moment is not None
+        event.past.time = event.moment
+        if not self._history.model_takes_time:
+            event.moment = None
 
     def take_label(self, late: LateLabel, outcome: Outcome) -> str:
         """Returns the label's outcome, or raises `InvalidSample` with nothing changed."""
@@ -165,6 +179,8 @@ class Engine:
         elif type(case) is Event:
             if self.moments is not None and case.moment is not None:
                 case.moment = self.moments.again(case, case.moment)
+            if case.past is not None:  # the history has it already, and the fields that it was given are lost
+                self._take_time(case)
             if (answer := self._answer_now(case)) is not None:
                 self.policy.restore_event(case, answer)
 
@@ -209,6 +225,17 @@ class Engine:
                 assert self.policy is not None and lesson.event is not None
                 self.policy.close(lesson.event, lesson.outcome == "withdrawn")
                 outcome.reject(lesson.event, _explained(lesson, error))
+            else:
+                if self._history is not None and lesson.event is not None:
+                    self._teach_history(lesson)
+
+    def _teach_history(self, lesson: Lesson) -> None:
+        """Where silence gives a label, reported ones wait as long, or an entity's latest would all be reported."""
+        assert self.policy is not None and lesson.event is not None
+        if self.policy.settles_at_end:
+            self._history.relabel(lesson.event.past, None, lesson.settled)
+        else:
+            self._history.relabel(lesson.event.past, lesson.unlearn, lesson.learn)
 
     def _apply(self, lesson: Lesson, outcome: Outcome) -> None:
         event, answer, label = lesson.event, lesson.answer, lesson.learn

@@ -21,7 +21,8 @@ cdef class LabelPolicy:
     cdef object _last_tombstone, _event_topic, _label_topic, _default
     cdef dict _partitions
     cdef long long _nameless_lead
-    cdef bint _by_id, _keys_may_repeat, _confirms, _at_end, _settles_at_end, _has_skips
+    cdef bint _by_id, _keys_may_repeat, _confirms, _at_end, _has_skips
+    cdef readonly bint settles_at_end
 
     @cython.locals(wanted=list)
     cpdef look_up(self, cases)

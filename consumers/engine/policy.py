@@ -43,6 +43,10 @@ def _names_of(case: Labelled) -> list[Name]:
     return case.names
 
 
+def _as_sent(entry: WaitingEvent) -> Any:
+    return unpack(entry.features), entry.past and entry.past.keys
+
+
 def taught_at_once(event: Event, answer: Answer | None) -> Lesson:
     """With no wait, an event's own label is all there is."""
     lesson = Lesson(event, answer, None, event.label)
@@ -75,7 +79,7 @@ class LabelPolicy:
         self._default, self._confirms = options.default_label, options.silence_confirms
         self._at_end = options.learns_at_end
         # With a default, quick labels are no fair sample: they are all there is of one class.
-        self._settles_at_end = self._at_end or options.fills_in
+        self.settles_at_end = self._at_end or options.fills_in
         self._has_skips = any([settings.skip for settings in (labels.settings, *[e.settings for e in mark.eras])])
 
     def look_up(self, cases: Iterable[Case]) -> None:
@@ -188,12 +192,15 @@ class LabelPolicy:
         entry.prediction, entry.probabilities = answer.guess
         entry.acted, entry.memo, entry.last_label = answer.acted, answer.memo, answer.last_label
         entry.had_evidence = answer.had_evidence
+        entry.past = event.past
         return entry
 
     def _event_of(self, entry: WaitingEvent) -> Event:
         record = Record(entry.offset, entry.key, None, entry.timestamp, None)
         event = Event(self._partition_of(entry), record, None, None, unpack(entry.features), None)
-        event.moment = entry.moment
+        event.moment, event.past = entry.moment, entry.past
+        if entry.past is not None:
+            event.features.update(entry.past.fields)
         return event
 
     def _partition_of(self, entry: WaitingEvent) -> Partition:
@@ -223,7 +230,7 @@ class LabelPolicy:
 
     def _refuse_shared_key(self, label: HeldLabel, events: list[WaitingEvent]) -> None:
         """A producer may send the same event twice, and that is no reason to stop."""
-        if others := [event for event in events if unpack(event.features) != unpack(events[0].features)]:
+        if others := [event for event in events if _as_sent(event) != _as_sent(events[0])]:
             places = [f"{self._event_topic}/{event.partition}/{event.offset}" for event in (others[0], events[0])]
             raise UsageError(
                 f"the label {self._label_topic}/{label.partition}/{label.offset} has a key that fits different "
@@ -258,7 +265,7 @@ class LabelPolicy:
     def _relabelled(self, event: Event, answer: Answer | None, before: Any, after: Any, is_first: bool) -> Lesson:
         lesson = Lesson(event, answer, before, None if self._at_end else after)
         lesson.is_first = is_first
-        if is_first and not self._settles_at_end:
+        if is_first and not self.settles_at_end:
             lesson.settled = after
         return lesson
 
@@ -273,7 +280,7 @@ class LabelPolicy:
                 return lessons
             label = self._labels.renamed(entry.prediction if self._confirms else self._default)
             outcome = "confirmed" if self._confirms else "defaulted"
-        if label is None or not self._settles_at_end:
+        if label is None or not self.settles_at_end:
             return lessons
         if self._at_end and self._has_skips:
             # --skip may have been given after a label was read, and before it is learnt.

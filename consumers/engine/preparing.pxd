@@ -13,6 +13,7 @@ cdef _require_timestamp(Case case)
 @cython.final
 cdef class Preparer:
     cdef readonly LabelFilter labels
+    cdef readonly object history
     cdef CaseReader _reader
     cdef object _label_topic
     cdef bint _waits, _needs_time

@@ -6,7 +6,8 @@ from typing import Any, Final
 
 import cython
 
-from streamnb._hosting import quote
+from streamnb import InvalidSample
+from streamnb._hosting import ServedHistory, quote
 
 from ..cases import Case, Change, Event, Labelled, LateLabel, Refusal
 from ..errors import Rejected, UsageError
@@ -35,8 +36,10 @@ class Preparer:
         label_topic: str | None,
         needs_time: bool,
         stages: Sequence[Stage] = (),
+        history: ServedHistory | None = None,
     ) -> None:
         self.labels = labels
+        self.history = history
         self._reader = reader
         self._waits = waits
         self._label_topic = label_topic
@@ -83,8 +86,13 @@ class Preparer:
             _require_timestamp(event)
         if event.label is not None:
             _admit(event, labels)
-        if self._needs_time and (event.label is not None or self._waits):
+        if self._needs_time and (event.label is not None or self._waits or self.history is not None):
             event.moment = self._reader.seconds(event)
+        if self.history is not None:
+            try:
+                event.past = self.history.take_entities(event.features)
+            except InvalidSample as error:
+                raise Rejected("invalid_sample", str(error)) from None
 
     def _check_late_label(self, late: LateLabel, labels: LabelFilter) -> None:
         id_field = self._reader.fields.id_field

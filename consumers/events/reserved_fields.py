@@ -66,7 +66,7 @@ class LabelField(OptionGroup):
 
 
 class ReservedFields(LabelField):
-    time_field: str | None = option(None, "The event's time, for --half-life.", "PATH", MODEL)
+    time_field: str | None = option(None, "The event's time, for --half-life and --history.", "PATH", MODEL)
     id_field: str | None = option(None, "An id that is passed on as event_id.", "PATH", MODEL)
 
     def __post_init__(self) -> None:

@@ -1,40 +1,17 @@
-"""The spellings of an event's time."""
+"""An event's time, as a field has it."""
 
-import contextlib
-import datetime
-import re
 from typing import Any
 
-from streamnb._hosting import (
-    Day,
-    Model,
-    WrittenDate,
-    as_seconds,
-    date_in,
-    event_fields_of,
-    is_compact_date,
-    quote,
-    remember_event_fields,
-)
+from streamnb._hosting import Model, event_fields_of, read_time, remember_event_fields
 
 from ..errors import Rejected
-
-_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-# Python has neither; Unix time counts each as the start of what follows.
-_LEAP_SECOND = re.compile(r"(?:(?<=\d\d:\d\d:)|(?<=T\d{4}))60")
-_END_OF_DAY = re.compile(r"(?<=[T ])24(?=:00(:00(\.0+)?)?($|[Z+-]))")
-# As BigQuery and Java write them. A zone's name after its offset adds nothing.
-_ZONE_NAME = re.compile(r" ?(UTC|GMT)$|(?:(?<=Z)|(?<=[+-]\d\d:\d\d))\[[\w/+-]+\]$")
-_ONE_DIGIT_HOUR = re.compile(r"(?<=[-+])(?=\d(:?\d\d)?$)")
-_DAYS = 19e6, 21e6  # from 1900 to 2100, as YYYYMMDD
 
 
 class TimeColumn:
     """Reads one field's times: a date, or a Unix time, which may be a text too."""
 
     def __init__(self) -> None:
-        # 20250115 is a date, unless the field counts from some start of its own, and passes it on the way.
-        self._is_counter: bool | None = None
+        self._is_counter: bool | None = None  # see `read_time`
         self._models: list[Model] = []
 
     def keep_guess_in(self, models: list[Model]) -> None:
@@ -50,63 +27,9 @@ class TimeColumn:
 
     def seconds(self, value: Any) -> float:
         try:
-            if isinstance(value, str):
-                text = value.strip()
-                if not _NUMBER.fullmatch(text):
-                    return _of_written(text)
-                return self._of_number(as_seconds(float(text)))
-            seconds = as_seconds(value)
-            return self._of_number(seconds) if isinstance(value, int | float) else seconds
-        except ValueError:
-            raise Rejected("bad_time", f"the time must be a date or a Unix time, not {quote(value)}") from None
-
-    def _of_number(self, number: float) -> float:
-        """One from 1e11 up is in milli-, micro- or nanoseconds, unless its digits spell a date."""
-        if not self._is_counter and (date := _of_digits(number)) is not None:
-            if self._is_counter is None:
-                self._settle(False)
-            return date
-        if self._is_counter is None and 0 < number < 1e9:
-            self._settle(True)
-        elif self._is_counter is False and _DAYS[0] <= number < _DAYS[1]:
-            raise ValueError("no such day")
-        while abs(number) >= 1e11:
-            number /= 1000
-        return number
-
-
-def _of_text(text: str) -> float:
-    try:
-        return as_seconds(datetime.datetime.fromisoformat(text))
-    except ValueError:
-        text, leaps = _LEAP_SECOND.subn("59", _ZONE_NAME.sub("", text), 1)
-        text, days = _END_OF_DAY.subn("00", text, 1)
-        return as_seconds(datetime.datetime.fromisoformat(text)) + leaps + days * 86_400
-
-
-def _of_written(text: str) -> float:
-    with contextlib.suppress(ValueError):
-        return _of_text(text.upper())
-    date = date_in(text, True)
-    if date is not None and len(date.days) > 1:
-        raise Rejected("bad_time", f"the time {quote(text)} is ambiguous: the day or the month may come first")
-    return _of_text(iso_text(date, date.days[0]) if date else "")
-
-
-def iso_text(date: WrittenDate, day: Day) -> str:
-    """Empty if it lacks its year, or has only a name for its zone: CST, for one, is in America and in China."""
-    if day.year is None or not (date.offset or date.zone in ("", "z", "utc", "gmt")):
-        return ""
-    try:
-        moment = datetime.datetime(day.year, day.month, day.day or 1) + datetime.timedelta(seconds=date.seconds)
-    except ValueError:
-        return ""
-    return moment.isoformat() + _ONE_DIGIT_HOUR.sub("0", date.offset)
-
-
-def _of_digits(number: float) -> float | None:
-    if is_compact_date(number):
-        digits = str(int(number))
-        with contextlib.suppress(ValueError):
-            return _of_text(f"{digits[:8]}T{digits[8:14] or '00'}") + int(digits[14:] or 0) / 1000
-    return None
+            seconds, is_counter = read_time(value, self._is_counter)
+        except ValueError as error:
+            raise Rejected("bad_time", str(error)) from None
+        if is_counter is not self._is_counter:
+            self._settle(is_counter)
+        return seconds

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from streamnb._hosting import WrittenDate, date_in, quote
+from streamnb._hosting import WrittenDate, date_in, iso_text, quote
 
 from ..errors import UsageError
 from ..events.reserved_fields import locate
-from ..events.times import iso_text
 from ..records import Batch
 
 _ROWS_TO_JUDGE_BY = 100_000

@@ -11,8 +11,8 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from streamnb import SnapshotError, from_bytes
-from streamnb._hosting import Model, merged, seal, unseal
+from streamnb import SnapshotError
+from streamnb._hosting import Model, merged, model_from_bytes, seal, unseal
 
 from ..engine.waiting.entries import decode, encode, encode_entry
 from ..errors import ConsumerError, UsageError
@@ -122,7 +122,7 @@ def read_model_or_backup(path: Path) -> tuple[Model, Backup | None]:
             data = read_sealed(file) if file.peek(len(MAGIC)).startswith(MAGIC) else file.read()
         if data.startswith(MAGIC):
             return Shard.from_bytes(data).model, Backup(path, data)
-        return from_bytes(data), None
+        return model_from_bytes(data), None
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     except SnapshotError as error:

@@ -6,12 +6,12 @@ from typing import Any, BinaryIO, Protocol
 
 import msgspec
 
-from streamnb import from_bytes
 from streamnb._hosting import (
     Model,
     distrusted,
     from_payload,
     frozen,
+    model_from_bytes,
     quote,
     remember_event_fields,
     seal,
@@ -108,7 +108,7 @@ class Shard:
             with distrusted():
                 payload = to_payload(migration.upgraded_checkpoint(payload))
         header = from_payload(payload, Header)
-        model, paths = from_bytes(header.model), ("label", "id_field", "time_field")
+        model, paths = model_from_bytes(header.model), ("label", "id_field", "time_field")
         remember_event_fields(model, **{name: header.identity.get(name) for name in paths})
         changed: dict[str, Any] = {"offsets": dict(header.offsets), "model": model}
         return cls(**msgspec.structs.asdict(header) | changed)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from streamnb._hosting import Model, empty_like, with_settings_of
+from streamnb._hosting import Model, empty_like, history_of, with_settings_of
 
 from ..errors import UsageError
 from ..kafka import ports
@@ -195,7 +195,8 @@ class Start:
     def _loaded(self, client: ports.Client, topics: Topics) -> dict[int, Shard]:
         """The shards of a new state that do not begin empty."""
         if self.backup is None:
-            return {0: self.adopted(Shard(self._seed, self._identity))} if self._seed.classes_ else {}
+            has_learnt = self._seed.classes_ or history_of(self._seed)
+            return {0: self.adopted(Shard(self._seed, self._identity))} if has_learnt else {}
         parts = self.backup.parts()
         shards = parts if parts and self._for_workers else {0: self.backup.whole()}
         for shard in shards.values():

@@ -7,6 +7,8 @@ from typing import Any
 
 from streamnb._hosting import ServedModel, example_event, portrait, summarise
 
+from ..history import entity_paths
+
 _FIELDS_SHOWN = 12
 _ANSWERS_KEPT = 100
 _REST_FOR_WORK = 50
@@ -29,7 +31,10 @@ class ModelView:
     def _overview(self) -> dict[str, Any]:
         summary = summarise(self._served.model)
         fields = summary["fields"][:_FIELDS_SHOWN]
-        example = example_event(self._served.model, [field["name"] for field in fields])
+        added = tuple(f"{path}." for path in entity_paths(self._served.model))
+        sent = [field["name"] for field in summary["fields"] if not field["name"].startswith(added)]
+        example = example_event(self._served.model, sent[:_FIELDS_SHOWN])
+        example |= dict.fromkeys(entity_paths(self._served.model), "")
         return {"telling_fields": fields, "class_weights": summary["classes"], "example": example}
 
     def _reused(self, key: str | None, describe: Callable[[], dict[str, Any]]) -> dict[str, Any]:

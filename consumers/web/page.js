@@ -75,7 +75,9 @@ function showStatus(status) {
   if (status.starting) return;
   const size = [counted(model.classes, "class", "classes"), counted(model.fields, "field"), counted(model.tokens, "token")].join(", ");
   const ruling = rule ? `; rule: ${rule.name.replace("_", " ")} ${rule.value}${rule.threshold === null ? ", not acting yet" : ""}` : "";
-  show("model", `${model.kind} model, ${size}${ruling}`);
+  const evicted = model.evicted_entities ? ` (${counted(model.evicted_entities, "idle one")} forgotten, past max_entities)` : "";
+  const history = "entities" in model ? `; history of ${counted(model.entities, "entity", "entities")}${evicted}` : "";
+  show("model", `${model.kind} model, ${size}${history}${ruling}`);
   show("counts", ...Object.entries(countsOf(status)).map(([name, [value, span]]) => figure(name, value, span)));
   for (const part of [showQuality, showAccuracy, showTradeoff, showThresholds, showClasses, showChosenClass]) part(status);
   showFeatures(status.telling_fields);

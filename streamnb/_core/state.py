@@ -220,6 +220,25 @@ class BlendState(Part, tag="blend"):
 ModelState = EngineState | NetworkState | BlendState
 
 
+class HistoryState(Part):
+    """A table is a list of pages. `history/ledger.py` and `history/labels.py` say what their rows hold."""
+
+    fields: list[str]
+    spans: list[str]
+    max_entities: Count
+    evicted: Count
+    origin: float
+    latest: float
+    replayed_until: float | None
+    classes: list[str]
+    codes: dict[str, int]
+    keys: bytes
+    older: bytes
+    activity: list[bytes]
+    labels: list[bytes]
+    numbers: dict[str, list[bytes]]
+
+
 def require(condition: Any, problem: str) -> None:
     if not condition:
         raise SnapshotError(f"the snapshot is inconsistent: {problem}")

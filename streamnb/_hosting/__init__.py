@@ -8,6 +8,8 @@ from .._core.reading.numerals import AmbiguousNumber as AmbiguousNumber
 from .._core.reading.numerals import amount_readings as amount_readings
 from .._core.reading.numerals import digit_readings as digit_readings
 from .._core.reading.numerals import number_in as number_in
+from .._core.reading.times import iso_text as iso_text
+from .._core.reading.times import read_time as read_time
 from .._core.values import as_seconds as as_seconds
 from .._core.values import is_missing as is_missing
 from .._core.values import label_text as label_text
@@ -24,6 +26,7 @@ from .._storage.envelope import seal as seal
 from .._storage.envelope import unseal as unseal
 from .._storage.envelope import version_of as version_of
 from .._storage.envelope import write_atomically as write_atomically
+from .histories import *  # noqa: F403
 from .inputs import *  # noqa: F403
 from .models import *  # noqa: F403
 from .notices import *  # noqa: F403

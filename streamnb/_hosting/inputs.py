@@ -22,7 +22,12 @@ def forgets(model: Model) -> bool:
 def met_paths(model: Model) -> list[str]:
     """The fields that the model has learnt, or has met and ignores."""
     engine = model._core.main_engine()
-    return [path for path in (*engine.fields.stored, *dict(engine.ignored.keys())) if isinstance(path, str)]
+    paths = (
+        *engine.fields.stored,
+        *dict(engine.ignored.keys()),
+        *(model._history._paths if model._history else ()),
+    )
+    return [path for path in paths if isinstance(path, str)]
 
 
 def reads_amounts(model: Model) -> bool:

@@ -45,7 +45,7 @@ def event_fields_of(model: Model) -> dict[str, Any]:
 
 def remember_event_fields(model: Model, **changes: Any) -> None:
     """They are saved with the model, and pass to its copies and merges."""
-    model._event_fields = msgspec.structs.replace(model._event_fields, **changes)
+    model._set_event_fields(msgspec.structs.replace(model._event_fields, **changes))
 
 
 def empty_like(model: Model, **changes: Any) -> Model:
@@ -79,7 +79,10 @@ def field_names(model: Model) -> list[str]:
 
 def size_of(model: Model) -> dict[str, int]:
     engine = model._core.main_engine()
-    return {"classes": engine.classes.size, "fields": len(engine.fields.stored), "tokens": engine.token_count}
+    size = {"classes": engine.classes.size, "fields": len(engine.fields.stored), "tokens": engine.token_count}
+    if (history := model._history) is not None:
+        size |= {"entities": history._ledger.entities.size, "evicted_entities": history._ledger.entities.evicted}
+    return size
 
 
 def merged(models: Iterable[Model], template: Model, renames: Mapping[Any, Any] | None = None) -> Model:

@@ -38,7 +38,10 @@ class ServedModel:
 
     def show(self, view: Model) -> None:
         """Answer with this model from now on. It is shared, not copied."""
-        self.model.__dict__.update(view.__dict__)
+        history = self.model._history
+        if history is not None and view._history is not None:  # the user may hold this object too
+            history.__dict__.update(view._history.__dict__)
+        self.model.__dict__.update(view.__dict__, _history=history or view._history)
 
     def answer(self, event: Any) -> Guess:
         return core_of(self.model).answer(event)

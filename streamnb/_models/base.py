@@ -22,6 +22,7 @@ from .._storage.container import distrusted
 from .._storage.contents import EventFields, Recipe, Snapshot
 from .._storage.envelope import write_atomically
 from .._storage.snapshot import decode, encode
+from .history import History, HistoryPipeline, _class_name
 
 
 class Model(PerSample, base.MiniBatchClassifier):
@@ -31,6 +32,7 @@ class Model(PerSample, base.MiniBatchClassifier):
     _kind: ClassVar[str]
     _rules_version = RULES_VERSION  # for reading values
     _event_fields = EventFields()
+    _history: History | None = None  # a host's, which is saved with the model; the model itself never consults it
 
     def __init_subclass__(cls, kind: str = "", **keywords: Any) -> None:
         """`kind` names a model in files and on the command line. Users' subclasses save as their parent."""
@@ -76,6 +78,9 @@ class Model(PerSample, base.MiniBatchClassifier):
             if core.classes.find(old) < 0:
                 raise ValueError(f"cannot rename {quote(old)}: the model has no such class")
             core.rename_class(old, new)
+        if self._history is not None:
+            with self._history._lock:
+                self._history._ledger.rename_class(_class_name(old), _class_name(new))
 
     def joint_log_likelihood(self, x: Mapping[Any, Any]) -> dict[Any, float]:
         """log P(c) + Σ log P(field | c) for each class c."""
@@ -125,6 +130,8 @@ class Model(PerSample, base.MiniBatchClassifier):
 
     def merge(self, other: Self) -> None:
         """Learn all that another model of the same kind and settings has learnt."""
+        if self._history or isinstance(other, HistoryPipeline) or getattr(other, "_history", None):
+            raise ValueError("cannot merge a model with a history: each saw only a part of what its entities did")
         if not issubclass(type(other), Model) or other._kind != self._kind:
             raise ValueError(f"cannot merge different kinds of model: {self} and {type(other).__name__}")
         if changed := self._differences(other):
@@ -154,7 +161,20 @@ class Model(PerSample, base.MiniBatchClassifier):
         """Taken from a shallow copy, since another thread may swap the core and the arguments meanwhile."""
         steady = object.__new__(type(self))
         steady.__dict__.update(self.__dict__)
-        return Snapshot(steady._recipe(), steady._state(), steady._event_fields)
+        history = steady._history and steady._history._state()
+        return Snapshot(steady._recipe(), steady._state(), steady._event_fields, history)
+
+    def _set_history(self, history: History) -> None:
+        """The two share what either knows of the time field."""
+        known = EventFields(time_field=history.time, time_is_counter=history._time_is_counter)
+        self._history = history
+        self._set_event_fields(known.completed_by(self._event_fields))
+        history._read_as(self)
+
+    def _set_event_fields(self, fields: EventFields) -> None:
+        self._event_fields = fields
+        if self._history is not None:
+            self._history.time, self._history._time_is_counter = fields.time_field, fields.time_is_counter
 
     def _state(self) -> Any:
         core = self._core  # a consumer may swap it meanwhile
@@ -168,7 +188,12 @@ class Model(PerSample, base.MiniBatchClassifier):
         return differences(self._arguments(), other._arguments(), lossless_allowed)
 
     def _empty(self, **changes: Any) -> "Model":
-        return self._kinds[self._kind]._create(self._arguments() | {"rules_version": self._rules_version} | changes)
+        empty = self._kinds[self._kind]._create(
+            self._arguments() | {"rules_version": self._rules_version} | changes
+        )
+        if self._history is not None:
+            empty._set_history(self._history.clone())
+        return empty
 
     def _blank(self, other: "Model") -> "Model":
         """An empty model with the other's arguments that reads values as this one does."""
@@ -180,10 +205,15 @@ class Model(PerSample, base.MiniBatchClassifier):
             raise ValueError(f"the model is {self._kind!r} in one and {other._kind!r} in the other")
         if changed := self._differences(other, lossless_allowed=True):
             raise ValueError("; ".join(changed))
+        ours, theirs = (model._history._describe() if model._history else "none" for model in (self, other))
+        if ours != theirs:
+            raise ValueError(f"the history is {ours} in one and {theirs} in the other")
         copy = self._blank(other)
         copy._core.restore(self._state())
         copy._core.drop_ignored_fields()
         copy._event_fields = self._event_fields
+        if self._history and other._history:
+            copy._set_history(History._of(self._history._state(), other._history.max_entities))
         return copy
 
     def _clocks(self) -> list[Any]:
@@ -219,7 +249,7 @@ class Model(PerSample, base.MiniBatchClassifier):
 
     def __getstate__(self) -> tuple[bytes, list[Any], dict[str, Any]]:
         foreign: list[Any] = []
-        own = {"_core", "_rules_version", "_event_fields", *self._arguments()}
+        own = {"_core", "_rules_version", "_event_fields", "_history", *self._arguments()}
         extra = {name: value for name, value in self.__dict__.items() if name not in own}
         return encode(self._snapshot(), foreign), foreign, extra
 
@@ -290,17 +320,26 @@ def _rebuild(snapshot: Snapshot) -> Model:
     with distrusted():
         model = _build(snapshot.recipe)
         model._core.restore(snapshot.state)
-    model._event_fields = snapshot.event_fields
+        model._event_fields = snapshot.event_fields
+        if snapshot.history is not None:
+            model._set_history(History._of(snapshot.history))
     return model
 
 
-def from_bytes(data: bytes) -> Model:
-    """The model that `to_bytes` wrote. Raises `SnapshotError` if the data is not that."""
+def model_from_bytes(data: bytes) -> Model:
+    """For a host: the model, holding any history."""
     return _rebuild(decode(data))
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """The model that `save` wrote. Raises `SnapshotError` if the file is not that."""
+def from_bytes(data: bytes) -> Any:
+    """The model that `to_bytes` wrote, or its pipeline with a history. Raises `SnapshotError`."""
+    model = model_from_bytes(data)
+    history = model.__dict__.pop("_history", None)
+    return model if history is None else HistoryPipeline(history, model)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The model that `save` wrote, or its pipeline with a history. Raises `SnapshotError`."""
     try:
         return from_bytes(Path(path).read_bytes())
     except SnapshotError as error:

@@ -47,6 +47,7 @@ def summarise(model: Model) -> dict[str, Any]:
             "evicted_tokens": engine.evicted_tokens,
             "dropped_values": engine.dropped_values,
             "memory_bytes": core.memory(),
+            **({"history": model._history._summary()} if model._history else {}),
             **model._summary_extras(),
         }
 

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from .._core.state import Keys, ModelState, Part
+from .._core.state import HistoryState, Keys, ModelState, Part
 
 
 class Recipe(Part):
@@ -55,3 +55,4 @@ class Snapshot(Part):
     recipe: Recipe
     state: ModelState
     event_fields: EventFields
+    history: HistoryState | None = None

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from streamnb._hosting import label_text, native
+from streamnb._hosting import Past, label_text, native
 
 from ...errors import Rejected
 
@@ -41,6 +41,7 @@ class WaitingEvent(Entry, tag=1):
     memo: bytes | None = None
     last_label: Any = None
     had_evidence: bool = True
+    past: Past | None = None
 
 
 class HeldLabel(Entry, tag=2):

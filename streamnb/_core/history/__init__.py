@@ -1,0 +1,1 @@
+"""What each card, account or device did lately."""

@@ -1,0 +1,117 @@
+"""The history that a host keeps beside a model. It is saved, copied and loaded with that model."""
+
+from typing import Any
+
+import msgspec
+
+from .._core.reading.fields import KINDS
+from .._errors import quote
+from .._models.base import Model
+from .._models.base import model_from_bytes as model_from_bytes
+from .._models.history import History, HistoryPipeline, _class_name
+
+__all__ = [
+    "Past",
+    "ServedHistory",
+    "as_one_model",
+    "as_pipeline",
+    "history_of",
+    "model_from_bytes",
+    "served_history",
+    "set_history",
+]
+
+_NUMERIC_KINDS = [KINDS[name] for name in ("gaussian", "lognormal", "histogram")]
+
+
+class Past(msgspec.Struct, array_like=True, gc=False):
+    """An event's entities, its time, and the fields that the history gave it when it was answered."""
+
+    keys: list[int]
+    time: float = 0.0
+    fields: dict[str, Any] = {}
+
+
+def history_of(model: Model) -> History | None:
+    return model._history
+
+
+def set_history(model: Model, history: History) -> None:
+    """Raises `ValueError` if the model would not read the added fields as they are meant."""
+    fields = model._core.main_engine().fields
+    for path in history._paths:
+        if (kind := fields.kind_of(f"{path}.events")) and kind not in _NUMERIC_KINDS:
+            raise ValueError(f"a kind in features (--feature) would apply to the history of {quote(path)}: drop it")
+    model._set_history(history)
+
+
+def as_one_model(given: Any) -> Any:
+    """A pipeline of a history and a model becomes that model, holding the history. Anything else stays."""
+    steps = list(getattr(given, "steps", {}).values())
+    if len(steps) != 2 or not isinstance(steps[0], History) or not issubclass(type(steps[1]), Model):
+        return given
+    set_history(steps[1], steps[0])
+    return steps[1]
+
+
+def as_pipeline(model: Model) -> Any:
+    """What answers raw events."""
+    return model if model._history is None else HistoryPipeline(model._history, model)
+
+
+def served_history(model: Model, model_takes_time: bool = False) -> "ServedHistory | None":
+    return None if model._history is None else ServedHistory(model._history, model_takes_time)
+
+
+class ServedHistory:
+    """The steps of `History`, taken apart so that a host reads each event once and keeps its `Past`."""
+
+    def __init__(self, history: History, model_takes_time: bool) -> None:
+        self.paths = history._paths
+        self.shortest_span = min(history._spans.values())
+        self.model_takes_time = model_takes_time
+        self.seen = self.behind = 0  # events, and those that came a whole span late
+        self._history = history
+
+    def take_entities(self, features: dict[Any, Any]) -> Past:
+        """Removes their ids. Raises `InvalidSample`."""
+        return Past(self._history._reader.take_keys(features))
+
+    def preview(self, features: dict[Any, Any], given_time: Any) -> dict[Any, Any]:
+        """A copy with the added fields, for an event that is no part of the stream. Both lose the ids."""
+        history, keys = self._history, self.take_entities(features).keys
+        time, numbers = history._seconds(given_time, False), history._reader.numbers_in(features)
+        with history._lock:
+            return features | history._ledger.fields_of(keys, time, numbers)
+
+    def add_fields(self, past: Past, features: dict[Any, Any]) -> dict[str, float] | None:
+        """Returns what `learn` needs. An event that the history has had already gets none: they would know it."""
+        history = self._history
+        if (until := history._ledger.replayed_until) is not None and past.time <= until:
+            return None
+        self.seen += 1
+        if history._ledger.entities.size and past.time < history._ledger.latest - self.shortest_span:
+            self.behind += 1
+        numbers = history._reader.numbers_in(features)
+        with history._lock:
+            past.fields = history._ledger.fields_of(past.keys, past.time, numbers)
+        features.update(past.fields)
+        return numbers
+
+    def learn(self, past: Past, numbers: dict[str, float] | None, label: Any) -> None:
+        with self._history._lock:
+            if numbers is not None:
+                self._history._ledger.add_event(past.keys, past.time, numbers)
+            if label is not None:
+                self.relabel(past, None, label)
+
+    def relabel(self, past: Past, before: Any, after: Any) -> None:
+        with self._history._lock:
+            if before is not None:
+                self._history._ledger.remove_label(past.keys, past.time, _class_name(before))
+            if after is not None:
+                self._history._ledger.add_label(past.keys, past.time, _class_name(after))
+
+    def expect_replay(self) -> None:
+        """Whoever goes on from here reads the latest events again, to learn them when their waits end."""
+        self._history._ledger.replayed_until = self._history._ledger.latest

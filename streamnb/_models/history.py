@@ -1,0 +1,237 @@
+"""A transformer that remembers cards, accounts and devices, and its pipeline with a model."""
+
+import datetime
+import os
+import re
+import threading
+import time as clock
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from river import base, compose
+
+from .._core.history.ledger import Ledger
+from .._core.history.reading import HistoryReader, pop_path
+from .._core.reading.fields import Fields
+from .._core.reading.times import read_time
+from .._core.settings import Settings, require_number
+from .._core.state import HistoryState
+from .._core.values import as_mapping, checked_label_text, is_missing, native, refusal
+from .._errors import quote
+from .._reports.explanation import Explanation
+from .._storage.container import from_payload, to_payload
+from .._storage.envelope import write_atomically
+
+Span = str | float | datetime.timedelta
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_MOST_SPANS = 16
+
+
+def _seconds_in(span: Span) -> float:
+    seconds: Any = span.total_seconds() if isinstance(span, datetime.timedelta) else span
+    if isinstance(span, str) and (match := re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([smhd])", span.strip())):
+        seconds = float(match[1]) * _UNITS[match[2]]
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 1 <= seconds <= 1e10:
+        raise ValueError(f"a span must be a second or more, as in 90s, 15m, 12h or 7d, not {quote(span)}")
+    return float(seconds)
+
+
+def _named_spans(spans: Sequence[Span]) -> dict[str, float]:
+    """The shortest first. Each is named in its largest whole unit, so that 24h and 1d give the same fields."""
+    named = {}
+    for seconds in sorted(round(_seconds_in(span)) for span in spans):
+        unit = max((unit for unit, size in _UNITS.items() if seconds % size == 0), key=_UNITS.__getitem__)
+        named[f"{seconds // _UNITS[unit]}{unit}"] = float(seconds)
+    if not 0 < len(named) <= _MOST_SPANS:
+        raise ValueError(f"a history needs from 1 to {_MOST_SPANS} spans")
+    return named
+
+
+class History(base.SupervisedTransformer):
+    """Replaces the ids of an event's entities by what each did lately. One thread may learn while others read.
+
+    Parameters
+    ----------
+    fields
+        Dotted paths. Each value of each is an entity.
+    time
+        The path of the event's time, which is no feature either. With None, an event happens when it is given.
+    spans
+        An event that is one span old counts for 1/e, so a count is about that of the last span.
+    max_entities
+        Past this many, those that have been idle longest are forgotten.
+
+    Examples
+    --------
+    >>> history = History(["card"], time="at", spans=["7d"])
+    >>> history.learn_one({"at": "2026-03-01", "card": "c1", "amount": 20})
+    >>> history.transform_one({"at": "2026-03-02", "card": "c1", "amount": 90})
+    {'amount': 90, 'card.events_7d': 0.8669, 'card.amount_vs_usual_7d': 4.5}
+    """
+
+    def __init__(
+        self,
+        fields: Sequence[str],
+        *,
+        time: str | None,
+        spans: Sequence[Span] = ("1d", "7d", "30d"),
+        max_entities: int = 1_000_000,
+    ) -> None:
+        paths = [fields] if isinstance(fields, str) else list(fields)
+        if not paths or not all(isinstance(path, str) and path and path.isprintable() for path in paths):
+            raise ValueError(f"a history's fields must be a list of paths, not {quote(fields)}")
+        if time is not None and (not isinstance(time, str) or time in paths):
+            raise ValueError(f"time must be the path of a field that is no entity, not {quote(time)}")
+        self._paths = sorted(set(paths))
+        require_number("max_entities", max_entities, len(self._paths), 2**30, whole=True)
+        self._spans = _named_spans([spans] if isinstance(spans, Span) else spans)
+        self.fields, self.time, self.spans, self.max_entities = fields, time, spans, max_entities
+        self._ledger = Ledger(self._paths, self._spans, max_entities)
+        self._reader = HistoryReader(self._paths, Fields(Settings()))
+        self._time_is_counter: bool | None = None
+        self._lock = threading.RLock()
+
+    def transform_one(self, x: Mapping[Any, Any]) -> dict[Any, Any]:
+        """A copy of `x` with the history's fields. An event with no time is taken to follow the latest."""
+        features, keys, time = self._read(x, False)
+        numbers = self._reader.numbers_in(features)
+        with self._lock:
+            features.update(self._ledger.fields_of(keys, time, numbers))
+        return features
+
+    def learn_one(self, x: Mapping[Any, Any], y: Any = None) -> None:
+        """The event happened. With `y`, its label is known too."""
+        name = None if is_missing(y) else _class_name(y)
+        features, keys, time = self._read(x, True)
+        numbers = self._reader.numbers_in(features)
+        with self._lock:
+            if name is not None:
+                self._ledger.code_of(name)  # which may refuse it
+            self._ledger.add_event(keys, time, numbers)
+            if name is not None:
+                self._ledger.add_label(keys, time, name)
+
+    def learn_label(self, x: Mapping[Any, Any], y: Any) -> None:
+        """A label comes for an event that was learnt without one."""
+        name = _class_name(y)
+        _, keys, time = self._read(x, True)
+        with self._lock:
+            self._ledger.add_label(keys, time, name)
+
+    def unlearn_label(self, x: Mapping[Any, Any], y: Any) -> None:
+        """Take back a label. The event still happened."""
+        name = _class_name(y)
+        _, keys, time = self._read(x, True)
+        with self._lock:
+            self._ledger.remove_label(keys, time, name)
+
+    def _read(self, x: Any, to_learn: bool) -> tuple[dict[Any, Any], list[int], float]:
+        features = dict(x if type(x) is dict else as_mapping(x))
+        keys = self._reader.take_keys(features)
+        given = None if self.time is None else pop_path(features, self.time)
+        return features, keys, self._seconds(given, to_learn)
+
+    def _seconds(self, given: Any, to_learn: bool) -> float:
+        if self.time is None:
+            return clock.time()
+        try:
+            seconds, is_counter = read_time(given, self._time_is_counter)
+        except ValueError as error:
+            if not to_learn and is_missing(given):
+                return self._ledger.latest
+            raise refusal(self.time, str(error)) from None
+        if to_learn:
+            self._time_is_counter = is_counter
+        return seconds
+
+    def _read_as(self, model: Any) -> None:
+        """A field that the model ignores must not come back to it through the history."""
+        self._reader = HistoryReader(self._paths, model._core.main_engine().fields)
+
+    def _describe(self) -> str:
+        return f"{', '.join(map(quote, self._paths))} over {','.join(self._spans)}"
+
+    def _summary(self) -> dict[str, Any]:
+        entities = self._ledger.entities
+        figures = {"entities": entities.size, "evicted": entities.evicted, "memory_bytes": self._ledger.memory()}
+        return {"fields": self._paths, "spans": list(self._spans), "max_entities": self.max_entities} | figures
+
+    def _state(self) -> HistoryState:
+        with self._lock:
+            return self._ledger.state()
+
+    @classmethod
+    def _of(cls, state: HistoryState, max_entities: int | None = None) -> Self:
+        limit = max_entities or state.max_entities
+        history = cls(state.fields, time=None, spans=tuple(state.spans), max_entities=limit)
+        history._ledger.restore(state)
+        return history
+
+    def __getstate__(self) -> Any:
+        return self._get_params(), self._time_is_counter, to_payload(self._state())
+
+    def __setstate__(self, state: Any) -> None:
+        arguments, is_counter, payload = state
+        History.__init__(self, **arguments)
+        self._ledger.restore(from_payload(payload, HistoryState))
+        self._time_is_counter = is_counter
+
+    def __or__(self, other: Any) -> Any:
+        is_model = hasattr(type(other), "_set_history")
+        return HistoryPipeline(self, other) if is_model else super().__or__(other)
+
+    @property
+    def _raw_memory_usage(self) -> int:
+        return self._ledger.memory()
+
+
+def _class_name(label: Any) -> str:
+    """1 and 1.0 are one class to a model."""
+    label = native(label)
+    return checked_label_text(int(label) if isinstance(label, float) and label.is_integer() else label)
+
+
+class HistoryPipeline(compose.Pipeline):
+    """A history and then a streamnb model, which are saved in one file."""
+
+    def __init__(self, history: History, model: Any) -> None:
+        super().__init__(history, model)
+        history._read_as(model)
+
+    def __ror__(self, other: Any) -> compose.Pipeline:
+        return compose.Pipeline(other, *self.steps.values())  # a file cannot hold a third step
+
+    def learn_one(self, x: Any, y: Any = None, **params: Any) -> None:
+        """The model learns the event with the fields from before it happened. If it refuses, neither learns."""
+        history, model = self.steps.values()
+        seconds = history._read(x, True)[2]
+        if y is not None:
+            if history.time is not None and model._forgets():
+                params.setdefault("t", seconds)
+            model.learn_one(history.transform_one(x), y, **params)
+        history.learn_one(x, y)
+
+    def explain_one(self, x: Mapping[Any, Any]) -> Explanation:
+        history, model = self.steps.values()
+        explanation: Explanation = model.explain_one(history.transform_one(x))
+        return explanation
+
+    def to_bytes(self) -> bytes:
+        history, model = self.steps.values()
+        both = object.__new__(type(model))
+        both.__dict__.update(model.__dict__)
+        both._set_history(history)
+        data: bytes = both.to_bytes()
+        return data
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write both to a file, atomically."""
+        write_atomically(Path(path), self.to_bytes())
+
+    def __getstate__(self) -> Any:
+        return list(self.steps.values())
+
+    def __setstate__(self, steps: Any) -> None:
+        HistoryPipeline.__init__(self, *steps)
