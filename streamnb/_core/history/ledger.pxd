@@ -5,6 +5,9 @@ from streamnb._core.history.entities cimport Entities
 from streamnb._core.history.labels cimport MOST_CODES, TAGS, Labels, word_of
 from streamnb._core.history.pages cimport Page, Pages
 
+cdef extern from *:
+    long long as_int "(long long)"(double number) noexcept
+
 cdef Py_ssize_t MOST_NUMBERS
 cdef double LARGEST_RATIO, DAY, TICKS_BEFORE
 
@@ -23,14 +26,14 @@ cdef class Ledger:
     cdef readonly double origin, latest
     cdef public object replayed_until
 
-    cpdef long long code_of(self, str name) except -1
+    cpdef Py_ssize_t code_of(self, str name) except -1
     @cython.locals(code="long long", target="long long", row=Py_ssize_t)
     cpdef rename_class(self, str old, str into)
     @cython.locals(span=Py_ssize_t)
     cdef void find_factors(self, double seconds) noexcept
-    cdef long long tick_of(self, double time) except -1
+    cdef long long tick_of(self, double time) noexcept
     @cython.locals(mixed="long long", key="long long", count=Py_ssize_t)
-    cdef long long tag_of(self, list keys) except -1
+    cdef Py_ssize_t tag_of(self, list keys) except -1
     @cython.locals(found=dict, field=Py_ssize_t, key="long long", row=int, names=list, page=Page, at=Py_ssize_t,
                    span=Py_ssize_t)
     cpdef dict fields_of(self, list keys, double time, dict numbers)

@@ -19,6 +19,8 @@ if not cython.compiled:
 
     from .labels import MOST_CODES, TAGS, word_of
 
+    as_int = int
+
 MOST_NUMBERS: Final = 16
 LARGEST_RATIO: Final = 1e6
 DAY: Final = 86400.0
@@ -94,7 +96,7 @@ class Ledger:
             self.factors[span] = exp(-seconds / self.spans[span]) if seconds > 0 else 1.0
 
     def tick_of(self, time: float) -> int:
-        return int(min(max(floor(time - self.origin) + TICKS_BEFORE, 1.0), 2 * TICKS_BEFORE - 1))
+        return as_int(min(max(floor(time - self.origin) + TICKS_BEFORE, 1.0), 2 * TICKS_BEFORE - 1))
 
     def tag_of(self, keys: list[int]) -> int:
         """The same for events with the same entities; 0 for one with fewer than two."""
