@@ -19,7 +19,7 @@ from .._core.settings import Settings, require_number
 from .._core.state import HistoryState
 from .._core.values import as_mapping, checked_label_text, is_missing, native, refusal
 from .._errors import quote
-from .._reports.explanation import Explanation
+from .._explanations.explanation import Explanation
 from .._storage.container import from_payload, to_payload
 from .._storage.envelope import write_atomically
 
@@ -49,7 +49,7 @@ def _named_spans(spans: Sequence[Span]) -> dict[str, float]:
     return named
 
 
-class History(base.SupervisedTransformer):
+class History(base.Transformer):
     """Replaces the ids of an event's entities by what each did lately. One thread may learn while others read.
 
     Parameters
@@ -183,6 +183,11 @@ class History(base.SupervisedTransformer):
         return HistoryPipeline(self, other) if is_model else super().__or__(other)
 
     @property
+    def _supervised(self) -> bool:
+        """So a pipeline transforms an event before the history learns it, and hands over its label."""
+        return True
+
+    @property
     def _raw_memory_usage(self) -> int:
         return self._ledger.memory()
 
@@ -196,8 +201,9 @@ def _class_name(label: Any) -> str:
 class HistoryPipeline(compose.Pipeline):
     """A history and then a streamnb model, which are saved in one file."""
 
-    def __init__(self, history: History, model: Any) -> None:
-        super().__init__(history, model)
+    def __init__(self, *steps: Any) -> None:
+        super().__init__(*steps)
+        history, model = self.steps.values()
         history._read_as(model)
 
     def __ror__(self, other: Any) -> compose.Pipeline:

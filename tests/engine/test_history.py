@@ -114,6 +114,11 @@ def test_a_refused_row_leaves_no_trace(cli, tmp_path):
     assert (tmp_path / "m").read_bytes() == clean
 
 
+def test_rows_from_the_newest_to_the_oldest_are_refused(cli, tmp_path):
+    rows = write(tmp_path / "rows.jsonl", payments(100)[::-1])
+    assert "sort the rows" in cli("learn", rows, *HISTORY, status=2).stderr
+
+
 def test_a_candidate_may_have_one(cli, tmp_path):
     rows = write(tmp_path / "rows.jsonl", payments(400))
     candidates = "--candidate=--feature card=ignore", "--candidate=--history card"

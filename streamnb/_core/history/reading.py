@@ -58,10 +58,19 @@ class HistoryReader:
     def __init__(self, paths: list[str], fields: Fields) -> None:
         self.paths = paths
         self.fields = fields
+        self.last: tuple[list[Any], list[int]] = [None] * len(paths), [0] * len(paths)
         self.is_measured: dict[Any, bool] = {}
 
     def take_keys(self, x: dict[Any, Any]) -> list[int]:
-        return [key_of(path, pop_path(x, path)) for path in self.paths]
+        ids = [pop_path(x, path) for path in self.paths]
+        last_ids, keys = self.last
+        # An event is usually transformed and then learnt, and hashing takes longer than either.
+        for i in range(len(ids)):
+            if ids[i] is not last_ids[i]:
+                keys = [key_of(self.paths[place], ids[place]) for place in range(len(ids))]
+                self.last = ids, keys
+                break
+        return keys
 
     def numbers_in(self, x: dict[Any, Any]) -> dict[str, float]:
         found: dict[str, float] = {}

@@ -29,6 +29,8 @@ def read_time(value: Any, is_counter: bool | None) -> tuple[float, bool | None]:
 
     20250115 is a date, unless the field is a counter from some start of its own, and passes it on the way.
     """
+    if (type(value) is float or type(value) is int) and 1e9 <= value < 1e11:
+        return float(value), is_counter  # Unix seconds, the commonest, need no guess
     try:
         if isinstance(value, str):
             text = value.strip()
