@@ -48,7 +48,7 @@ class Backtest:
         half_life, settings = half_life_of(served.model, has_times), options.label_settings()
         spans = {"--label-wait": settings.wait, "--label-delay": options.delay_seconds, "the half-life": half_life}
         self._history = history = served_history(served.model, half_life is not None)
-        spans["the span of --history"] = history and history.shortest_span
+        spans["the span of --history"] = history.shortest_span if history else None
         for name, span in spans.items():
             if span and not has_times:
                 raise UsageError(f"{name} is a duration, so the rows need a time: name it with --time-field")

@@ -161,7 +161,7 @@ class Model(PerSample, base.MiniBatchClassifier):
         """Taken from a shallow copy, since another thread may swap the core and the arguments meanwhile."""
         steady = object.__new__(type(self))
         steady.__dict__.update(self.__dict__)
-        history = steady._history and steady._history._state()
+        history = steady._history._state() if steady._history else None
         return Snapshot(steady._recipe(), steady._state(), steady._event_fields, history)
 
     def _set_history(self, history: History) -> None:

@@ -27,7 +27,7 @@ class Entities:
         return ((key & 0x7FFFFFFF) * self.multiplier & 0x7FFFFFFF) * len(self.heads) >> 31
 
     def find(self, key: int) -> int:
-        row = self.heads[self.head_of(key)]
+        row: int = self.heads[self.head_of(key)]
         while row >= 0 and self.keys[row] != key:
             row = self.chain[row]
         return row

@@ -60,7 +60,7 @@ class Pages:
         for first in range(0, rows, ROWS):
             page = self.to_read(first)
             page.is_shared = True
-            parts.append(memoryview(page.words[: (rows - first) * self.width].astype("<f8", copy=False)).cast("B"))
+            parts.append(page.words[: (rows - first) * self.width].astype("<f8", copy=False).data.cast("B"))
         return parts
 
     def restore(self, parts: list[Any], rows: int) -> list[Array]:
