@@ -134,14 +134,14 @@ class History(base.Transformer):
         return features, keys, self._seconds(given, to_learn)
 
     def _seconds(self, given: Any, to_learn: bool) -> float:
-        if self.time is None:
+        if self.time is None and given is None:
             return clock.time()
         try:
             seconds, is_counter = read_time(given, self._time_is_counter)
         except ValueError as error:
             if not to_learn and is_missing(given):
                 return self._ledger.latest
-            raise refusal(self.time, str(error)) from None
+            raise refusal(self.time or "time", str(error)) from None
         if to_learn:
             self._time_is_counter = is_counter
         return seconds

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from streamnb import CalibratedNB
+from streamnb import CalibratedNB, History
+from streamnb._hosting import as_one_model
+from streamnb.consumers.events.reserved_fields import ReservedFields
 from tests.web.site import MARKUP, Site, marked_up
 from tools.broker import free_port
 from tools.processes import Process
@@ -196,3 +198,14 @@ def test_a_report_is_one_file(page, cli):
     page.click("#comparison a")
     expect(page.locator("#model")).to_contain_text("calibrated model")
     assert page.locator("img").count() == 0
+
+
+def test_a_history_shows_its_entities_and_its_fields(page, monkeypatch):
+    monkeypatch.setattr("tests.web.site.FIELDS", ReservedFields(time_field="at"))
+    site = Site(as_one_model(History(["card"], time="at", max_entities=5) | CalibratedNB()))
+    cards = [*range(10, 13), *(i % 5 for i in range(500))]
+    site.feed({"at": 1_700_000_000 + i, "card": card, "label": card == 0} for i, card in enumerate(cards))
+    with site.served() as http:
+        page.goto(str(http.base_url))
+        expect(page.locator("#model")).to_contain_text("history of 5 entities (3 idle ones forgotten")
+        expect(ask(page, '{"card": 0}')).to_contain_text("card.still_true")
