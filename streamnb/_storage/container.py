@@ -49,7 +49,10 @@ def to_payload(value: Any, enc_hook: Callable[[Any], Any] | None = None) -> byte
     header = hoisted(
         msgspec.to_builtins(value, builtin_types=(bytes, memoryview), str_keys=True, enc_hook=enc_hook)
     )
-    return b"".join([to_json(header), b"\n", *parts])
+    payload = b"".join([to_json(header), b"\n", *parts])
+    while parts:  # or `hoisted` would keep them until a collection, which frees them all in one long pause
+        parts.pop()
+    return payload
 
 
 def from_payload(payload: bytes, kind: type[T], dec_hook: Callable[[type, Any], Any] | None = None) -> T:
