@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import streamnb
+from streamnb._hosting import summarise
 from streamnb.consumers import Consumer
 from streamnb.consumers.cli import consume, logs
 from streamnb.consumers.daemon import consumer
@@ -63,6 +64,7 @@ WORKER = COMMON | {
     "budget": 0.05,
 }
 OTHER_RULE = COMMON | {"state-dir": Path("state"), "target-precision": 0.9}
+HISTORY = {"history": ["card", "shop"], "history-spans": "1h,2d"}  # they end up with the model
 # A Consumer is given a model, and leaves logging to the program.
 NO_KEYWORDS = {
     "model": "calibrated",
@@ -107,7 +109,7 @@ def as_config(options, monkeypatch):
 
 def test_no_option_is_left_out_here():
     flags = {name.removeprefix("consume --") for name in command_line() if name.startswith("consume --")}
-    assert flags - {"config", "json"} == {*ALONE, *WORKER, *OTHER_RULE, *NO_KEYWORDS}
+    assert flags - {"config", "json"} == {*ALONE, *WORKER, *OTHER_RULE, *HISTORY, *NO_KEYWORDS}
 
 
 @pytest.mark.parametrize("give", [as_flags, as_variables, as_config])
@@ -134,6 +136,18 @@ def test_each_way_gives_the_daemon_what_the_keywords_do(cli, monkeypatch, option
     assert {f.name for f in dataclasses.fields(Options) if getattr(given, f.name) != f.default} == keywords.keys()
     assert (type(model), model.alpha, len(model.features)) == (streamnb.CalibratedNB, 2, 2)
     assert (model.half_life.total_seconds(), logging[-1]) == (3600, ("json", True))
+
+
+@pytest.mark.parametrize("give", [as_flags, as_variables, as_config])
+def test_each_way_gives_the_model_a_history(cli, monkeypatch, give):
+    def start(model, options):
+        raise Started(summarise(model)["history"])
+
+    monkeypatch.setattr(consume, "Daemon", start)
+    with pytest.raises(Started) as command:
+        cli("consume", *give(OTHER_RULE | HISTORY, monkeypatch))
+    [history] = command.value.args
+    assert (history["fields"], history["spans"]) == (["card", "shop"], ["1h", "2d"])
 
 
 @pytest.mark.parametrize("give", [as_flags, as_variables, as_config])
