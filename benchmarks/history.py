@@ -143,7 +143,7 @@ def fraud(path, kinds=("calibrated", "ensemble")):
             yield kind, start, *scores_of_week(frame, start)
 
 
-def categories(path, kinds=("calibrated",)):
+def categories(path, kinds=("calibrated", "ensemble")):
     for kind in kinds:
         for history in ([], ["--history", "card", "--history", "merchant"]):
             report = learn(path, "--time-field", "date", "--model", kind, *history)
