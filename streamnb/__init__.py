@@ -4,8 +4,9 @@ import sys as _sys
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-# Pickles of version 0.1.0 look for the models in these modules.
-_sys.modules.update({f"{__name__}.{old}": _sys.modules[__name__] for old in ("_classic", "_networks", "_ensemble")})
+# Pickles of earlier releases look for their classes in these modules.
+_OLD_MODULES = "_classic", "_networks", "_ensemble", "_reports.explanation"
+_sys.modules.update({f"{__name__}.{old}": _sys.modules[__name__] for old in _OLD_MODULES})
 
 if _TYPE_CHECKING:
     from ._public import *  # noqa: F403

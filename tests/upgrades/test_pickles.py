@@ -26,6 +26,14 @@ def test_a_pickle_opens_whole(file, saved_again):
     assert model.joint_log_likelihood(probes(kind)[0]) == pytest.approx(expected["later"][0])
 
 
+def test_an_explanation_opens_from_the_module_that_a_release_names():
+    kind = streamnb.NaiveBayes
+    explanation = taught(kind(), stream(kind, 20)).explain_one(probes(kind)[0])
+    data = pickle.dumps(explanation, protocol=0)
+    released = data.replace(b"cstreamnb\nExplanation", b"cstreamnb._reports.explanation\nExplanation")
+    assert released != data and pickle.loads(released) == explanation
+
+
 @each_saved("estimator.pickle")
 @pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
 def test_a_fitted_estimator_opens_whole(folder):
