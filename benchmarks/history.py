@@ -101,7 +101,7 @@ def size_and_pause():
             saving.start()
             while saving.is_alive():
                 i += 7919
-                x = {"time": 1.8e9, "card": f"{i % MILLION:032x}", "amount": 12.5}
+                x = {"time": 1.7e9 + MILLION, "card": f"{i % MILLION:032x}", "amount": 12.5}
                 model.predict_one(x)
                 model.learn_one(x, i % 2)
                 now = time.perf_counter()

@@ -59,12 +59,13 @@ class Backtest:
         self._learns_at_end = options.learns_at_end
         self._rows, self._rows_behind, self._now = 0, 0, -NEVER
         self._delayed: collections.deque[tuple[int, Record]] = collections.deque()  # each label with when it is due
+        self._latest_times: collections.deque[int] = collections.deque()  # of the events whose waits may not end
         self._backlog = Backlog(ROWS, 0)
         self.spellings = Spellings(served.model, settings.classes)
         labels = LabelFilter(settings, {}, self.spellings)
         labels.check_default(options.default_label)
         self._mark = JoinMark(settings=LabelSettings(settings.wait or self._delay / 1000))
-        self._harmless_disorder = milliseconds(max(settings.wait, options.delay_seconds or 0, 3600))
+        self._harmless_disorder = milliseconds(max(options.delay_seconds or settings.wait, 3600))
         self._store = self._policy = self._times = None
         if options.waits:
             self._store = Store(Database(None, _CACHE_BYTES), 0, None, _CACHE_BYTES)
@@ -103,7 +104,9 @@ class Backtest:
         while self._delayed:
             self._deliver(outcome, False)
         if self._history and self.start_at():
-            self._history.expect_replay()
+            assert self._policy is not None
+            first = self._policy.join.events.first_waiting()
+            self._history.expect_replay((first - 0.5) / 1000, sum(at >= first for at in self._latest_times))
         return self._checked(outcome)
 
     def _run(self, spare: int) -> Outcome:
@@ -159,8 +162,14 @@ class Backtest:
             self._engine.take(event, outcome)
         except InvalidSample as error:
             outcome.reject(event, error)
-        if label is not None and len(outcome.rejects) == rejects:
+        if len(outcome.rejects) > rejects:
+            return
+        if label is not None:
             self._delayed.append((due_now + self._delay, Record(event.record.offset, event.record.key, label)))
+        if self._history and self._learns_at_end and self._policy:
+            self._latest_times.append(now)
+            while self._latest_times[0] < now - self._policy.join.wait:
+                self._latest_times.popleft()
 
     def _deliver(self, outcome: Outcome, time_passes: bool) -> None:
         due, record = self._delayed.popleft()

@@ -120,7 +120,7 @@ class Engine:
         answer.last_label = self.last_label
         if policy is None and event.label is not None:
             self._apply(taught_at_once(event, answer), outcome)
-        if event.past is not None:  # nothing refuses the event from here on
+        if event.past is not None:  # it has been answered, whatever becomes of its label
             self._history.learn(event.past, numbers, event.label if policy is None else None)
         if policy is not None:
             self._apply_all(policy.on_event(event, answer), outcome)

@@ -138,6 +138,16 @@ class Column:
         )
 
 
+class EntityColumn(Column):
+    """An id is its spelling: 1.10 is not 1.1, nor 12e3 a number."""
+
+    def compiled(self) -> CellColumn:
+        return CellColumn(self._name, self._known, self._value, integers=True, decimals=False)
+
+    def _read(self, cell: str) -> Any:
+        return None if cell in self._missing else cell
+
+
 class LabelColumn(Column):
     """A class is its spelling: where a number would lose that, as 4.10 would, the column is one of codes."""
 

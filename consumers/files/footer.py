@@ -61,4 +61,6 @@ def _signs(event: Any, table: list[dict[str, Any]], label: str | None) -> int:
     lacking = sum(name not in event and all(name in row for row in table) for name in table[0])
     if len(event) == 1 and lacking:
         return 1 + (odd or (lacking > 1 and first.count(" ") > 3))
+    if not lacking and is_figure(first) and all(map(is_figure, columns[next(iter(event))])):
+        return 0  # it is full, and begins as a row does
     return odd + bool(lacking) if 2 * odd >= len(event) else 0

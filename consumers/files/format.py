@@ -49,6 +49,10 @@ class FileFormat:
         except LookupError:
             raise UsageError(f"--encoding {self.encoding} is not a known text encoding") from None
 
+    @property
+    def entities(self) -> list[str]:
+        return [path for path, option in self.required.items() if option == "--history"]
+
     @functools.cached_property
     def _wanted(self) -> set[str]:
         return {name.casefold() for name in (*self.known, *self.special)}

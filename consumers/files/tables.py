@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import Rejected, UsageError
-from .cells import MISSING, Column, Conventions, LabelColumn, are_figures, is_figure
+from .cells import MISSING, Column, Conventions, EntityColumn, LabelColumn, are_figures, is_figure
 from .footer import Remark, Row, without_footer
 from .format import LOOKS_HEADERLESS, FileFormat
 from .layout import Layout, Resemblance, filled_width, find_layout
@@ -26,13 +26,20 @@ def read_table(text: Text, file_format: FileFormat) -> Iterator[Row]:
         next(splitter.rows(lines))
     elif _starts_with_header(layout):
         header = layout.sample.pop(0)
+    if layout.header_line and layout.sample and _is_rule(layout.sample[0]):
+        del layout.sample[0]
+        next(splitter.rows(lines))
     if layout.header_line > text.first_line:
         logging.getLogger("streamnb").info("%s: the table begins at line %d", text.name, layout.header_line)
     samples = [[cells[i] for cells in layout.sample if i < len(cells)] for i in range(len(names))]
     table = Conventions(file_format, None if layout.delimiter == ";" else ".", _REMEMBERED_CELLS // len(names))
+    kinds: dict[str | None, type[Column]] = {
+        **dict.fromkeys(file_format.entities, EntityColumn),
+        file_format.label: LabelColumn,
+    }
     # A column with no name is a row number that pandas or R wrote, or padding.
     columns = [
-        (LabelColumn if name == file_format.label else Column)(name, sample, table) if name else None
+        kinds.get(name, Column)(name, sample, table) if name else None
         for name, sample in zip(names, samples, strict=True)
     ]
     mend = _OtherWidths(names, samples, file_format.label)
@@ -59,6 +66,11 @@ def _names(layout: Layout, file_format: FileFormat, file: str) -> tuple[list[str
     return [renames.get(name, name) for name in names], {
         key: renames.get(name, name) for key, name in repeats.items()
     }
+
+
+def _is_rule(cells: list[str]) -> bool:
+    """The dashes under a header, as Markdown and SQL clients draw them."""
+    return any("---" in cell for cell in cells) and not "".join(cells).strip("-:= ")
 
 
 def _starts_with_header(layout: Layout) -> bool:

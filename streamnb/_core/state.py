@@ -220,6 +220,14 @@ class BlendState(Part, tag="blend"):
 ModelState = EngineState | NetworkState | BlendState
 
 
+class Replay(Part):
+    """The latest events of a history, which a host that goes on from it will read again."""
+
+    since: float
+    until: float
+    events: Count  # that are still to come
+
+
 class HistoryState(Part):
     """A table is a list of pages. `history/ledger.py` and `history/labels.py` say what their rows hold."""
 
@@ -229,7 +237,7 @@ class HistoryState(Part):
     evicted: Count
     origin: float
     latest: float
-    replayed_until: float | None
+    replay: Replay | None
     classes: list[str]
     codes: dict[str, int]
     keys: bytes

@@ -4,7 +4,8 @@ from typing import Any
 
 import msgspec
 
-from .._core.reading.fields import KINDS
+from .._core.state import Replay
+from .._core.values import refusal
 from .._errors import quote
 from .._models.base import Model
 from .._models.base import model_from_bytes as model_from_bytes
@@ -21,8 +22,6 @@ __all__ = [
     "set_history",
 ]
 
-_NUMERIC_KINDS = [KINDS[name] for name in ("gaussian", "lognormal", "histogram")]
-
 
 class Past(msgspec.Struct, array_like=True, gc=False):
     """An event's entities, its time, and the fields that the history gave it when it was answered."""
@@ -38,10 +37,6 @@ def history_of(model: Model) -> History | None:
 
 def set_history(model: Model, history: History) -> None:
     """Raises `ValueError` if the model would not read the added fields as they are meant."""
-    fields = model._core.main_engine().fields
-    for path in history._paths:
-        if (kind := fields.kind_of(f"{path}.events")) and kind not in _NUMERIC_KINDS:
-            raise ValueError(f"a kind in features (--feature) would apply to the history of {quote(path)}: drop it")
     model._set_history(history)
 
 
@@ -70,7 +65,8 @@ class ServedHistory:
         self.paths = history._paths
         self.shortest_span = min(history._spans.values())
         self.model_takes_time = model_takes_time
-        self.seen = self.behind = 0  # events, and those that came a whole span late
+        self.seen = self.behind = 0  # events, and those that came after much later ones
+        self._harmless_disorder = self.shortest_span / 24
         self._history = history
 
     def take_entities(self, features: dict[Any, Any]) -> Past:
@@ -81,16 +77,20 @@ class ServedHistory:
         """A copy with the added fields, for an event that is no part of the stream. Both lose the ids."""
         history, keys = self._history, self.take_entities(features).keys
         time, numbers = history._seconds(given_time, False), history._reader.numbers_in(features)
+        if given_time is not None and time < history._ledger.latest - self.shortest_span:
+            cause = "the history knows what came after it. Leave out the time, to judge it by what is known now"
+            raise refusal(history.time or "time", f"{quote(given_time)} is past: {cause}")
         with history._lock:
             return features | history._ledger.fields_of(keys, time, numbers)
 
     def add_fields(self, past: Past, features: dict[Any, Any]) -> dict[str, float] | None:
         """Returns what `learn` needs. An event that the history has had already gets none: they would know it."""
         history = self._history
-        if (until := history._ledger.replayed_until) is not None and past.time <= until:
-            return None
         self.seen += 1
-        if history._ledger.entities.size and past.time < history._ledger.latest - self.shortest_span:
+        if (replay := history._ledger.replay) is not None and past.time <= replay.until:
+            self.behind += past.time < replay.since - self._harmless_disorder
+            return None
+        if history._ledger.entities.size and past.time < history._ledger.latest - self._harmless_disorder:
             self.behind += 1
         numbers = history._reader.numbers_in(features)
         with history._lock:
@@ -102,6 +102,8 @@ class ServedHistory:
         with self._history._lock:
             if numbers is not None:
                 self._history._ledger.add_event(past.keys, past.time, numbers)
+            if self._history._ledger.replay is not None:
+                self._note_replayed(past.time)
             if label is not None:
                 self.relabel(past, None, label)
 
@@ -112,6 +114,15 @@ class ServedHistory:
             if after is not None:
                 self._history._ledger.add_label(past.keys, past.time, _class_name(after))
 
-    def expect_replay(self) -> None:
+    def _note_replayed(self, time: float) -> None:
+        """Times alone cannot tell an old event from a new one that shares its time, or comes late."""
+        ledger = self._history._ledger
+        replay = ledger.replay
+        assert replay is not None
+        left = replay.events - (replay.since <= time <= replay.until)
+        is_over = not left or time > replay.until + self.shortest_span
+        ledger.replay = None if is_over else Replay(replay.since, replay.until, left)
+
+    def expect_replay(self, since: float, events: int) -> None:
         """Whoever goes on from here reads the latest events again, to learn them when their waits end."""
-        self._history._ledger.replayed_until = self._history._ledger.latest
+        self._history._ledger.replay = Replay(since, self._history._ledger.latest, events)

@@ -25,7 +25,8 @@ def met_paths(model: Model) -> list[str]:
     paths = (
         *engine.fields.stored,
         *dict(engine.ignored.keys()),
-        *(model._history._paths if model._history else ()),
+        # Only once it is known to be spelt as in the data: a server matches no other case.
+        *(model._history._paths if model._history and model._history._ledger.entities.size else ()),
     )
     return [path for path in paths if isinstance(path, str)]
 

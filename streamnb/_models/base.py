@@ -22,7 +22,7 @@ from .._storage.container import distrusted
 from .._storage.contents import EventFields, Recipe, Snapshot
 from .._storage.envelope import write_atomically
 from .._storage.snapshot import decode, encode
-from .history import History, HistoryPipeline, _class_name
+from .history import History, HistoryPipeline
 
 
 class Model(PerSample, base.MiniBatchClassifier):
@@ -79,8 +79,7 @@ class Model(PerSample, base.MiniBatchClassifier):
                 raise ValueError(f"cannot rename {quote(old)}: the model has no such class")
             core.rename_class(old, new)
         if self._history is not None:
-            with self._history._lock:
-                self._history._ledger.rename_class(_class_name(old), _class_name(new))
+            self._history._rename_class(old, new)
 
     def joint_log_likelihood(self, x: Mapping[Any, Any]) -> dict[Any, float]:
         """log P(c) + Σ log P(field | c) for each class c."""
@@ -167,9 +166,9 @@ class Model(PerSample, base.MiniBatchClassifier):
     def _set_history(self, history: History) -> None:
         """The two share what either knows of the time field."""
         known = EventFields(time_field=history.time, time_is_counter=history._time_is_counter)
+        history._read_as(self)
         self._history = history
         self._set_event_fields(known.completed_by(self._event_fields))
-        history._read_as(self)
 
     def _set_event_fields(self, fields: EventFields) -> None:
         self._event_fields = fields

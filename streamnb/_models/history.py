@@ -143,12 +143,19 @@ class History(base.Transformer):
                 return self._ledger.latest
             raise refusal(self.time or "time", str(error)) from None
         if to_learn:
+            present = max(self._ledger.latest, clock.time())
+            if not is_counter and self._ledger.entities.size and seconds > present + max(self._spans.values()):
+                raise refusal(self.time or "time", f"{quote(given)} is far in the future, and would fade all else")
             self._time_is_counter = is_counter
         return seconds
 
     def _read_as(self, model: Any) -> None:
         """A field that the model ignores must not come back to it through the history."""
         self._reader = HistoryReader(self._paths, model._core.main_engine().fields)
+
+    def _rename_class(self, old: Any, new: Any) -> None:
+        with self._lock:
+            self._ledger.rename_class(_class_name(old), _class_name(new))
 
     def _describe(self) -> str:
         return f"{', '.join(map(quote, self._paths))} over {','.join(self._spans)}"
@@ -206,6 +213,10 @@ class HistoryPipeline(compose.Pipeline):
         history, model = self.steps.values()
         history._read_as(model)
 
+    def __or__(self, other: Any) -> compose.Pipeline:
+        is_whole = len(self.steps) == 2  # river adds the first two in this way too
+        return compose.Pipeline(*self.steps.values(), other) if is_whole else super().__or__(other)
+
     def __ror__(self, other: Any) -> compose.Pipeline:
         return compose.Pipeline(other, *self.steps.values())  # a file cannot hold a third step
 
@@ -214,7 +225,7 @@ class HistoryPipeline(compose.Pipeline):
         history, model = self.steps.values()
         seconds = history._read(x, True)[2]
         if y is not None:
-            if history.time is not None and model._forgets():
+            if history.time is not None and any(each.runs_on_time() for each in model._clocks()):
                 params.setdefault("t", seconds)
             model.learn_one(history.transform_one(x), y, **params)
         history.learn_one(x, y)
@@ -223,6 +234,11 @@ class HistoryPipeline(compose.Pipeline):
         history, model = self.steps.values()
         explanation: Explanation = model.explain_one(history.transform_one(x))
         return explanation
+
+    def rename_class(self, old: Any, new: Any) -> None:
+        history, model = self.steps.values()
+        model.rename_class(old, new)
+        history._rename_class(old, new)
 
     def to_bytes(self) -> bytes:
         history, model = self.steps.values()

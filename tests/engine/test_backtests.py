@@ -102,11 +102,12 @@ def test_waits_that_cannot_work_are_refused(cli, tmp_path, options, named):
     assert not (tmp_path / "m").exists()
 
 
-@pytest.mark.parametrize("option", ["--label-wait=1h", "--label-delay=1h"])
-def test_rows_that_are_not_in_the_order_of_time_are_refused(cli, tmp_path, option):
+@pytest.mark.parametrize("options", ["--label-wait=1h", "--label-delay=1h", "--label-wait=90d --label-delay=1h"])
+def test_rows_that_are_not_in_the_order_of_time_are_refused(cli, tmp_path, options):
     rows = payments(600)
     assert (
-        "sort the rows" in learn(cli, tmp_path, rows[::2] + rows[1::2], "--time-field=at", option, status=2).stderr
+        "sort the rows"
+        in learn(cli, tmp_path, rows[::2] + rows[1::2], "--time-field=at", *options.split(), status=2).stderr
     )
 
 

@@ -89,6 +89,27 @@ def test_taking_up_unfinished_waits_counts_no_event_twice(cli, tmp_path):
     assert streamnb.load("m")[0].transform_one(probe) == whole
 
 
+def test_a_new_event_that_shares_its_time_with_the_last_one_taken_up_counts(cli, tmp_path):
+    rows, probe = [x | {"at": START + 10 * HOUR * (i // 10)} for i, x in enumerate(payments(150))], {"card": "c0"}
+    answers(cli, tmp_path, rows, *POLICIES["wait-ends"])
+    whole = streamnb.load("m")[0].transform_one(probe)
+    answers(cli, tmp_path, rows[:95], *POLICIES["wait-ends"])
+    again = cli("learn", "rows.jsonl", *POLICIES["wait-ends"], "--load=m", status=2)
+    assert "know their future" in again.stderr
+    answers(cli, tmp_path, rows[70:], *POLICIES["wait-ends"], "--load=m")
+    assert streamnb.load("m")[0].transform_one(probe) == whole
+
+
+def test_an_id_in_a_table_is_its_spelling(cli, tmp_path):
+    ids = ["1.10", "1.1", "1.1", "12e3", "true", "007", "7.0", "7"]
+    table = "at,card,label\n" + "".join(f"{START},{card},{i % 2}\n" for i, card in enumerate(ids))
+    (tmp_path / "rows.csv").write_text(table)
+    cli("learn", "rows.csv", "--time-field=at", "--history=card", "--save=m")
+    counts = {"1.10": 1, 1.1: 2, "12e3": 1, 12000: 0, "true": 1, "007": 1, 7: 2, "7.0": 2}
+    history = streamnb.load("m")[0]
+    assert {card: history.transform_one({"card": card})["card.events_1d"] for card in counts} == counts
+
+
 def test_a_model_file_brings_its_history_to_every_command(cli, tmp_path):
     rows = payments(201)
     whole = answers(cli, tmp_path, rows)
@@ -105,6 +126,15 @@ def test_a_model_file_brings_its_history_to_every_command(cli, tmp_path):
     assert "'card'" in cli("predict", "m", write(tmp_path / "no.jsonl", [{"amount": 1}]), status=2).stderr
 
 
+def test_a_row_whose_future_the_history_knows_is_not_predicted(cli, tmp_path):
+    rows = payments(100)
+    answers(cli, tmp_path, rows)
+    asked = write(tmp_path / "asked.jsonl", [rows[10], rows[90]])
+    past, recent = lines(cli("predict", "m", asked).stdout)
+    assert "is past" in past["error"] and "prediction" in recent
+    assert all("prediction" in answer for answer in lines(cli("predict", "m", asked, "--time-field=").stdout))
+
+
 def test_a_refused_row_leaves_no_trace(cli, tmp_path):
     rows = payments(60)
     answers(cli, tmp_path, rows, "--label-delay=2h")
@@ -114,8 +144,9 @@ def test_a_refused_row_leaves_no_trace(cli, tmp_path):
     assert (tmp_path / "m").read_bytes() == clean
 
 
-def test_rows_from_the_newest_to_the_oldest_are_refused(cli, tmp_path):
-    rows = write(tmp_path / "rows.jsonl", payments(100)[::-1])
+@pytest.mark.parametrize("gap", [HOUR, 600])
+def test_rows_from_the_newest_to_the_oldest_are_refused(cli, tmp_path, gap):
+    rows = write(tmp_path / "rows.jsonl", [x | {"at": START - gap * i} for i, x in enumerate(payments(100))])
     assert "sort the rows" in cli("learn", rows, *HISTORY, status=2).stderr
 
 
@@ -131,6 +162,7 @@ def test_a_candidate_may_have_one(cli, tmp_path):
     [
         (["--history=card"], "--time-field"),
         (["--time-field=at", "--history=crad"], "crad"),
+        (["--time-field=at", "--history=Card"], "Card"),
         (["--time-field=at", "--history=label"], "is the label"),
         (["--history-spans=1d"], "need --history"),
         ([*HISTORY, "--history-spans=soon"], "soon"),

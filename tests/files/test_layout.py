@@ -62,11 +62,17 @@ def test_blocks_above_and_below_are_no_rows(read, command, pad, above, below):
         "\n08.05.2025,Zoo,,",
         ",TOTAL,-50,travel",
         "08.05.2025",
+        "08.05.2025,4711,n.n.,fun",
     ],
 )
 def test_an_odd_last_row_is_still_a_row(read, last):
     table = "".join(",".join(map(str, row)) + "\n" for row in [NAMES, *ROWS])
     assert len(read(table + last, **COMMANDS["learn"][1])) == 5
+
+
+@pytest.mark.parametrize("lines", [["a,label", "---,-----", "x,y"], ["| a | label |", "|:--|---|", "| x | y |"]])
+def test_the_rule_under_a_header_is_no_row(read, lines):
+    assert read("\n".join(lines + lines[-1:] * 2)) == [{"a": "x", "label": "y"}] * 3
 
 
 def test_a_column_of_prose_is_no_title(read):

@@ -128,7 +128,9 @@ def test_spellings_of_an_id_and_of_a_time_are_one():
     assert history.transform_one({"card": "", "shop": None, "at": START}) == {}
 
 
-@pytest.mark.parametrize("bad", [{"shop": ["p"]}, {"at": "soon"}, {"at": None}, {"amount": math.inf}])
+@pytest.mark.parametrize(
+    "bad", [{"shop": ["p"]}, {"at": "soon"}, {"at": None}, {"at": "2162-01-01"}, {"amount": math.inf}]
+)
 def test_a_refused_event_changes_nothing(bad):
     pipeline = taught(new() | CalibratedNB(), samples := list(stream(0, 20)))
     before = pipeline.to_bytes()
@@ -173,6 +175,27 @@ def test_many_classes_give_an_event_no_more_fields():
     assert len(history.transform_one({"card": 1, "shop": "p"})) <= 2 * (3 + 4 + 3)
 
 
+@pytest.mark.parametrize("labels", ["abc" * 60 + "xy" * 900, "abcde" * 50 + "x" * 200, "xaxbxcxdxexf" * 40])
+def test_among_many_classes_a_share_is_low_by_at_most_a_fifth(labels):
+    history = taught(History(["card"], time="at"), [({"card": 1, "at": START}, y) for y in labels])
+    fields = history.transform_one({"card": 1})
+    for y in set(labels):
+        assert -0.001 < labels.count(y) / len(labels) - fields.get(f"card.{y}_share_30d", 0) < 0.2
+    assert "card.mostly_x" in fields or "card.mostly_y" in fields
+
+
+def test_a_half_life_in_samples_stays_one_in_a_pipeline():
+    pipeline = taught(new() | CalibratedNB(half_life=1000), stream(0, 100))
+    assert sum(pipeline[1].class_counts.values()) == pytest.approx(sum(0.5 ** (i / 1000) for i in range(100)), 0.01)
+
+
+def test_a_pipeline_refuses_settings_that_would_hide_the_fields_and_takes_more_steps():
+    with pytest.raises(ValueError, match="history of 'card'"):
+        new() | CalibratedNB(features={"card": "ignore"})
+    longer = new() | CalibratedNB() | linear_model.LogisticRegression()
+    assert len(longer.steps) == 3 and not hasattr(longer, "save")
+
+
 @pytest.mark.parametrize("kind", [*KINDS, linear_model.LogisticRegression])
 def test_any_model_can_use_the_fields(kind):
     samples = [({name: x[name] for name in ("at", "card", "shop")}, x["card"] == 0) for x, _ in stream(0, 300)]
@@ -204,10 +227,11 @@ def test_a_checkpoint_is_of_the_moment_when_it_was_begun():
     assert taught(pipeline, samples[50:]).to_bytes() != before == finish()
 
 
-def test_classes_that_become_one_do_so_in_the_history():
+@pytest.mark.parametrize("held", [lambda pipeline: pipeline, as_one_model])
+def test_classes_that_become_one_do_so_in_the_history(held):
     samples = list(stream(0, 25))
     pipeline = taught(new() | CalibratedNB(), samples)
-    as_one_model(pipeline).rename_class("b", "a")
+    held(pipeline).rename_class("b", "a")
     joined, probe = [(x, y.replace("b", "a")) for x, y in samples], samples[-1][0]
     assert joined != samples and pipeline[0].transform_one(probe) == close(by_definition(joined, probe))
 

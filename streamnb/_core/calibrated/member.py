@@ -122,7 +122,14 @@ class CalibratedMember(EngineMember):
         column = self.engine.column_of(i)
         if not isinstance(item, Prose):
             if kind == CATEGORY:
-                return self.engine.score_observation(i)
+                known = self.engine.score_observation(i)
+                if known and item is True and self.has_later_kinds and isinstance(column, Texts):
+                    texts = column
+                    if texts.vocabulary.known == 1:
+                        # Laplace's rule would take a flag that is seldom set for a sign of the rarest class.
+                        self.engine.classes.clear_scores()
+                        score_presence(texts, self.alpha)
+                return known
             # One word, in a field of prose, may still be spelt like a known one.
             if kind != GRAMS or type(item) is not str:
                 return 0

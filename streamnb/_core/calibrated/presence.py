@@ -24,7 +24,10 @@ def is_ever_absent(column: Column) -> bool:
 
 
 def score_presence(column: Any, alpha: float) -> None:
-    """Add log((P_c + 2α·f) / (n_c + 2α)) to the scores: P_c samples of the class had the field, and f of all."""
+    """Add log((P_c + 2α·f) / (n_c + 2α) + α·(1 − f) / n): P_c samples of the class had the field, and f of all n.
+
+    Without the second part, one sample with a new field would rule out every class but its own.
+    """
     classes = column.classes
     had = total = 0.0
     for c in range(classes.size):
@@ -33,7 +36,8 @@ def score_presence(column: Any, alpha: float) -> None:
     strength = max(2 * alpha, ROUNDING) * classes.clock.unit
     for c in range(classes.size if had > classes.clock.floor else 0):
         present = min(column.present(c), classes.weights[c])
-        classes.scores[c] += log((present + strength * had / total) / (classes.weights[c] + strength))
+        rate = (present + strength * had / total) / (classes.weights[c] + strength)
+        classes.scores[c] += log(rate + 0.5 * strength * (1 - had / total) / total)
 
 
 class Presence:

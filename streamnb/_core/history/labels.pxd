@@ -31,7 +31,9 @@ cdef class Labels:
     cdef long long last_code_with(self, long long tag) noexcept
     @cython.locals(slot=Py_ssize_t)
     cdef void fade(self, double factor) noexcept
-    @cython.locals(slot=Py_ssize_t, other=Py_ssize_t, place=Py_ssize_t, at=Py_ssize_t, is_placed=bint)
+    @cython.locals(slot=Py_ssize_t, other=Py_ssize_t, at=Py_ssize_t, loss=double)
+    cdef void weigh(self, long long code, double weight) noexcept
+    @cython.locals(place=Py_ssize_t, at=Py_ssize_t, is_placed=bint)
     cdef void add(self, long long word, double weight) noexcept
     @cython.locals(place=Py_ssize_t, later=Py_ssize_t, at=Py_ssize_t)
     cdef void remove(self, long long word, double weight) noexcept

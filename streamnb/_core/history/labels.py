@@ -97,16 +97,25 @@ class Labels:
         for slot in range(SHARES):
             self.page.floats[self.at + WEIGHTS + slot] *= factor
 
-    def add(self, word: int, weight: float) -> None:
-        page, at = self.page, self.at
-        slot = self.slot_of(code_in(word))
+    def weigh(self, code: int, weight: float) -> None:
+        """Misra and Gries's count: where no slot is free, all classes lose alike until one is."""
+        page, at, slot = self.page, self.at, self.slot_of(code)
+        page.floats[at] += weight
         if slot < 0:
             slot = 0
             for other in range(SHARES):
                 slot = other if self.weight(other) < self.weight(slot) else slot
-            page.ints[at + CODES + slot], page.floats[at + WEIGHTS + slot] = code_in(word), 0.0
+            loss = min(self.weight(slot), weight)
+            for other in range(SHARES):
+                page.floats[at + WEIGHTS + other] -= loss
+            weight -= loss
+            if self.weight(slot) == 0:
+                page.ints[at + CODES + slot] = code
         page.floats[at + WEIGHTS + slot] += weight
-        page.floats[at] += weight
+
+    def add(self, word: int, weight: float) -> None:
+        page, at = self.page, self.at
+        self.weigh(code_in(word), weight)
         is_placed = False
         for place in range(FIRST, EARLIER):
             is_placed = is_placed or tick_in(word) >= tick_in(self.word(place))

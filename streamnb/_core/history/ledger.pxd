@@ -24,7 +24,7 @@ cdef class Ledger:
     cdef Labels labels
     cdef dict numbers, codes
     cdef readonly double origin, latest
-    cdef public object replayed_until
+    cdef public object replay
 
     cpdef Py_ssize_t code_of(self, str name) except -1
     @cython.locals(code="long long", target="long long", row=Py_ssize_t)

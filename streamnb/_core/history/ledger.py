@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._errors import InvalidSample
 from ..arrays import floats
-from ..state import HistoryState, require
+from ..state import HistoryState, Replay, require
 from .entities import Entities
 from .labels import Labels
 from .pages import Pages
@@ -56,7 +56,7 @@ class Ledger:
         self.classes: list[str] = []  # what the fields call each code
         self.class_names: list[list[tuple[str, ...]]] = [[]]  # by code and field
         self.origin = self.latest = 0.0
-        self.replayed_until: float | None = None  # a host that goes on from here reads the events up to then again
+        self.replay: Replay | None = None
 
     def names_by_span(self, what: str) -> list[list[str]]:
         return [[f"{field}.{what}_{span}" for span in self.span_names] for field in self.fields]
@@ -244,7 +244,7 @@ class Ledger:
             evicted=self.entities.evicted,
             origin=self.origin,
             latest=self.latest,
-            replayed_until=self.replayed_until,
+            replay=self.replay,
             classes=list(self.classes),
             codes=dict(self.codes),
             keys=keys,
@@ -269,4 +269,4 @@ class Ledger:
         for name in state.classes:
             self.add_class(name)
         self.codes = dict(state.codes)
-        self.origin, self.latest, self.replayed_until = state.origin, state.latest, state.replayed_until
+        self.origin, self.latest, self.replay = state.origin, state.latest, state.replay

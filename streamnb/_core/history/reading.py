@@ -48,6 +48,8 @@ def key_of(path: str, value: Any) -> int:
     text = str(value).strip()
     if not text:
         return 0
+    if text.endswith(".0") and text[:-2].isdigit():  # as pandas writes a column with gaps
+        text = text[:-2]
     digest = blake2b(f"{path}\0{text}".encode("utf-8", "surrogatepass")).digest()
     return int.from_bytes(digest[:8], "little") >> 1 or 1
 
@@ -60,6 +62,11 @@ class HistoryReader:
         self.fields = fields
         self.last: tuple[list[Any], list[int]] = [None] * len(paths), [0] * len(paths)
         self.is_measured: dict[Any, bool] = {}
+        for path in paths:
+            if (kind := fields.kind_of(f"{path}.events")) and kind not in _NUMERIC_KINDS:
+                raise ValueError(
+                    f"a kind in features (--feature) would apply to the history of {quote(path)}: drop it"
+                )
 
     def take_keys(self, x: dict[Any, Any]) -> list[int]:
         ids = [pop_path(x, path) for path in self.paths]

@@ -17,9 +17,9 @@ _NAMES = "kr Kr zł Kč Ft lei TL Fr Rs Rp RM лв руб грн 円 元 원 Eur
 _CURRENCY = (
     rf"[A-Z]{{0,3}}\$(?:US|CA)?|[¢£¤¥֏৳฿\u20a0-\u20c0＄￡￥￦]|(?:{'|'.join(f'{_CODES} {_NAMES}'.split())})\.?"
 )
-# Where these stand before the digits, the point is the decimal mark.
+# With these the point is the decimal mark. Those with a space stand after the digits.
 _CURRENCIES_WITH_A_POINT = frozenset(
-    ["$", "US$", "CA$", "C$", "AU$", "A$", "NZ$", "HK$", "S$", "£", "¥", "￥", "₹"]
+    ["$", "US$", "CA$", "C$", "AU$", "A$", "NZ$", "HK$", "S$", "£", "¥", "￥", "₹", " 円", " 元", " 원"]
 )
 # What stands before the digits, the digits with their marks, and what stands after them.
 _PIECES = re.compile(
@@ -27,7 +27,8 @@ _PIECES = re.compile(
 )
 _USUAL = re.compile(r"([^\w.,]{0,4})(0|[1-9][0-9]{0,14})[.,]([0-9][0-9])([^\w.,]{0,4})")
 _NO_CENTS = re.compile(rf"[.,][{_MINUS}]{{1,2}}")  # as in 12,-
-_BEFORE = re.compile(rf"[{_MINUS}+(]? ?(?:(?P<unit>{_CURRENCY}) ?[{_MINUS}+(]? ?)?")
+# Exports put an apostrophe before a sign, so that a spreadsheet takes it for no formula.
+_BEFORE = re.compile(rf"(?:'(?=[-+]))?[{_MINUS}+(]? ?(?:(?P<unit>{_CURRENCY}) ?[{_MINUS}+(]? ?)?")
 _AFTER = re.compile(
     rf"[{_MINUS})]? ?(?P<unit>{_CURRENCY}|%)? ?[{_MINUS})]? ?"
     r"(?P<side>(?i:CR|DR|DB)\.?)?"

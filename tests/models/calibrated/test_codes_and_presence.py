@@ -86,7 +86,16 @@ def test_presence_is_the_share_of_each_class_that_had_the_field():
     model.merge(taught(CalibratedNB(), samples))
     model._core.reset_weights()
     term = model.explain_one({"f": "new"}).evidence["f"]
-    assert term["a"] - term["b"] == pytest.approx(0.7 * math.log((3 + 0.6 * 3 / 8) / (0.6 * 3 / 8)))
+    a, b = ((had + 0.6 * 3 / 8) / 4.6 + 0.3 * (5 / 8) / 8 for had in (3, 0))
+    assert term["a"] - term["b"] == pytest.approx(0.7 * math.log(a / b))
+
+
+@pytest.mark.parametrize(("first", "most"), [("ok", 0.02), ("fraud", 0.99)])
+@pytest.mark.parametrize("value", [True, "text"])
+def test_one_sample_with_a_new_field_proves_no_rare_class(first, most, value):
+    model = taught(CalibratedNB(), [({"n": i % 7 + 0.5}, "ok" if i % 100 else "fraud") for i in range(5000)])
+    model.learn_one({"n": 1.5, "new": value}, first)
+    assert model.predict_proba_one({"n": 1.5, "new": value})["fraud"] < most
 
 
 def test_codes_and_presence_merge_and_unlearn():
