@@ -141,7 +141,7 @@ class Join:
         return label.names[0] in event.names and event.timestamp <= label.timestamp and not is_mended
 
     def has_due(self, now: int) -> bool:
-        return now - self.wait > self.oldest_event
+        return now > self.oldest_event + self.wait  # a record's timestamp may be too low to subtract from
 
     def advance(self, now: int) -> bool:
         """Move up to the next wait that has ended by then. Returns whether that is at a new timestamp."""

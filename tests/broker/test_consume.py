@@ -68,7 +68,7 @@ POISON = {
     b"[" * 100_000: "too_deep",
     b'{"a":' * 40 + b"1" + b"}" * 40: "invalid_sample",
     None: "null_value",
-    b'{"a": 1, "label": ["x"]}': "bad_label",
+    b'{"a": 1, "label": ["x", "y"]}': "bad_label",
     b'{"new": 1, "a": 1e200, "label": "new"}': "invalid_sample",
     b'\0\0\0\0\7{"a": 1}': "schema_registry",
 }

@@ -92,6 +92,6 @@ def test_cloud_events_in_both_modes_on_one_topic(job):
     job.send([(event, {"headers": [("ce_specversion", b"1.0"), ("ce_type", b"paid")]}) for event in events[:50]])
     job.send([{"specversion": "1.0", "type": "paid", "id": "1", "data": event} for event in events[50:]])
     with job.running(state_dir=job.folder / "unaware") as consumer:
-        wait_until(lambda: "--envelope cloudevents" in str(consumer.status()["warnings"]))
+        wait_until(lambda: "--envelope cloudevents" in str(consumer.status()["recent_rejects"]))
     assert job.run_to_end(envelope="cloudevents")["rejected"] == 0
     job.assert_learnt(events)

@@ -10,7 +10,7 @@ from streamnb.consumers.errors import Interruption
 from streamnb.consumers.kafka import ports
 from streamnb.consumers.kafka.confluent.consumer import Consumer
 from streamnb.consumers.kafka.confluent.source import Source
-from streamnb.consumers.records import Partition
+from streamnb.consumers.records import Partition, Record
 from tests.broker.rights import grant, log_in
 from tools.processes import wait_until
 
@@ -25,8 +25,8 @@ def test_a_record_has_its_headers_and_may_have_no_time(job):
     job.send([(None, {"partition": 1, "key": None, "timestamp": -1})])
     with job.connected() as client:
         (full,), (bare,) = (first_records(client.source(None), Partition(job.topic, n)) for n in (0, 1))
-    assert full == (0, b"k", b"v", 5000, [("a", b"1"), ("a", None)])
-    assert (bare[:4], bool(bare[4])) == ((0, None, None, -1), False)
+    assert full == Record(0, b"k", b"v", 5000, [("a", b"1"), ("a", None)])
+    assert (bare.offset, bare.key, bare.value, bare.timestamp, bool(bare.headers)) == (0, None, None, -1, False)
 
 
 def test_offsets_for_a_time(job):
@@ -91,7 +91,7 @@ def test_reading_needs_no_group_and_what_is_denied_says_so(local_job, broker):
     log_in(job, broker)
     with job.connected() as client:
         source = client.source(job.state)
-        assert first_records(source, partition)[0][2] == b"event"
+        assert first_records(source, partition)[0].value == b"event"
         assert client.topic_settings(job.topic) == {}
         for denied in (
             lambda: source.commit({partition: 1}),

@@ -2,6 +2,8 @@
 
 from base64 import b64decode
 
+from streamnb.consumers.daemon.options import Options
+from streamnb.consumers.daemon.recall import recall
 from tests.broker.cluster import one_client
 from tests.broker.faults import connecting_with
 from tests.upgrades.deployments import DEPLOYMENTS
@@ -33,6 +35,8 @@ def test_a_worker_goes_on_from_a_released_state_topic(local_job, folder):
         job.create("state", partitions=1, config={"cleanup.policy": "compact"})
         job.send([(v and b64decode(v), {"key": k, "partition": 0}) for k, v in saved["state"]], "state")
         send(job, saved["before"] + saved["after"])
-        report = job.daemon(make_model(), connecting_with(topic=with_the_saved_id), until_end=True).run()
+        recalled, _ = recall(Options(**job.options, client_settings=job.client_settings), model=make_model())
+        connect = connecting_with(topic=with_the_saved_id)
+        report = job.daemon(make_model(), connect, until_end=True, learn_when=recalled.learn_when).run()
         assert report["events"] == sum(record[0] == "events" for record in saved["after"])
         assert_as_released(job.exported(), saved)

@@ -90,7 +90,8 @@ def test_forgetting_equals_decayed_weights(data):
     samples = data.draw(histories(NaiveBayes, st.floats(100, 220)))
     now = max((t for *_, t in samples), default=0)
     weighted = taught(CalibratedNB(), [(x, y, w * 2 ** ((t - now) / 3)) for x, y, w, t in samples])
-    assert_same_counts(taught(CalibratedNB(half_life=3), samples), weighted)
+    # The weights span twelve digits, and a variance of one heavy sample rests on the lightest.
+    assert_same_counts(taught(CalibratedNB(half_life=3), samples), weighted, 1e-6)
 
 
 @each_model
