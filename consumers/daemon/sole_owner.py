@@ -22,7 +22,7 @@ class SoleOwner:
     ) -> None:
         check_inputs(client, context.options, context.monitor.warnings)
         self._client = client
-        self._note = _NOTE + str(store.path)
+        self._note = f"{_NOTE}{store.path};"  # its end is marked, since it may be read back with more after it
         self._lag_marks = LagMarks(source, context.clock, context.monitor.warnings, self._note)
         self._store = store
         self._start = start
@@ -48,7 +48,7 @@ class SoleOwner:
         except ConsumerError as error:
             self._lag_marks.note_failure(str(error))
             return
-        if any(mark.note == self._note or not mark.note.startswith(_NOTE) for mark in committed):
+        if any(mark.note.startswith(self._note) or not mark.note.startswith(_NOTE) for mark in committed):
             raise ConsumerError(
                 f"{options.state_dir} holds no checkpoint, although the group {options.group_name} has committed "
                 "offsets, so what was learnt may be lost. Restore the directory, or --load a backup; "

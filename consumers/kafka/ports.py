@@ -57,7 +57,7 @@ Topics = dict[str, Topic]  # by name
 
 class Committed(NamedTuple):
     offset: int
-    note: str  # Kafka's `metadata`
+    note: str  # Kafka's `metadata`, perhaps with stray characters after it
 
 
 class Source(Protocol):

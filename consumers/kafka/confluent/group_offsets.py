@@ -14,6 +14,14 @@ _TIMEOUT_MS = ports.REQUEST_SECONDS * 1000
 _SETTINGS = {"session.timeout.ms": _TIMEOUT_MS, "socket.timeout.ms": _TIMEOUT_MS, "enable.auto.commit": False}
 
 
+def _note_of(partition: Any) -> str:
+    """The client can read on past the end of a note that another client wrote."""
+    try:
+        return partition.metadata or ""
+    except UnicodeDecodeError as error:
+        return error.object.decode(errors="replace")
+
+
 class GroupOffsets:
     """It uses a consumer: the admin client's calls for groups can abort the process if a coordinator goes down."""
 
@@ -31,9 +39,7 @@ class GroupOffsets:
             self.close()  # it tells of a denial only once
             raise
         return {
-            Partition(p.topic, p.partition): ports.Committed(p.offset, p.metadata or "")
-            for p in found
-            if p.offset >= 0
+            Partition(p.topic, p.partition): ports.Committed(p.offset, _note_of(p)) for p in found if p.offset >= 0
         }
 
     def _fetch(self, wanted: list[Any]) -> list[Any]:
