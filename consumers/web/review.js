@@ -4,9 +4,10 @@ const CLASSES_OFFERED = 5;
 const REASONS_SHOWN = 4;
 const MOST_SKIPPED = 200;
 const LOOK_AGAIN_MS = 2000;
+const DOUBLE_CLICK_MS = 400;
 
 // `current` has the event, and what the model says of it now. Whatever changes it goes through `inTurn`.
-const review = { classes: [], allowed: null, current: null, offered: [], skipped: [], done: [], isBusy: false, timer: null };
+const review = { classes: [], allowed: null, current: null, offered: [], skipped: [], done: [], isBusy: false, timer: null, look: null };
 
 // The server gives each name other events. It outlasts a reload, so the same event comes back.
 function reviewerName() {
@@ -34,19 +35,28 @@ async function request(path, body) {
 
 const say = (text, className = "faint") => show("review-said", element("span", text, { className }));
 
-// A second key or tap before the next event shows would label one that nobody has seen.
-async function inTurn(work) {
+// A second key before the next event shows would label one that nobody has seen. So would the second half of a
+// double click, so a click's turn lasts that long. The buttons look busy for as long as they do nothing.
+async function inTurn(work, leastMs = 0) {
   if (review.isBusy) return;
-  review.isBusy = true;
+  byId("review").ariaBusy = review.isBusy = true;
+  const pause = leastMs && new Promise((resume) => setTimeout(resume, leastMs));
   clearTimeout(review.timer);
   try {
     await work();
   } catch (error) {
     say(error.message, "error");
   }
-  review.isBusy = false;
+  await pause;
+  byId("review").ariaBusy = review.isBusy = false;
   byId("review-undo").disabled = !review.done.length;
-  if (!review.current) review.timer = setTimeout(() => inTurn(showNext), LOOK_AGAIN_MS);
+  if (!review.current) review.timer = setTimeout(() => (review.look = inTurn(showNext)), LOOK_AGAIN_MS);
+}
+
+// The page's own look for new events must not swallow it.
+async function undoInTurn(leastMs) {
+  await review.look;
+  await inTurn(undo, leastMs);
 }
 
 async function showNext() {
@@ -173,15 +183,15 @@ function offerReview(figures) {
 
 byId("review-classes").addEventListener("click", (click) => {
   const button = click.target.closest("button");
-  if (button && click.detail < 2) inTurn(() => giveLabel(button.value)); // not the second half of a double click
+  if (button) inTurn(() => giveLabel(button.value), DOUBLE_CLICK_MS);
 });
 byId("review-search").addEventListener("input", showOffers);
 byId("review-other").addEventListener("submit", (submission) => {
   submission.preventDefault();
   if (byId("review-search").value.trim()) inTurn(() => giveLabel(review.offered[0]));
 });
-byId("review-skip").addEventListener("click", () => inTurn(skip));
-byId("review-undo").addEventListener("click", () => inTurn(undo));
+byId("review-skip").addEventListener("click", () => inTurn(skip, DOUBLE_CLICK_MS));
+byId("review-undo").addEventListener("click", () => undoInTurn(DOUBLE_CLICK_MS));
 
 document.addEventListener("keydown", (press) => {
   if (byId("review").hidden || press.repeat || press.ctrlKey || press.metaKey || press.altKey) return;
@@ -189,7 +199,7 @@ document.addEventListener("keydown", (press) => {
     if (press.key === "Escape" && press.target === byId("review-search")) byId("review-event").focus();
     return;
   }
-  const actions = { s: () => inTurn(skip), u: () => inTurn(undo), "/": () => byId("review-search").focus() };
+  const actions = { s: () => inTurn(skip), u: () => undoInTurn(0), "/": () => byId("review-search").focus() };
   const action = /^[1-9]$/.test(press.key) ? () => inTurn(() => giveLabel(review.offered[press.key - 1])) : own(actions, press.key);
   if (!action) return;
   press.preventDefault();

@@ -170,7 +170,10 @@ def test_the_demo_runs_ends_freezes_and_goes(page, tmp_path):
         expect(page.locator("#state")).to_contain_text("finished")
         expect(page.locator("#counts")).to_contain_text("Events1,250")
         expect(page.locator("#counts")).to_contain_text("Events a second0")
-        assert page.locator("#accuracy polyline").last.bounding_box()["width"] > 200
+        # In one step, since a refresh may replace the line between finding and measuring it.
+        page.wait_for_function(
+            "() => [...document.querySelectorAll('#accuracy polyline')].at(-1).getBBox().width > 200"
+        )
         page.click("#try button")
         expect(page.locator("#answer")).to_contain_text("log odds")
         demo.send_signal(signal.SIGSTOP)

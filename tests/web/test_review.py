@@ -77,6 +77,24 @@ def test_two_people_one_on_a_phone(page, browser, server):
     assert server.counts == {0: 10, 1: 12}
 
 
+def test_a_double_click_labels_one_event_and_each_quick_click_after_it_counts(page, server):
+    server.events([{"v": v, "label": v % 2} for v in range(20)])
+    server.events([{"id": name, "v": 1, "note": name * 3} for name in "abc"])
+    click = "counts => counts.forEach(detail => document.querySelector(`#review-classes button[value='1']`)"
+    click += ".dispatchEvent(new MouseEvent('click', {bubbles: true, detail})))"
+    with server.served() as http:
+        page.goto(str(http.base_url))
+        # A browser goes on counting clicks for as long as they come quickly in one place.
+        for shown, counts in [("aaa", [1, 2]), ("bbb", [3]), ("ccc", [4])]:
+            shows(page, shown)
+            page.evaluate(click, counts)
+        shows(page, "No event is waiting")
+        assert server.counts == {0: 10, 1: 13}
+        page.evaluate("() => { review.look = inTurn(showNext); byId('review-undo').click(); }")
+        shows(page, "ccc")
+        assert server.counts == {0: 10, 1: 12}
+
+
 def test_a_label_that_is_not_saved_says_so_and_the_event_stays(page, server):
     server.events({"text": "the first ever"})
     with server.served() as http:
