@@ -48,6 +48,6 @@ $(VENV)/.dev: EXTRA := [dev]
 $(VENV)/.bench: EXTRA := [bench]
 $(VENV)/.base $(VENV)/.dev $(VENV)/.bench: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -q "setuptools>=77" "Cython>=3.3,<3.4"
+	$(BIN)/pip install -q "setuptools>=77" "Cython==3.3.2"
 	$(BIN)/pip install -q --no-build-isolation -e ".$(EXTRA)"
 	touch $@ $(VENV)/.base $(VENV)/.built

@@ -1,5 +1,6 @@
 """Compiles every module that has C declarations beside it."""
 
+import gc
 import os
 import shutil
 import sys
@@ -7,66 +8,105 @@ from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
 
 # No fused multiply-add and no fast-math, so that every platform learns the same statistics.
-GCC_FLAGS = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
-if "-O0" not in os.environ.get("CFLAGS", ""):
-    GCC_FLAGS += ["-O3", "-funroll-loops", "-g0"]
-# Naming libm binds its current `log`, not the slower one kept for old programs.
-BUILD = {} if sys.platform == "win32" else {"extra_compile_args": GCC_FLAGS, "libraries": ["m"]}
+EXACT = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+# Most modules spend their time in calls to Python. A higher level takes twice as long to compile, and gains little.
+QUICK = ["-O1", "-fstrict-aliasing", "-foptimize-sibling-calls"]
+THOROUGH = ["-O3", "-funroll-loops"]
+# The modules of streamnb/_core/ that a profile of the benchmarks shows to gain from THOROUGH.
+HOT = [
+    *("calibrated/buckets", "calibrated/codes", "calibrated/hashed", "calibrated/member"),
+    *("columns/gaussian", "columns/vocabulary"),
+    *("ensemble/covariance", "ensemble/neighbours"),
+    *("naive/engine", "network/graph", "classes"),
+    *("reading/fields", "reading/prose", "reading/reader", "reading/sample", "reading/text"),
+    *("weighing/blend", "weighing/matrix", "weighing/weights"),
+]
+# A module's set-up runs once, and is its longest function.
+PLAIN_SET_UP = '-DCYTHON_SMALL_CODE=__attribute__((cold, optimize("O0")))'
+
+DIRECTIVES = {
+    "language_level": 3,
+    "annotation_typing": False,
+    "infer_types": True,
+    "auto_pickle": False,
+    "boundscheck": False,
+    "wraparound": False,
+    "initializedcheck": False,
+    "cdivision": True,  # as in C: a double over zero does not raise, and 1 / 2 is 0
+    # `make test-memory` turns on checks that are off for speed.
+    **dict.fromkeys(os.environ.get("CYTHON_CHECKS", "").split(), True),
+}
 CYTHON_RUNTIME = "streamnb._core._runtime"
-
-# `make test-memory` turns on checks that are off for speed.
-CHECKS = dict.fromkeys(os.environ.get("CYTHON_CHECKS", "").split(), True)
-
 DECLARATIONS = Path("build/declarations")
 
-modules = []
-for pxd in sorted([*Path("streamnb").rglob("*.pxd"), *Path("consumers").rglob("*.pxd")]):
-    installed = pxd if pxd.parts[0] == "streamnb" else "streamnb" / pxd
-    modules.append(
-        Extension(
-            ".".join(installed.with_suffix("").parts),
-            [pxd.with_suffix(".py").as_posix()],
-            depends=[pxd.as_posix()],
-            **BUILD,
-        )
-    )
-    if installed != pxd:
+
+def module_name(path):
+    return ".".join(path.with_suffix("").parts).replace("consumers.", "streamnb.consumers.", 1)
+
+
+def extension(source):
+    name = module_name(source)
+    if sys.platform == "win32":
+        return Extension(name, [source.as_posix()])
+    flags = [*EXACT]
+    if "-O0" not in os.environ.get("CFLAGS", ""):
+        is_hot = source.as_posix() in [f"streamnb/_core/{hot}.py" for hot in HOT]
+        flags += [*(THOROUGH if is_hot else QUICK), PLAIN_SET_UP, "-g0", "-Wno-attributes"]
+    # Naming libm binds its current `log`, not the slower one kept for old programs.
+    return Extension(name, [source.as_posix()], extra_compile_args=flags, libraries=["m"])
+
+
+def mend_double_free(sources):
+    """Cython frees an item twice when a list comprehension runs out of memory: in its helper, and in the caller."""
+    append = "int result = PyList_Append(list, x);\n    "
+    faulty, mended = f"{append}Py_DECREF(x);", f"{append}if (!result) Py_DECREF(x);"
+    is_found = False
+    for source in sources:
+        code = source.read_text("utf-8")
+        is_found |= faulty in code or mended in code
+        if faulty in code:
+            source.write_text(code.replace(faulty, mended), "utf-8")
+    if not is_found:
+        sys.exit("This Cython's output lacks the text that setup.py mends. Use the version in pyproject.toml.")
+
+
+class TranslateAndBuild(build_ext):
+    """Runs Cython only when there is something to build, so not for an sdist or for metadata."""
+
+    def build_extensions(self):
         # Cython finds declarations by the module's name, which is not the path of consumers/.
-        (DECLARATIONS / installed).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(pxd, DECLARATIONS / installed)
-modules.append(Extension(CYTHON_RUNTIME, ["streamnb/_core/_runtime.c"], **BUILD))
+        for pxd in Path("consumers").rglob("*.pxd"):
+            (DECLARATIONS / "streamnb" / pxd).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(pxd, DECLARATIONS / "streamnb" / pxd)
+        gc.set_threshold(500_000)  # or collecting takes a third of Cython's time
+        translated = cythonize(
+            self.extensions,
+            nthreads=self.parallel,
+            include_path=[".", str(DECLARATIONS)],
+            shared_utility_qualified_name=CYTHON_RUNTIME,
+            compiler_directives=DIRECTIVES,
+        )
+        sources = {module.name: module.sources for module in translated}
+        for module in self.extensions:
+            module.sources = sources[module.name]
+        mend_double_free(Path(module.sources[0]) for module in self.extensions)
+        super().build_extensions()
 
-extensions = cythonize(
-    modules,
-    include_path=[".", str(DECLARATIONS)],
-    shared_utility_qualified_name=CYTHON_RUNTIME,
-    compiler_directives={
-        "language_level": 3,
-        "annotation_typing": False,
-        "infer_types": True,
-        "auto_pickle": False,
-        "boundscheck": False,
-        "wraparound": False,
-        "initializedcheck": False,
-        "cdivision": True,  # as in C: a double over zero does not raise, and 1 / 2 is 0
-        **CHECKS,
-    },
-)
 
-# Cython 3.3 frees an item twice when a list comprehension runs out of memory: here, and again in its caller.
-APPEND = "int result = PyList_Append(list, x);\n    "
-for source in (Path(extension.sources[0]) for extension in extensions):
-    code = source.read_text("utf-8")
-    if f"{APPEND}Py_DECREF(x);" in code:
-        source.write_text(code.replace(f"{APPEND}Py_DECREF(x);", f"{APPEND}if (!result) Py_DECREF(x);"), "utf-8")
-
-setup(
-    packages=[
-        *find_packages(include=["streamnb*"]),
-        *(f"streamnb.{name}" for name in find_packages(include=["consumers*"])),
-    ],
-    ext_modules=extensions,
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+if __name__ == "__main__":  # Cython's worker processes may import this file
+    declared = sorted([*Path("streamnb").rglob("*.pxd"), *Path("consumers").rglob("*.pxd")])
+    setup(
+        packages=[
+            *find_packages(include=["streamnb*"]),
+            *(f"streamnb.{name}" for name in find_packages(include=["consumers*"])),
+        ],
+        ext_modules=[
+            extension(Path("streamnb/_core/_runtime.c")),
+            *(extension(pxd.with_suffix(".py")) for pxd in declared),
+        ],
+        cmdclass={"build_ext": TranslateAndBuild},
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )
