@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from streamnb import InvalidSample
+from streamnb._hosting import without_vectors
 
 from .cases import Answer, Case, Event
 from .errors import Rejected
@@ -89,6 +90,6 @@ class Outcome:
         cause, record = error.cause if isinstance(error, Rejected) else "invalid_sample", case.record
         if record.value is None and isinstance(case, Event):  # it has waited, and only its features were kept
             record = msgspec.structs.replace(
-                record, value=json.dumps(case.features, default=str, skipkeys=True).encode()
+                record, value=json.dumps(without_vectors(case.features), default=str, skipkeys=True).encode()
             )
         self.rejects.append(Reject(case.partition, record, cause, str(error)))

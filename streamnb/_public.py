@@ -5,6 +5,7 @@ from ._explanations.explanation import Explanation
 from ._models.base import from_bytes, load
 from ._models.calibrated import CalibratedNB
 from ._models.classic import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, NaiveBayes
+from ._models.embed import Embed
 from ._models.ensemble import BayesEnsemble
 from ._models.history import History
 from ._models.networks import BAN, GBN, TAN
@@ -18,6 +19,7 @@ __all__ = [
     "CalibratedNB",
     "CategoricalNB",
     "ComplementNB",
+    "Embed",
     "Explanation",
     "GaussianNB",
     "History",

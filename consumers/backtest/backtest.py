@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 from streamnb import InvalidSample
-from streamnb._hosting import ServedModel, served_history
+from streamnb._hosting import ServedModel, embed_of, served_history
 
 from ..cases import Event, LateLabel
 from ..decisions.decider import Decider
@@ -74,7 +74,9 @@ class Backtest:
         if any(spans.values()):
             leap = harmless_leap(min([span for span in spans.values() if span]))
             self._times = FileTime(leap, time.time(), bool(served.model.class_counts))
-        preparer = Preparer(reader, labels, options.waits, None, self._times is not None, stages, history)
+        preparer = Preparer(
+            reader, labels, options.waits, None, self._times is not None, stages, history, embed_of(served.model)
+        )
         self._engine = Engine(preparer, served, self._teacher, decider, self._policy, self._times)
 
     @property

@@ -48,7 +48,8 @@ def compare(
 ) -> None:
     if not candidate and shared.load:
         raise UsageError("--load fixes the kind of model, so name what to compare with --candidate")
-    candidates = [(text, *_model_of(text, shared)) for text in candidate or _USUAL_CANDIDATES]
+    usual = _USUAL_CANDIDATES[1:] if shared.embed else _USUAL_CANDIDATES  # the naive model reads no vectors
+    candidates = [(text, *_model_of(text, shared)) for text in candidate or usual]
     check_outputs({"--report": report}, [*files, config, *(options.load for _, options, _ in candidates)])
     remembered = {fields.defaulting_to(model) for _, _, model in candidates if event_fields_of(model)["label"]}
     if len(remembered) > 1:
@@ -81,6 +82,8 @@ def _model_of(text: str, shared: ModelOptions) -> tuple[ModelOptions, Model]:
         parser.add_argument(flag, default=getattr(shared, field.name), **reading)
     try:
         options = ModelOptions(**vars(parser.parse_args(shlex.split(text))))
+        if not (options.embed or options.load) and options.embed_model == shared.embed_model:
+            options = dataclasses.replace(options, embed_model=None)  # it is meant for other candidates
         return options, build_model(options)
     except ValueError as error:
         raise UsageError(f"--candidate {quote(text)}: {error}") from None

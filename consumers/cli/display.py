@@ -211,6 +211,9 @@ def show_summary(summary: dict[str, Any]) -> None:
         f"size: {summary['tokens']:,} tokens ({summary['evicted_tokens']:,} evicted), "
         f"{summary['memory_bytes']:,} bytes in memory, {summary['file_bytes']:,} on disk"
     )
+    if embed := summary.get("embed"):
+        encoder = f"{embed['model']} ({embed['digest'][:12]})"
+        console.print(printable(f"embedding of {', '.join(embed['fields'])} by {encoder}"))
     if history := summary.get("history"):
         console.print(
             printable(f"history of {', '.join(history['fields'])} over {', '.join(history['spans'])}: ")

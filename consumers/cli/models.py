@@ -7,17 +7,17 @@ from pathlib import Path
 from streamnb._hosting import Model, arguments_of, empty_like, kind_of, kinds, quote, with_settings_of
 
 from ..errors import UsageError
-from ..history import HistoryOptions
 from ..options import MODEL, OptionGroup, assignments, literal, option, seconds
 from ..state.backup import read_model_or_backup
 from ..state.options import LoadOption
+from ..steps import StepOptions
 
 
 class KindOption(OptionGroup):
     model: str | None = option(None, f"One of {', '.join(kinds())}; calibrated by default.", "KIND", MODEL)
 
 
-class ModelOptions(HistoryOptions, LoadOption, KindOption):
+class ModelOptions(StepOptions, LoadOption, KindOption):
     feature: list[str] | None = option(
         None,
         "Read it as gaussian, lognormal, histogram, categorical, multinomial or bernoulli, or ignore it.",
@@ -61,6 +61,7 @@ def build_model(options: ModelOptions, remembered: Model | None = None) -> Model
     except ValueError as error:
         raise UsageError(str(error)) from None
     options.give_history(model, pattern, max_entities)
+    options.give_embed(model, pattern)
     try:
         return with_settings_of(loaded, model) if loaded else model
     except ValueError as error:

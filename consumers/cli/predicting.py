@@ -11,7 +11,7 @@ from streamnb._hosting import met_paths, reads_amounts, takes_tokens, unknown_fi
 
 from ..decisions.decider import Decider
 from ..decisions.options import DecisionOptions
-from ..engine.predicting import prediction
+from ..engine.predicting import embed_events, prediction
 from ..errors import Rejected
 from ..events.answers import encode, no_answer
 from ..events.debezium import RowChange
@@ -22,8 +22,8 @@ from ..files.day_order import with_plain_dates
 from ..files.fit import require_same_types
 from ..files.options import FileOptions
 from ..files.rows import read_batches
-from ..history import entity_paths
 from ..records import Batch, Record, Reject, Skip
+from ..steps import EmbedOptions, step_paths
 from . import display
 from . import parameters as p
 from .logs import log
@@ -37,19 +37,21 @@ def predict(
     fields: ReservedFields,
     reading: FileOptions,
     decisions: DecisionOptions,
+    embedding: EmbedOptions,
     explain: Annotated[bool, typer.Option("--explain", help="Add each field's evidence.")] = False,
     config: p.Config = None,
 ) -> None:
     check_outputs({}, [model_file, file, config])
     decisions.require_fixed_rule()
     model = load_model(model_file)
+    embedding.give_embed(model, model)
     fields = fields.defaulting_to(model)
     decisions.require_positive_in(model)
     decider = Decider(decisions)
     form = reading.format(
         special=fields.paths,
         known=met_paths(model),
-        required=entity_paths(model),
+        required=step_paths(model),
         predictor=model,
         has_amounts=reads_amounts(model),
         envelope=reading.envelope,
@@ -72,7 +74,7 @@ def predict(
             return encode(no_answer(str(error), decider.rule is not None)) + b"\n"
 
     batches = read_batches(file, form)
-    if form.required and fields.time_field:  # only a history reads the time
+    if form.entities and fields.time_field:  # only a history reads the time
         batches = with_plain_dates(batches, fields.time_field)
     with display.progress(lambda: f"{rows:,} rows", shown=not sys.stdout.isatty()):
         for batch in batches:
@@ -82,6 +84,7 @@ def predict(
             # Most files have only flat fields that the model knows, and one look settles that for all rows.
             keys = dict.fromkeys(set().union(*events).difference(fields.paths), 1)
             may_have_unknown = not takes_tokens(model) and bool(unknown_fields(model, keys))
+            embed_events(model, events)
             records = [record for record in batch.records if not isinstance(record.value, Skip | RowChange)]
             sys.stdout.buffer.write(b"".join([line(batch, record, may_have_unknown) for record in records]))
             sys.stdout.buffer.flush()

@@ -61,7 +61,7 @@ def serve(
         assert isinstance(options, ServiceOptions)
         Service(build_model(model, remembered), options).run(on_stuck=abandon)
         return
-    _refuse_flags(context, [*learning.named, *model.named], "needs --learn")
+    _refuse_flags(context, [*learning.named, *model.named.keys() - {"embed", "embed_model"}], "needs --learn")
     source = _source(model_file, store, kafka)
     refuse((http.http is None, _NEEDS_HTTP))
     if model_file:
@@ -73,7 +73,7 @@ def serve(
         contextlib.closing(source),
         serving(monitor, served, fields, str(http.http), http.http_no_token) as predictor,
     ):
-        replica = Replica(source, predictor, monitor)
+        replica = Replica(source, predictor, monitor, model)
         try:
             replica.start()
         except OSError as error:

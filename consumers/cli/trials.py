@@ -39,11 +39,11 @@ from ..files.options import FileOptions
 from ..files.rows import read_batches
 from ..files.shuffling import mixed_by_class
 from ..files.source import is_pipe
-from ..history import check_history, entity_paths
 from ..monitoring.monitor import Monitor
 from ..monitoring.warnings import Warnings
 from ..outcome import Outcome
 from ..records import Record, Reject
+from ..steps import check_steps, step_paths
 from ..web.model_view import ModelView
 from .display import log_rejects
 
@@ -127,8 +127,8 @@ def run_trials(
     if fields.id_field:  # a saved model's may be missing from a later file
         (declared if classes else required)[fields.id_field] = "--id-field"
     for model in models:
-        check_history(model, fields.paths, reading.envelope == "debezium")
-        required |= entity_paths(model)
+        check_steps(model, fields.paths, reading.envelope == "debezium")
+        required |= step_paths(model)
     *others, last = trials
     rows = RowNumbers()
     gc.freeze()  # all so far lives to the end, and would only slow each collection

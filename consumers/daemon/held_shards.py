@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from streamnb._hosting import ServedModel, served_history
+from streamnb._hosting import ServedModel, embed_of, served_history
 
 from ..clock import Clock
 from ..engine.backlog import Backlog
@@ -103,7 +103,14 @@ class HeldShards:
             kind = TableTime if options.envelope == "debezium" else StreamTime
             moments = kind(shard.join.moments, harmless_leap(min(spans)), context.clock.time)
         preparer = Preparer(
-            context.reader, labels, policy is not None, options.label_topic, moments is not None, (), history
+            context.reader,
+            labels,
+            policy is not None,
+            options.label_topic,
+            moments is not None,
+            (),
+            history,
+            embed_of(shard.model),
         )
         teacher, decider = served.teacher(shard.model), context.monitor.decider.if_needed()
         return Engine(preparer, served, teacher, decider, policy, moments)

@@ -1,9 +1,12 @@
 """One shard at work with late labels: its rebuilding, its store's upkeep and its checkpoints."""
 
 import collections
+import itertools
 import logging
 from collections.abc import Iterator
 from typing import Any
+
+from streamnb._hosting import embed_of
 
 from ..cases import Labelled
 from ..clock import Clock
@@ -45,6 +48,7 @@ class JoiningShard(LiveShard):
         self._timestamps = StreamTime(mark.timestamps, max(harmless_leap(self._join.wait / 1000), DAY), clock.time)
         self._merge = Merge(lanes, engine, self._timestamps, self.held, mark.newest)
         self._labels = engine.preparer.labels
+        self._reread_at_once = 32 if embed_of(shard.model) else 1  # an encoder wants batches; a decoder may be slow
         self.store = store
         self._options = options
         self._clock = clock
@@ -93,14 +97,18 @@ class JoiningShard(LiveShard):
         spellings = preparer.labels.spellings
         filters = [(dict(era.until), LabelFilter(era.settings, era.settings.renames, spellings)) for era in eras]
         for partition, lane in self.backlogs.items():
-            while lane.unseen and (offset := lane.unseen[0].offset) < self.shard.offsets[partition]:
-                labels = next((own for until, own in filters if offset < until.get(partition, 0)), self._labels)
-                [case] = preparer.staged([preparer.prepare(partition, lane.unseen[0], labels)])
-                if isinstance(case, Labelled):
-                    case.timestamp = round(1000 * self._timestamps.again(case, case.timestamp / 1000))
-                    self.engine.restore(case)
-                    self.held.note(partition, offset, case.timestamp)
-                lane.unseen.popleft()
+            end = self.shard.offsets[partition]
+            while records := [r for r in itertools.islice(lane.unseen, self._reread_at_once) if r.offset < end]:
+                cases = []
+                for record in records:
+                    era = (own for until, own in filters if record.offset < until.get(partition, 0))
+                    cases.append(preparer.prepare(partition, record, next(era, self._labels)))
+                for case in preparer.staged(cases):
+                    if isinstance(case, Labelled):
+                        case.timestamp = round(1000 * self._timestamps.again(case, case.timestamp / 1000))
+                        self.engine.restore(case)
+                        self.held.note(partition, case.record.offset, case.timestamp)
+                    lane.unseen.popleft()
                 if not has_time():
                     return
         if self._must_reread():

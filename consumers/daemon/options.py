@@ -10,10 +10,10 @@ from ..engine.options import LabelOptions
 from ..errors import UsageError
 from ..events.options import FormatOptions
 from ..events.reserved_fields import ReservedFields
-from ..history import check_history
 from ..kafka.options import TopicOptions
 from ..options import KAFKA, RUNNING, Duration, check_topic_name, option, refuse, seconds, span_text
 from ..state.options import StateOptions
+from ..steps import check_steps
 from ..web.options import HttpOptions
 
 HTTP_TOPIC = "http.events"  # what a state of `serve --learn` has for a topic
@@ -104,7 +104,7 @@ class Options(
         )
 
     def check_model(self, model: Model) -> None:
-        check_history(model, self.paths, self.envelope == "debezium", bool(self.state_topic))
+        check_steps(model, self.paths, self.envelope == "debezium", bool(self.state_topic))
         if self.state_topic and (problem := why_inexact(model, self.time_field is not None)):
             raise UsageError(f"--state-topic needs a model that merges exactly, but {problem}")
         if self.envelope == "debezium" and not self.time_field and forgets_by_time(model, False):

@@ -7,7 +7,7 @@ from typing import Any
 import cython
 
 from streamnb import InvalidSample
-from streamnb._hosting import label_text
+from streamnb._hosting import label_text, without_vectors
 
 from ..cases import Answer, Case, Change, Event, Labelled, LateLabel, Lesson, Refusal
 from ..decisions.decider import Decider
@@ -15,7 +15,7 @@ from ..errors import Rejected
 from ..outcome import Outcome
 from .backlog import Backlog, HasTime
 from .policy import LabelPolicy
-from .preparing import BATCH, Preparer
+from .preparing import Preparer
 from .stray_times import FOLLOWERS, StreamTime
 
 if not cython.compiled:
@@ -67,7 +67,7 @@ class Engine:
     def next_case(self, backlog: Backlog, has_time: HasTime | None) -> Case:
         """Its first, with a stray time put right. It stays in the backlog."""
         if not backlog.cases:
-            self.preparer.fill(backlog, BATCH, has_time)
+            self.preparer.fill(backlog, self.preparer.batch, has_time)
             if self.policy is not None:
                 self.policy.look_up(backlog.cases)
         case = backlog.cases[0]
@@ -268,7 +268,8 @@ class Engine:
 
 def _is_same(before: Event, after: Event) -> bool:
     try:
-        return (before.label, before.moment, before.features) == (after.label, after.moment, after.features)
+        old, new = without_vectors(before.features), without_vectors(after.features)
+        return (before.label, before.moment, old) == (after.label, after.moment, new)
     except RecursionError:  # the model will refuse it as too deep
         return False
 

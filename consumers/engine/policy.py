@@ -6,6 +6,8 @@ from typing import Any, Final
 
 import cython
 
+from streamnb._hosting import without_vectors
+
 from ..cases import Answer, Case, Event, Labelled, LateLabel, Lesson
 from ..errors import UsageError
 from ..records import Partition, Record
@@ -44,7 +46,7 @@ def _names_of(case: Labelled) -> list[Name]:
 
 
 def _as_sent(entry: WaitingEvent) -> Any:
-    return unpack(entry.features), entry.past and entry.past.keys
+    return without_vectors(unpack(entry.features)), entry.past and entry.past.keys
 
 
 def taught_at_once(event: Event, answer: Answer | None) -> Lesson:

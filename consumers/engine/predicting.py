@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from streamnb._hosting import Model, ServedModel, served_history
+from streamnb._hosting import Model, ServedModel, add_vectors, embed_of, served_history
 
 from ..cases import Event
 from ..decisions.decider import Decider
@@ -10,6 +10,12 @@ from ..events.answers import answer_of, explanation_of
 from ..events.reserved_fields import ReservedFields, peek
 from ..records import ROWS, Record
 from .answering import answer_to
+
+
+def embed_events(model: Model, bodies: list[Any]) -> None:
+    """This comes first, for a whole batch, and needs no lock."""
+    if (embed := embed_of(model)) is not None:
+        add_vectors(embed, [body for body in bodies if type(body) is dict])
 
 
 def prediction(

@@ -15,7 +15,8 @@ cdef class Preparer:
     cdef readonly LabelFilter labels
     cdef readonly object history
     cdef CaseReader _reader
-    cdef object _label_topic
+    cdef readonly Py_ssize_t batch
+    cdef object _label_topic, _embed
     cdef bint _waits, _needs_time
     cdef list _stages
 

@@ -6,8 +6,8 @@ from typing import Any, Final
 
 import cython
 
-from streamnb import InvalidSample
-from streamnb._hosting import ServedHistory, quote
+from streamnb import Embed, InvalidSample
+from streamnb._hosting import ServedHistory, add_vectors, quote, text_size
 
 from ..cases import Case, Change, Event, Labelled, LateLabel, Refusal
 from ..errors import Rejected, UsageError
@@ -20,8 +20,11 @@ if not cython.compiled:
     from .waiting.entries import pack
 
 BATCH: Final = 32  # few enough that their features are still in the CPU's cache when they are answered
+# An encoder sorts a batch by length, so it wants more. This much text takes it about half a second.
+_BATCH_TO_EMBED: Final = 256
+_TEXT_TO_EMBED: Final = 8192
 
-# Adds fields to the features of some events, before any of them is answered.
+# Sees some events, and may add to their features, before any of them is answered.
 Stage = Callable[[list[Event]], None]
 
 
@@ -37,6 +40,7 @@ class Preparer:
         needs_time: bool,
         stages: Sequence[Stage] = (),
         history: ServedHistory | None = None,
+        embed: Embed | None = None,
     ) -> None:
         self.labels = labels
         self.history = history
@@ -45,15 +49,27 @@ class Preparer:
         self._label_topic = label_topic
         self._needs_time = needs_time
         self._stages = list(stages)
+        self._embed: Any = embed
+        self.batch = BATCH if embed is None else _BATCH_TO_EMBED
+        if embed is not None:
+            self._stages.append(self._add_vectors)
+
+    def _add_vectors(self, events: list[Event]) -> None:
+        add_vectors(self._embed, [event.features for event in events])
 
     def fill(self, backlog: Backlog, count: int, has_time: HasTime | None) -> None:
         """Prepare up to so many more of its records. If a decoder is down, those before are kept."""
         records, partition = backlog.records, backlog.partition
         cases: list[Case] = []
+        text = 0
         try:
             while records and len(cases) < count:
                 cases.append(self.prepare(partition, records[0], self.labels))
                 records.popleft()
+                if self._embed is not None and count == self.batch:
+                    text += sum([text_size(self._embed, event.features) for event in _events_in(cases[-1])])
+                    if text >= _TEXT_TO_EMBED:
+                        break
                 # A decoder may be slow. Once the first few have been quick, the clock need not be read for each.
                 if has_time is not None and len(cases) in (1, 4, 16) and not has_time():
                     break

@@ -11,7 +11,7 @@ from .warnings import Warnings
 
 Finding = tuple[tuple[str, str], str]  # its kind and subject, and its text
 
-_KINDS = ("no_label", "one_class", "leak", "unmatched_feature", "no_entity")
+_KINDS = ("no_label", "one_class", "leak", "unmatched_feature", "no_entity", "no_text")
 _PATIENCE = 1000
 _LEARNT_TO_JUDGE = 200
 _TELLTALE_INFORMATION = 0.97
@@ -34,7 +34,7 @@ class Advisor:
             summary = summarise(self._model)
             found = dict(self._unmatched_features(summary))
             if learned >= _LEARNT_TO_JUDGE:
-                found |= dict([*_leaks(summary), *_absent_entities(summary), *self._one_class(late)])
+                found |= dict([*_leaks(summary), *_absent_paths(summary), *self._one_class(late)])
             self._warnings.replace(found)
         if learned or late["joined"]:
             self._warnings.clear(("no_label", ""))
@@ -80,13 +80,16 @@ def _leaks(summary: dict[str, Any]) -> Iterator[Finding]:
             yield ("leak", name), f"the field {quote(name)} gives the label away; {remedy}"
 
 
-def _absent_entities(summary: dict[str, Any]) -> Iterator[Finding]:
+def _absent_paths(summary: dict[str, Any]) -> Iterator[Finding]:
     """A topic has no header, so a mistyped path shows only in time. Some models take the fields for tokens."""
     names, history = [field["name"] for field in summary["fields"]], summary.get("history", {"fields": []})
     for path in history["fields"]:
         is_unused = names != ["tokens"] and not any(name.startswith(f"{path}.events_") for name in names)
         if is_unused or not history["entities"]:
             yield ("no_entity", path), f"--history {quote(path)} has had no effect so far: no event had that field"
+    for path in summary.get("embed", {"fields": []})["fields"]:
+        if not any(name.startswith(f"{path}:") for name in names):
+            yield ("no_text", path), f"--embed {quote(path)} has had no effect so far: no event had a text there"
 
 
 def _flag(path: str, kind: str) -> str:

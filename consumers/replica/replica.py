@@ -10,6 +10,7 @@ from streamnb._hosting import label_text
 from ..decisions.score import missing_positive
 from ..errors import ConsumerError, Interruption, UsageError
 from ..monitoring.monitor import Monitor
+from ..steps import EmbedOptions
 from ..web.predictor import Predictor
 from .sources import Loaded, Source
 
@@ -22,7 +23,10 @@ _UNKNOWN = object()  # a version that differs from every other
 class Replica:
     """A model is read whole before it takes the last one's place, so no request waits for it or sees half of it."""
 
-    def __init__(self, source: Source, predictor: Predictor, monitor: Monitor) -> None:
+    def __init__(
+        self, source: Source, predictor: Predictor, monitor: Monitor, embedding: EmbedOptions | None = None
+    ) -> None:
+        self._embedding = embedding or EmbedOptions()
         self._source = source
         self._predictor = predictor
         self._monitor = monitor
@@ -69,6 +73,7 @@ class Replica:
 
     def _show(self, loaded: Loaded) -> None:
         predictor, monitor, shards = self._predictor, self._monitor, loaded.shards
+        self._embedding.give_embed(loaded.model, loaded.model)
         for number in self._shards:
             monitor.drop(number)
         self._shards = list(shards)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from streamnb import InvalidSample
-from streamnb._hosting import check_classes, event_fields_of, quote, unknown_fields
+from streamnb._hosting import check_classes, embed_of, event_fields_of, quote, unknown_fields, vectors_in
 
 from ..cases import Case, Event, LateLabel, Refusal
 from ..errors import Rejected
@@ -89,7 +89,7 @@ class Intake:
                 raise self._refusal(place, outcome.rejects[-1].detail, kind=Spoilt)
             replies.append({"event_id": self._items[place]["event_id"], "outcome": result})
         self._review.note_labels(labels)
-        self._record(len(labels), self._post.body, b"")
+        self._record(len(labels), self._post.body, b"", [])
         return self._encoded(replies)
 
     def _take_events(self) -> bytes:
@@ -116,7 +116,8 @@ class Intake:
         reply = self._encoded(replies)
         if answers:
             self._review.note_events(events, session.outcome.answers[EVENTS].guesses[-len(events) :])
-            self._record(len(answers), body, reply if len(answers) == count else encode(answers))
+            vectors = [vectors_in(event.features) for event in events] if embed_of(session.shard.model) else []
+            self._record(len(answers), body, reply if len(answers) == count else encode(answers), vectors)
         return reply
 
     def _prepared(self, items: list[Any], places: list[int], ids: list[str]) -> list[Case]:
@@ -192,10 +193,10 @@ class Intake:
     def _encoded(self, replies: list[Any]) -> bytes:
         return encode(replies if self._is_list else replies[0])
 
-    def _record(self, count: int, body: bytes, replies: bytes) -> None:
+    def _record(self, count: int, body: bytes, replies: bytes, vectors: list[dict[str, bytes]]) -> None:
         session = self._session
         request = Request(
-            session.applied, session.applied + count, session.now, self._post.has_labels, body, replies
+            session.applied, session.applied + count, session.now, self._post.has_labels, body, replies, vectors
         )
         session.journal.append(request)
         session.note_applied(request)

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from streamnb._hosting import label_text, quote
+from streamnb._hosting import label_text, quote, with_vectors
 
 from ..errors import Rejected
 from ..events.reserved_fields import MAX_ID_LENGTH, ReservedFields, peek, take
@@ -47,6 +47,8 @@ class Items:
         items, time = enumerate(items_in(request.body), request.first), request.timestamp
         if request.has_labels:
             return [self.label(item, offset, time) for offset, item in items]
+        if request.vectors:
+            items = enumerate(map(with_vectors, items_in(request.body), request.vectors), request.first)
         ids = [reply["event_id"] for reply in items_in(request.replies)]
         return [self.event(item, offset, time, ids[offset - request.first]) for offset, item in items]
 

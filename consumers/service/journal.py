@@ -40,6 +40,7 @@ class Request(msgspec.Struct, array_like=True, gc=False):
     has_labels: bool
     body: bytes  # JSON: one item, or a list
     replies: bytes  # the same, for events
+    vectors: list[dict[str, bytes]] = []  # those that --embed gave each event, so that a replay need not encode
 
 
 def items_in(data: bytes) -> list[Any]:

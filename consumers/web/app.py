@@ -16,6 +16,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from streamnb._hosting import embed_of
+
 from ..events.answers import encode
 from ..events.decoding import MAX_RECORD_BYTES
 from ..monitoring.monitor import Monitor
@@ -103,7 +105,7 @@ def build_app(
         if not monitor.restored:
             raise HTTPException(503, "the model is not restored yet")
         explains = explain in ("true", "1")
-        if len(body) <= _QUICK_BYTES and not explains:
+        if len(body) <= _QUICK_BYTES and not explains and not embed_of(predictor.served.model):
             answer, count = predictor.answer(body, False)
         else:
             async with explaining if explains else contextlib.nullcontext():

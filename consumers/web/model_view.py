@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from streamnb._hosting import ServedModel, example_event, portrait, summarise
+from streamnb._hosting import ServedModel, embedded_paths, example_event, portrait, summarise
 
-from ..history import entity_paths
+from ..steps import entity_paths
 
 _FIELDS_SHOWN = 12
 _ANSWERS_KEPT = 100
@@ -32,6 +32,7 @@ class ModelView:
         summary = summarise(self._served.model)
         fields = summary["fields"][:_FIELDS_SHOWN]
         added = tuple(f"{path}." for path in entity_paths(self._served.model))
+        added += tuple(f"{path}:" for path in embedded_paths(self._served.model))
         sent = [field["name"] for field in summary["fields"] if not field["name"].startswith(added)]
         example = example_event(self._served.model, sent[:_FIELDS_SHOWN])
         example |= dict.fromkeys(entity_paths(self._served.model), "")

@@ -6,10 +6,10 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from streamnb import InvalidSample
-from streamnb._hosting import ServedModel, size_of, steady, unknown_fields, values_by_path
+from streamnb._hosting import Model, ServedModel, size_of, steady, unknown_fields, values_by_path
 
 from ..decisions.decider import Decider
-from ..engine.predicting import prediction
+from ..engine.predicting import embed_events, prediction
 from ..errors import Rejected
 from ..events.answers import encode
 from ..events.decoding import Event, as_event, parse_json
@@ -35,18 +35,20 @@ class Predictor:
         values = parsed if is_list else [parsed]
         if len(values) > MAX_EVENTS:
             raise HTTPException(413, f"the list has {len(values)} events; the limit is {MAX_EVENTS}")
+        model = self.served.model  # a replica may get another meanwhile, with another encoder
         if explain:
-            _check_size(values, size_of(self.served.model)["classes"])
+            _check_size(values, size_of(model)["classes"])
+        embed_events(model, values)
         answers = []
         for i, value in enumerate(values):
             try:
-                answers.append(encode(self._answer_one(as_event(value), explain)))
+                answers.append(encode(self._answer_one(model, as_event(value), explain)))
             except (Rejected, InvalidSample) as error:
                 raise HTTPException(422, f"event {i}: {error}" if is_list else str(error)) from None
         return b"[%b]" % b",".join(answers) if is_list else answers[0], len(answers)
 
-    def _answer_one(self, event: Event, explain: bool) -> dict[str, Any]:
-        with steady(self.served.model) as model:
+    def _answer_one(self, served: Model, event: Event, explain: bool) -> dict[str, Any]:
+        with steady(served) as model:
             answer = prediction(event, model, self.fields, self.decider, explain)
             if unknown := unknown_fields(model, event):
                 answer["unknown_fields"] = unknown

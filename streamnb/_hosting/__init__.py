@@ -26,6 +26,7 @@ from .._storage.envelope import seal as seal
 from .._storage.envelope import unseal as unseal
 from .._storage.envelope import version_of as version_of
 from .._storage.envelope import write_atomically as write_atomically
+from .embeds import *  # noqa: F403
 from .histories import *  # noqa: F403
 from .inputs import *  # noqa: F403
 from .models import *  # noqa: F403

@@ -9,7 +9,8 @@ from .._core.values import refusal
 from .._errors import quote
 from .._models.base import Model
 from .._models.base import model_from_bytes as model_from_bytes
-from .._models.history import History, HistoryPipeline, _class_name
+from .._models.history import History, _class_name
+from .._models.pipeline import Step, saved_parts
 
 __all__ = [
     "Past",
@@ -41,17 +42,17 @@ def set_history(model: Model, history: History) -> None:
 
 
 def as_one_model(given: Any) -> Any:
-    """A pipeline of a history and a model becomes that model, holding the history. Anything else stays."""
-    steps = list(getattr(given, "steps", {}).values())
-    if len(steps) != 2 or not isinstance(steps[0], History) or not issubclass(type(steps[1]), Model):
+    """A pipeline of steps and a model becomes that model, holding the steps. Anything else stays."""
+    if (parts := saved_parts(given)) is None or isinstance(parts[-1], Step):
         return given
-    set_history(steps[1], steps[0])
-    return steps[1]
+    for step in parts[:-1]:
+        step._attach(parts[-1])
+    return parts[-1]
 
 
 def as_pipeline(model: Model) -> Any:
     """What answers raw events."""
-    return model if model._history is None else HistoryPipeline(model._history, model)
+    return model._with_steps()
 
 
 def served_history(model: Model, model_takes_time: bool = False) -> "ServedHistory | None":

@@ -9,6 +9,7 @@ from .._explanations.unused import unknown_paths
 from .._models.base import Model
 from .._reports.portraits import example_event, portrait
 from .._reports.reasons import reasons_for
+from .embeds import without_vectors
 
 __all__ = ["example_event", "portrait", "reasons_for", "steady", "unknown_fields", "values_by_path"]
 
@@ -25,4 +26,4 @@ def steady(model: Model) -> Iterator[Model]:
 def unknown_fields(model: Model, x: Any) -> list[str]:
     """The event's fields that the model has never met, as after a typing error."""
     with model._core.lock:
-        return unknown_paths(model._core, x)
+        return unknown_paths(model._core, without_vectors(x) if model._embed else x)

@@ -22,7 +22,9 @@ from .._storage.container import distrusted
 from .._storage.contents import EventFields, Recipe, Snapshot
 from .._storage.envelope import write_atomically
 from .._storage.snapshot import decode, encode
-from .history import History, HistoryPipeline
+from .embed import Embed
+from .history import History
+from .pipeline import ModelPipeline, Step
 
 
 class Model(PerSample, base.MiniBatchClassifier):
@@ -33,6 +35,7 @@ class Model(PerSample, base.MiniBatchClassifier):
     _rules_version = RULES_VERSION  # for reading values
     _event_fields = EventFields()
     _history: History | None = None  # a host's, which is saved with the model; the model itself never consults it
+    _embed: Embed | None = None  # likewise
 
     def __init_subclass__(cls, kind: str = "", **keywords: Any) -> None:
         """`kind` names a model in files and on the command line. Users' subclasses save as their parent."""
@@ -129,11 +132,12 @@ class Model(PerSample, base.MiniBatchClassifier):
 
     def merge(self, other: Self) -> None:
         """Learn all that another model of the same kind and settings has learnt."""
-        if self._history or isinstance(other, HistoryPipeline) or getattr(other, "_history", None):
+        other = other._whole() if issubclass(type(other), ModelPipeline) else other  # type: ignore[attr-defined]
+        if self._history or getattr(other, "_history", None):
             raise ValueError("cannot merge a model with a history: each saw only a part of what its entities did")
         if not issubclass(type(other), Model) or other._kind != self._kind:
             raise ValueError(f"cannot merge different kinds of model: {self} and {type(other).__name__}")
-        if changed := self._differences(other):
+        if changed := self._differences(other) + self._other_steps(other):
             raise ValueError(f"cannot merge models with different settings: {'; '.join(changed)}")
         state = other._state()
         with HeldCore(self):
@@ -161,7 +165,25 @@ class Model(PerSample, base.MiniBatchClassifier):
         steady = object.__new__(type(self))
         steady.__dict__.update(self.__dict__)
         history = steady._history._state() if steady._history else None
-        return Snapshot(steady._recipe(), steady._state(), steady._event_fields, history)
+        embed = steady._embed._saved if steady._embed else None
+        return Snapshot(steady._recipe(), steady._state(), steady._event_fields, history, embed)
+
+    def _steps(self) -> dict[str, Step | None]:
+        """What adds fields to an event before this model reads it, in order."""
+        return {"history": self._history, "embedding": self._embed}
+
+    def _other_steps(self, other: "Model") -> list[str]:
+        found = []
+        for (name, ours), theirs in zip(self._steps().items(), other._steps().values(), strict=True):
+            if (ours and ours._identity()) != (theirs and theirs._identity()):
+                one, another = (step._describe() if step else "none" for step in (ours, theirs))
+                found.append(f"the {name} is {one} in one and {another} in the other")
+        return found
+
+    def _with_steps(self) -> Any:
+        """What answers raw events."""
+        steps = [step for step in self._steps().values() if step]
+        return ModelPipeline(*steps, self) if steps else self
 
     def _set_history(self, history: History) -> None:
         """The two share what either knows of the time field."""
@@ -192,6 +214,7 @@ class Model(PerSample, base.MiniBatchClassifier):
         )
         if self._history is not None:
             empty._set_history(self._history.clone())
+        empty._embed = self._embed
         return empty
 
     def _blank(self, other: "Model") -> "Model":
@@ -202,11 +225,8 @@ class Model(PerSample, base.MiniBatchClassifier):
         """A copy with other arguments, provided that what was learnt stays valid under them."""
         if other._kind != self._kind:
             raise ValueError(f"the model is {self._kind!r} in one and {other._kind!r} in the other")
-        if changed := self._differences(other, lossless_allowed=True):
+        if changed := self._differences(other, lossless_allowed=True) + self._other_steps(other):
             raise ValueError("; ".join(changed))
-        ours, theirs = (model._history._describe() if model._history else "none" for model in (self, other))
-        if ours != theirs:
-            raise ValueError(f"the history is {ours} in one and {theirs} in the other")
         copy = self._blank(other)
         copy._core.restore(self._state())
         copy._core.drop_ignored_fields()
@@ -248,7 +268,7 @@ class Model(PerSample, base.MiniBatchClassifier):
 
     def __getstate__(self) -> tuple[bytes, list[Any], dict[str, Any]]:
         foreign: list[Any] = []
-        own = {"_core", "_rules_version", "_event_fields", "_history", *self._arguments()}
+        own = {"_core", "_rules_version", "_event_fields", "_history", "_embed", *self._arguments()}
         extra = {name: value for name, value in self.__dict__.items() if name not in own}
         return encode(self._snapshot(), foreign), foreign, extra
 
@@ -259,6 +279,7 @@ class Model(PerSample, base.MiniBatchClassifier):
     def clone(self, new_params: dict[str, Any] | None = None, include_attributes: bool = False) -> Self:
         clone = super().clone(new_params)
         if include_attributes:
+            clone._embed = self._embed
             clone.__dict__.update(self._with_settings_of(clone).__dict__)
         return clone
 
@@ -322,23 +343,28 @@ def _rebuild(snapshot: Snapshot) -> Model:
         model._event_fields = snapshot.event_fields
         if snapshot.history is not None:
             model._set_history(History._of(snapshot.history))
+        if snapshot.embed is not None:
+            Embed._of(snapshot.embed)._attach(model)
     return model
 
 
 def model_from_bytes(data: bytes) -> Model:
-    """For a host: the model, holding any history."""
+    """For a host: the model, holding any steps. No encoder is opened."""
     return _rebuild(decode(data))
 
 
 def from_bytes(data: bytes) -> Any:
-    """The model that `to_bytes` wrote, or its pipeline with a history. Raises `SnapshotError`."""
+    """The model that `to_bytes` wrote, or its pipeline with a `History` or an `Embed`. Raises `SnapshotError`."""
     model = model_from_bytes(data)
-    history = model.__dict__.pop("_history", None)
-    return model if history is None else HistoryPipeline(history, model)
+    if model._embed is not None:
+        model._embed._open()
+    whole = model._with_steps()
+    model.__dict__.pop("_history", None)  # it is the pipeline's now
+    return whole
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """The model that `save` wrote, or its pipeline with a history. Raises `SnapshotError`."""
+    """The model that `save` wrote, or its pipeline with a `History` or an `Embed`. Raises `SnapshotError`."""
     try:
         return from_bytes(Path(path).read_bytes())
     except SnapshotError as error:

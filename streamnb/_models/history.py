@@ -1,15 +1,11 @@
 """A transformer that remembers cards, accounts and devices, and its pipeline with a model."""
 
 import datetime
-import os
 import re
 import threading
 import time as clock
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, Self
-
-from river import base, compose
 
 from .._core.history.ledger import Ledger
 from .._core.history.reading import HistoryReader, pop_path
@@ -19,9 +15,8 @@ from .._core.settings import Settings, require_number
 from .._core.state import HistoryState
 from .._core.values import as_mapping, checked_label_text, is_missing, native, refusal
 from .._errors import quote
-from .._explanations.explanation import Explanation
 from .._storage.container import from_payload, to_payload
-from .._storage.envelope import write_atomically
+from .pipeline import Step
 
 Span = str | float | datetime.timedelta
 
@@ -49,7 +44,7 @@ def _named_spans(spans: Sequence[Span]) -> dict[str, float]:
     return named
 
 
-class History(base.Transformer):
+class History(Step):
     """Replaces the ids of an event's entities by what each did lately. One thread may learn while others read.
 
     Parameters
@@ -149,6 +144,9 @@ class History(base.Transformer):
             self._time_is_counter = is_counter
         return seconds
 
+    def _attach(self, model: Any) -> None:
+        model._set_history(self)
+
     def _read_as(self, model: Any) -> None:
         """A field that the model ignores must not come back to it through the history."""
         self._reader = HistoryReader(self._paths, model._core.main_engine().fields)
@@ -185,10 +183,6 @@ class History(base.Transformer):
         self._ledger.restore(from_payload(payload, HistoryState))
         self._time_is_counter = is_counter
 
-    def __or__(self, other: Any) -> Any:
-        is_model = hasattr(type(other), "_set_history")
-        return HistoryPipeline(self, other) if is_model else super().__or__(other)
-
     @property
     def _supervised(self) -> bool:
         """So a pipeline transforms an event before the history learns it, and hands over its label."""
@@ -203,57 +197,3 @@ def _class_name(label: Any) -> str:
     """1 and 1.0 are one class to a model."""
     label = native(label)
     return checked_label_text(int(label) if isinstance(label, float) and label.is_integer() else label)
-
-
-class HistoryPipeline(compose.Pipeline):
-    """A history and then a streamnb model, which are saved in one file."""
-
-    def __init__(self, *steps: Any) -> None:
-        super().__init__(*steps)
-        history, model = self.steps.values()
-        history._read_as(model)
-
-    def __or__(self, other: Any) -> compose.Pipeline:
-        is_whole = len(self.steps) == 2  # river adds the first two in this way too
-        return compose.Pipeline(*self.steps.values(), other) if is_whole else super().__or__(other)
-
-    def __ror__(self, other: Any) -> compose.Pipeline:
-        return compose.Pipeline(other, *self.steps.values())  # a file cannot hold a third step
-
-    def learn_one(self, x: Any, y: Any = None, **params: Any) -> None:
-        """The model learns the event with the fields from before it happened. If it refuses, neither learns."""
-        history, model = self.steps.values()
-        seconds = history._read(x, True)[2]
-        if y is not None:
-            if history.time is not None and any(each.runs_on_time() for each in model._clocks()):
-                params.setdefault("t", seconds)
-            model.learn_one(history.transform_one(x), y, **params)
-        history.learn_one(x, y)
-
-    def explain_one(self, x: Mapping[Any, Any]) -> Explanation:
-        history, model = self.steps.values()
-        explanation: Explanation = model.explain_one(history.transform_one(x))
-        return explanation
-
-    def rename_class(self, old: Any, new: Any) -> None:
-        history, model = self.steps.values()
-        model.rename_class(old, new)
-        history._rename_class(old, new)
-
-    def to_bytes(self) -> bytes:
-        history, model = self.steps.values()
-        both = object.__new__(type(model))
-        both.__dict__.update(model.__dict__)
-        both._set_history(history)
-        data: bytes = both.to_bytes()
-        return data
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write both to a file, atomically."""
-        write_atomically(Path(path), self.to_bytes())
-
-    def __getstate__(self) -> Any:
-        return list(self.steps.values())
-
-    def __setstate__(self, steps: Any) -> None:
-        HistoryPipeline.__init__(self, *steps)

@@ -4,6 +4,7 @@ import datetime
 import math
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from .._core.arrays import Array
@@ -48,6 +49,7 @@ def summarise(model: Model) -> dict[str, Any]:
             "dropped_values": engine.dropped_values,
             "memory_bytes": core.memory(),
             **({"history": model._history._summary()} if model._history else {}),
+            **({"embed": msgspec.structs.asdict(model._embed._saved)} if model._embed else {}),
             **model._summary_extras(),
         }
 

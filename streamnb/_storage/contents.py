@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from .._core.state import HistoryState, Keys, ModelState, Part
+from .._errors import printable
 
 
 class Recipe(Part):
@@ -51,8 +52,21 @@ class EventFields(Struct, frozen=True, forbid_unknown_fields=True):
         return EventFields(*(theirs if ours is None else ours for ours, theirs in pairs))
 
 
+class EmbedState(Part):
+    """Which encoder gives the vectors. The digest says what it is; the name and revision, only where it was."""
+
+    fields: list[str]
+    model: str
+    revision: str | None
+    digest: str
+
+    def encoder(self) -> str:
+        return f"{printable(self.model)} ({printable(self.digest[:12])})"
+
+
 class Snapshot(Part):
     recipe: Recipe
     state: ModelState
     event_fields: EventFields
     history: HistoryState | None = None
+    embed: EmbedState | None = None

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from streamnb._hosting import Past, label_text, native
+from streamnb._hosting import Past, label_text, native, vectors_in, with_vectors, without_vectors
 
 from ...errors import Rejected
 
@@ -67,6 +67,13 @@ def name_of_id(event_id: Any) -> Name | None:
     return blake2b(b"i" + text.encode(errors="surrogatepass")).digest()[:12]
 
 
+class _Embedded(msgspec.Struct):
+    """An event's features. The vectors that were added to them take four bytes a number."""
+
+    sent: dict[Any, Any]
+    vectors: dict[str, bytes]
+
+
 # Types that MessagePack would change or refuse, each with a way to a plain value and back. The place is the tag.
 _TAGGED: list[tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = [
     (str, lambda text: text.encode(errors="surrogatepass"), lambda data: data.decode(errors="surrogatepass")),
@@ -85,6 +92,7 @@ _TAGGED: list[tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = [
         lambda p: datetime.timedelta(*p),
     ),
     (dict, lambda members: [list(pair) for pair in members.items()], dict),
+    (_Embedded, lambda event: [event.sent, event.vectors], lambda parts: with_vectors(*parts)),
 ]
 
 
@@ -98,7 +106,10 @@ decode = msgspec.msgpack.Decoder(WaitingEvent | HeldLabel | Match, ext_hook=_unt
 
 
 def pack(features: dict[Any, Any]) -> bytes:
-    return encode(_storable(features))
+    if _is_plain(features, 0):
+        return encode(features)
+    vectors = vectors_in(features)
+    return encode(_storable(_Embedded(without_vectors(features), vectors) if vectors else features))
 
 
 def _storable(value: Any) -> Any:
