@@ -24,6 +24,11 @@ SPANS = (1, 7, 30)
 ENTITIES = ("card", "terminal")
 MILLION = 1_000_000
 WEEKS = ("2018-07-25", "2018-08-01", "2018-08-08")  # the last is the handbook's
+PUBLISHED = {  # for that week, on 15 features made by hand
+    "logistic regression": (0.871, 0.606, 0.291),
+    "random forest": (0.867, 0.658, 0.287),
+    "tuned XGBoost": (0.869, 0.687, 0.303),
+}
 
 
 def payments(size, cards):
@@ -133,6 +138,7 @@ def scores_of_week(frame, start):
 def fraud(path, kinds=("calibrated", "ensemble")):
     frame = pd.read_csv(path)
     frame["day"], frame["fraud"] = pd.to_datetime(frame.time).dt.floor("D"), frame.label == "fraud"
+    yield from ((f"Published: {name}", WEEKS[-1], *figures) for name, figures in PUBLISHED.items())
     for kind in kinds:
         with tempfile.NamedTemporaryFile("r") as answers:
             options = ["--time-field", "time", "--label-delay", "7d", "--history", "card", "--history", "terminal"]

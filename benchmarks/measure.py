@@ -1,7 +1,13 @@
 """Timing and printing that the benchmarks share."""
 
 import gc
+import re
 import time
+
+# The Markdown of each table that has been printed, by its title.
+TABLES = {}
+# In docs/benchmarks.md a table follows a paragraph that begins with its title in bold.
+_PLACE = re.compile(r"^(\*\*(.+?)\.\*\*.*\n(?:.+\n)*\n)((?:\|.*\n)+)", re.MULTILINE)
 
 
 def cpu_seconds(work):
@@ -39,6 +45,16 @@ def learn_only(model, samples):
 
 def table(title, header, rows):
     """Print a Markdown table, each row as soon as it is measured."""
-    print(f"\n## {title}\n\n| {' | '.join(header)} |\n|{' --- |' * len(header)}", flush=True)
+    lines = [f"| {' | '.join(header)} |", f"|{' --- |' * len(header)}"]
+    print(f"\n## {title}\n", *lines, sep="\n", flush=True)
     for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
+        lines.append(f"| {' | '.join(map(str, row))} |")
+        print(lines[-1], flush=True)
+    TABLES[title] = "\n".join(lines) + "\n"
+
+
+def rewrite(page):
+    """Replace the page's tables by those printed so far. Returns the titles that the page has."""
+    text = page.read_text("utf-8")
+    page.write_text(_PLACE.sub(lambda place: place[1] + TABLES.get(place[2], place[3]), text), "utf-8")
+    return {place[2] for place in _PLACE.finditer(text)}

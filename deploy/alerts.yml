@@ -1,4 +1,4 @@
-# Prometheus rules for `streamnb consume --http` and `streamnb serve`. docs/operating.md says what to do about each.
+# Prometheus rules for `streamnb consume --http` and `streamnb serve`. docs/monitoring.md says what to do about each.
 groups:
   - name: streamnb
     rules:

@@ -51,11 +51,13 @@ class Origin(msgspec.Struct):
 
 
 class Header(msgspec.Struct):
-    identity: dict[str, Any]
+    """A checkpoint's payload. A reader keeps the `sections` that it does not know."""
+
+    identity: dict[str, Any]  # the options that the state remembers
     topic_ids: dict[str, str]
-    offsets: OffsetPairs
+    offsets: OffsetPairs  # each partition's next record
     join: JoinMark
-    model: bytes
+    model: bytes  # a whole model file
     saved_at: float | None = None
     renames: dict[str, Any] = {}
     sections: dict[str, bytes] = {}

@@ -13,27 +13,39 @@ def examples(page, language, broker):
 
 
 def test_the_readme_goes_from_a_file_to_a_topic(broker, tmp_path):
-    readme = ROOT / "README.md"
-    printed = run_shell("".join(blocks(readme, "sh", False)) + examples("README.md", "sh", broker), tmp_path)
-    assert "2 events, 1 learnt" in printed and "still waiting for a label: 1 event" in printed
-    assert not unmatched("".join(blocks(readme, "json", False)), printed), printed
+    printed = run_shell(examples("README.md", "sh", broker), tmp_path)
+    assert "1 event, 1 learnt" in printed
+    assert not unmatched("".join(blocks(ROOT / "README.md", "json", False)), printed), printed
 
 
 def test_kafka_examples(broker, tmp_path, capsys):
     produce = f"streamnb produce - --bootstrap-servers {broker.address} --topic"
     run_shell(f"echo '{{\"label\": 1}}' | {produce} labels", tmp_path)
-    for page in ("docs/kafka.md", "docs/scaling-out.md"):
-        run_shell(examples(page, "sh", broker), tmp_path)
-        assert dict(streamnb.load(tmp_path / "model.snb").class_counts) == {"fraud": 2, "ok": 2}
+    alone, as_workers = blocks(ROOT / "docs/kafka.md", "sh", True)
+    for script in (alone, as_workers):
+        run_shell(script.replace(BROKER, broker.address), tmp_path)
+        assert dict(streamnb.load(tmp_path / "model.snb").class_counts) == {"fraud": 1, "ok": 1}
         (tmp_path / "model.snb").unlink()
-    assert '"events": 5' in run_shell(examples("docs/late-labels.md", "sh", broker).strip() + " --json", tmp_path)
+    assert '"events": 3' in run_shell(examples("docs/late-labels.md", "sh", broker).strip() + " --json", tmp_path)
     with contextlib.chdir(tmp_path):
-        exec(examples("docs/kafka.md", "python", broker))
-    assert capsys.readouterr().out.endswith("4 ok\n")
+        exec(examples("docs/python.md", "python", broker))
+    assert capsys.readouterr().out.endswith("2 ok\n")
 
 
 def test_a_history_goes_from_a_file_to_alerts(broker, tmp_path):
-    script = "".join(blocks(ROOT / "docs/history.md", "sh", False)) + examples("docs/history.md", "sh", broker)
+    events = [{"id": n, "time": 1772409700 + n, "card": "c1", "terminal": f"t{n}", "amount": 40.5} for n in (7, 20)]
+    (tmp_path / "events.json").write_text(json.dumps(events))
+    script = "".join(blocks(ROOT / "docs/history.md", "sh", False))
+    script += f"""
+        export STREAMNB_BOOTSTRAP_SERVERS={broker.address}
+        streamnb produce events.json --topic card-payments
+        echo '{{"id": 7, "label": "fraud"}}' | streamnb produce - --topic chargebacks
+        streamnb consume --topic card-payments --id-field id --load start.snb --start-at earliest \\
+            --state-dir cards --label-topic chargebacks --label-wait 30d --output-topic card-alerts \\
+            --positive fraud --threshold 0.5 --reasons 3 --until-end
+        python -m kafka.consumer -b {broker.address} -t card-alerts \\
+            -C auto_offset_reset=earliest -C consumer_timeout_ms=3000
+    """
     answers = [json.loads(line) for line in run_shell(script, tmp_path).splitlines() if line.startswith('{"id"')]
     alert, other = sorted(answers, key=lambda answer: answer["event_id"])
     assert (alert["act"], other["act"]) == (True, False)

@@ -41,5 +41,5 @@ def test_the_rules_use_only_metrics_that_exist(tmp_path):
 
 
 def test_the_manual_lists_every_alert():
-    listed = re.findall(r"^\| `(Streamnb\w+)`", (ROOT / "docs" / "operating.md").read_text("utf-8"), re.MULTILINE)
+    listed = re.findall(r"^\| `(Streamnb\w+)`", (ROOT / "docs" / "monitoring.md").read_text("utf-8"), re.MULTILINE)
     assert listed == re.findall(r"alert: (\w+)", RULES.read_text())

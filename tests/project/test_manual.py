@@ -8,8 +8,9 @@ import pytest
 import typer
 
 import streamnb
+from benchmarks import measure
 from streamnb.consumers.cli.app import COMMANDS, build_app
-from tests.manual import PAGES, ROOT, blocks, run_shell, unmatched
+from tests.manual import PAGES, ROOT, blocks, run_shell
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "pycon", False)], ids=lambda page: page.name)
@@ -38,11 +39,22 @@ def test_the_backtest_example(tmp_path):
     assert len((tmp_path / "answers.jsonl").read_text().splitlines()) == 4
 
 
-def test_the_readmes_file_example(tmp_path):
-    readme = ROOT / "README.md"
-    printed, shown = run_shell("".join(blocks(readme, "sh", False)), tmp_path), blocks(readme, "json", False)[0]
-    assert not unmatched(shown, printed), printed
-    assert unmatched(shown.replace("true", "false"), printed)
+def test_the_history_example(tmp_path):
+    (script,) = blocks(ROOT / "docs" / "history.md", "sh", False)
+    alert = json.loads(run_shell(script, tmp_path).splitlines()[-1])
+    assert alert["act"] and "terminal.still_fraud" in [reason["field"] for reason in alert["reasons"]]
+
+
+def test_the_benchmarks_rewrite_their_own_tables_and_nothing_else(tmp_path, monkeypatch):
+    before = (ROOT / "docs" / "benchmarks.md").read_text("utf-8")
+    (page := tmp_path / "benchmarks.md").write_text(before, "utf-8")
+    monkeypatch.setattr(measure, "TABLES", {})
+    measure.table("Shards", ["Tokens"], [["many"]])
+    measure.table("Unheard of", ["Tokens"], [["few"]])
+    titles = measure.rewrite(page)
+    old = next(part for part in before.split("\n\n") if part.startswith("| Tokens | Partitions"))
+    assert page.read_text("utf-8") == before.replace(old, "| Tokens |\n| --- |\n| many |")
+    assert len(titles) == before.count("\n\n|") - 1  # all but the data sets' credits
 
 
 def anchors(page):
