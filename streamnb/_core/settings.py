@@ -10,7 +10,10 @@ from .._errors import quote
 
 # Every model keeps the version that it was made with. Raise it with any change to how a value is read.
 RULES_VERSION = 3
-KIND_NAMES = ("gaussian", "lognormal", "histogram", "categorical", "multinomial", "bernoulli", "ignore")
+KIND_NAMES = ("gaussian", "lognormal", "histogram", "categorical", "multinomial", "bernoulli", "ignore", "vector")
+VECTOR_SUFFIX = (
+    ":vector"  # a field whose name ends so is a vector with no setting, such as the one that `Embed` adds
+)
 SCORING = frozenset(["alpha", "var_prior", "var_smoothing", "ddof", "learning_rate"])
 LIMITS = frozenset(["max_tokens", "max_fields", "max_classes"])
 

@@ -87,9 +87,25 @@ class TextsState(Part, tag="texts"):
     samples: bytes = b""  # that had the field, by class
 
 
+class VectorState(Part):
+    """`calibrated/vectors.py` says what these are."""
+
+    width: Annotated[int, Meta(ge=1, le=4096)]
+    samples: Count
+    total: Amount
+    weights: bytes
+    squares: bytes
+    means: bytes
+    spread: bytes
+    age: Count = 0
+    origin: bytes = b""
+    factor: bytes = b""
+
+
 class FieldState(Part):
     numbers: GaussianState | HistogramState | NumbersState | None
     tokens: TokenState | TextsState | None
+    vector: VectorState | None = None
 
 
 class ClockState(Part):

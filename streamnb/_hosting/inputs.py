@@ -14,6 +14,10 @@ def takes_tokens(model: Model) -> bool:
     return isinstance(model._core.main_engine().reader, CountReader)
 
 
+def reads_vectors(model: Model) -> bool:
+    return model._core.main_engine().reader.vectors is not None
+
+
 def forgets(model: Model) -> bool:
     """If so, the order of its samples has a meaning."""
     return model._forgets()

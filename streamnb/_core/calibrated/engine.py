@@ -11,6 +11,7 @@ from ..state import NumbersState
 from .numbers import Numbers
 from .reader import ProseReader
 from .texts import Texts
+from .vectors import Vectors
 
 
 class CalibratedEngine(Engine):
@@ -26,3 +27,6 @@ class CalibratedEngine(Engine):
         if not field.kind or (field.kind == KINDS["ignore"] and isinstance(saved, NumbersState)):
             return Numbers(self.classes, self.settings, self.fields.rules.weighs_codes_and_presence)
         return Engine.new_numbers(self, field, saved)
+
+    def new_vector(self, width: int) -> Column:
+        return Vectors(self.classes, width) if self.fields.rules.reads_vectors else Engine.new_vector(self, width)

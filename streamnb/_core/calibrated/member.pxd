@@ -6,11 +6,13 @@ from streamnb._core.calibrated.numbers cimport Numbers
 from streamnb._core.calibrated.presence cimport is_ever_absent, score_presence
 from streamnb._core.reading.prose cimport Prose
 from streamnb._core.calibrated.texts cimport Texts
+from streamnb._core.calibrated.vectors cimport Vectors
 from streamnb._core.columns.column cimport Column
 from streamnb._core.weighing.members cimport EngineMember
-from streamnb._core.reading.sample cimport NUMBER, Sample
+from streamnb._core.reading.sample cimport NUMBER, POINT, TOKEN, Sample
 
 cdef Py_ssize_t GAUSSIAN, LOGNORMAL, BUCKET, DECLARED, CATEGORY, WHOLE_TEXT, WORDS, PAIRS, GRAMS, CODE, PRESENCE
+cdef Py_ssize_t DISTANCE, ANGLE
 
 cdef class CalibratedMember(EngineMember):
     cdef bint has_later_kinds
@@ -23,6 +25,8 @@ cdef class CalibratedMember(EngineMember):
     cdef collect_codes(self)
     @cython.locals(optional=Py_ssize_t, i=Py_ssize_t)
     cdef collect_presence(self)
+    @cython.locals(sample=Sample, column=Column, vectors=Vectors, has_vectors=bint, kind=Py_ssize_t, i=Py_ssize_t)
+    cdef collect_vectors(self)
     @cython.final
     @cython.locals(column=Column)
     cdef bint starts_optional_field(self, Py_ssize_t i) except -1

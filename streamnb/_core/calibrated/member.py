@@ -10,12 +10,13 @@ from ..weighing.credit import ANY_VALUE, Parts, add_parts
 from ..weighing.members import EngineMember, TermKind
 from .numbers import Numbers
 from .texts import Texts
+from .vectors import Vectors
 from .word_terms import gram_terms, pair_terms, word_terms
 
 if not cython.compiled:
     from math import sqrt
 
-    from ..reading.sample import NUMBER
+    from ..reading.sample import NUMBER, POINT, TOKEN
     from .codes import is_code
     from .presence import is_ever_absent, score_presence
 
@@ -31,7 +32,13 @@ TERM_KINDS = [
     TermKind("word pairs", 0.7),
     TermKind("4-grams", 0.7),
 ]
-LATER_KINDS = [TermKind("whole numbers", 0.3), TermKind("presence", 0.7)]  # from version 3 of the reading rules
+# From version 3 of the reading rules.
+LATER_KINDS = [
+    TermKind("whole numbers", 0.3),
+    TermKind("presence", 0.7),
+    TermKind("vector distance", 0.4),
+    TermKind("vector angle", 0.7),
+]
 GAUSSIAN: Final = 1
 LOGNORMAL: Final = 2
 BUCKET: Final = 3
@@ -43,6 +50,8 @@ PAIRS: Final = 8
 GRAMS: Final = 9
 CODE: Final = 10
 PRESENCE: Final = 11
+DISTANCE: Final = 12
+ANGLE: Final = 13
 
 
 class CalibratedMember(EngineMember):
@@ -77,6 +86,7 @@ class CalibratedMember(EngineMember):
         if self.has_later_kinds:
             self.collect_codes()
             self.collect_presence()
+            self.collect_vectors()
 
     def collect_codes(self) -> None:
         """Of many whole numbers, such as pixels, most are no codes. So their terms are divided as words' are."""
@@ -101,6 +111,19 @@ class CalibratedMember(EngineMember):
             if self.starts_optional_field(i):
                 score_presence(self.engine.column_of(i), self.alpha)
                 self.take_term(PRESENCE, i, 1 / sqrt(optional))
+
+    def collect_vectors(self) -> None:
+        sample = self.engine.sample
+        has_vectors = False
+        for i in range(sample.size):
+            has_vectors |= sample.roles[i] == POINT
+        for kind in range(DISTANCE, ANGLE + 1 if has_vectors else 0):
+            for i in range(sample.size):
+                column = self.engine.column_of(i)
+                if isinstance(column, Vectors):
+                    vectors = column
+                    if vectors.score_term(sample.items[i], kind == ANGLE):
+                        self.take_term(kind, i, 1.0)
 
     def starts_optional_field(self, i: int) -> bool:
         column = self.engine.column_of(i)
@@ -153,7 +176,7 @@ class CalibratedMember(EngineMember):
                 self.engine.classes.clear_scores()
                 if self.score_item(kind, i, sample.items[i]):
                     add_parts(found.setdefault((kind, sample.field(i).path), {}), self.split(kind, i))
-            if self.has_later_kinds and sample.roles[i] != NUMBER and self.starts_optional_field(i):
+            if self.has_later_kinds and sample.roles[i] == TOKEN and self.starts_optional_field(i):
                 self.engine.classes.clear_scores()
                 score_presence(self.engine.column_of(i), self.alpha)
                 found[PRESENCE, sample.field(i).path] = {ANY_VALUE: self.engine.classes.take_scores()}

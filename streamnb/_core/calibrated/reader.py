@@ -20,7 +20,7 @@ KEPT_TEXTS: Final = 64  # if they are short, and otherwise four
 
 class ProseReader(AutomaticReader):
     def __init__(self, fields: Fields) -> None:
-        AutomaticReader.__init__(self, fields)
+        AutomaticReader.__init__(self, fields, fields.rules.reads_vectors)
         self.reads_codes = fields.rules.weighs_codes_and_presence
         # An event is usually predicted and then learnt, and the names of categories come again and again.
         self.recent: dict[str, Prose] = {}

@@ -2,7 +2,7 @@ cimport cython
 
 from streamnb._core.reading.prose cimport Prose
 from streamnb._core.reading.reader cimport Reader
-from streamnb._core.reading.sample cimport IGNORED, Sample
+from streamnb._core.reading.sample cimport IGNORED, POINT, Sample
 
 cdef class EchoReader(Reader):
     cdef Sample source

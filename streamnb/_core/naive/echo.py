@@ -10,7 +10,7 @@ from ..reading.reader import Reader
 from ..reading.sample import Sample
 
 if not cython.compiled:
-    from ..reading.sample import IGNORED
+    from ..reading.sample import IGNORED, POINT
 
 
 class EchoReader(Reader):
@@ -38,5 +38,5 @@ class CategoryEchoReader(EchoReader):
             if isinstance(item, Prose):
                 if item.whole is not None:
                     self.repeat(i, item.whole)
-            elif self.source.roles[i] != IGNORED:
+            elif self.source.roles[i] != IGNORED and self.source.roles[i] != POINT:
                 self.repeat(i, item)

@@ -23,6 +23,7 @@ cdef class Engine(Statistics):
     @cython.final
     @cython.locals(field=Field)
     cdef inline Column column_of(self, Py_ssize_t i)
+    cdef Column new_column(self, Py_ssize_t i)
     cdef check(self, x, y, w, t)
     @cython.locals(sample=Sample, is_new=bint, i=Py_ssize_t)
     cdef bint has_word_counts(self) except -1

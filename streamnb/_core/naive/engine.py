@@ -62,7 +62,15 @@ class Engine(Statistics):
         if role == IGNORED:
             return None
         field: Field = self.sample.fields[i]
-        return field.numbers if role == NUMBER else field.tokens
+        return field.numbers if role == NUMBER else field.tokens if role == TOKEN else field.vector
+
+    def new_column(self, i: int) -> Column:
+        role, field = self.sample.roles[i], self.sample.field(i)
+        if role == NUMBER:
+            return self.number_column(field)
+        if role == TOKEN:
+            return self.token_column(field)
+        return self.vector_column(field, len(self.sample.items[i]) // 8)
 
     def check(self, x: Any, y: Any, w: Any, t: Any) -> None:
         if not self.lock.is_read:
@@ -113,7 +121,7 @@ class Engine(Statistics):
                 if sample.roles[i] == IGNORED or not self.has_room(field):
                     self.has_strays = True
                     continue
-                column = self.token_column(field) if sample.roles[i] == TOKEN else self.number_column(field)
+                column = self.new_column(i)
             if column.reserves:
                 sample.places[i] = column.reserve(sample.numbers[i], sample.items[i], self.slot, self.stored_weight)
 

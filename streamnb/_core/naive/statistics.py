@@ -8,7 +8,7 @@ from typing import Any
 import cython
 import numpy as np
 
-from ..._errors import quote
+from ..._errors import SnapshotError, quote
 from ..classes import Classes
 from ..clock import Clock
 from ..columns.bernoulli import Bernoulli
@@ -87,7 +87,7 @@ class Statistics(Learner):
             for index, field in enumerate(fields):
                 position = cut_list and _LIST_POSITION.match(str(field.path))
                 if index >= self.fields.limit or (cut_list and position and position[1] == cut_list[1]):
-                    field.numbers = field.tokens = None
+                    field.numbers = field.tokens = field.vector = None
                     self.drop_field(field.path)
             self.tidy()
 
@@ -113,6 +113,16 @@ class Statistics(Learner):
             self.fields.stored[field.path] = field
             field.tokens = column
         return field.tokens
+
+    def new_vector(self, width: int) -> Column:
+        raise SnapshotError("the snapshot is inconsistent: this model reads no vectors")
+
+    def vector_column(self, field: Field, width: int) -> Column:
+        if field.vector is None:
+            column = self.new_vector(width)
+            self.fields.stored[field.path] = field
+            field.vector = column
+        return field.vector
 
     def class_slot(self, label: Any) -> int:
         """The slot of a checked label, new if need be."""
@@ -174,13 +184,15 @@ class Statistics(Learner):
             field.numbers = None
         if field.tokens is not None and field.tokens.is_empty():
             field.tokens = None
+        if field.vector is not None and field.vector.is_empty():
+            field.vector = None
         if not field.is_stored():
             self.fields.stored.pop(field.path, None)
 
     def drop_ignored_fields(self) -> None:
         for field in self.fields.stored.values():
             if field.kind == IGNORE:
-                field.numbers = field.tokens = None
+                field.numbers = field.tokens = field.vector = None
         self.tidy()
 
     def tidy(self) -> None:
@@ -238,7 +250,7 @@ class Statistics(Learner):
             labels=Keys(self.classes.labels),
             weights=pack(np.asarray(self.classes.weights)[: self.classes.size]),
             names=Keys(fields),
-            fields=[FieldState(_state(field.numbers), _state(field.tokens)) for field in fields.values()],
+            fields=[FieldState(_state(f.numbers), _state(f.tokens), _state(f.vector)) for f in fields.values()],
             ignored_names=Keys(self.ignored),
             ignored_counts=list(self.ignored.values()),
             dropped_values=self.dropped_values,
@@ -278,6 +290,8 @@ class Statistics(Learner):
             field = self.fields.stored.get(path)
             if field is not None and field.numbers is not None and saved.numbers is not None:
                 field.numbers.check_merge(saved.numbers)
+            if field is not None and field.vector is not None and saved.vector is not None:
+                field.vector.check_merge(saved.vector)
 
     def absorb(self, state: Any) -> None:
         if state.clock.kind:
@@ -296,6 +310,8 @@ class Statistics(Learner):
                 self.number_column(field, saved.numbers).absorb(saved.numbers, slots, factor)
             if saved.tokens is not None:
                 self.token_column(field, saved.tokens).absorb(saved.tokens, slots, factor)
+            if saved.vector is not None:
+                self.vector_column(field, saved.vector.width).absorb(saved.vector, slots, factor)
         for (path, reason), count in zip(state.ignored_names.items, state.ignored_counts, strict=True):
             self.note_ignored(path, reason, count)
         self.set_field_limit(self.classes.size)
@@ -328,6 +344,8 @@ class Statistics(Learner):
                 self.number_column(field, saved.numbers).deduct(saved.numbers, slots, factor)
             if saved.tokens is not None and (field.tokens is not None or not may_lack):
                 self.token_column(field, saved.tokens).deduct(saved.tokens, slots, factor)
+            if saved.vector is not None and (field.vector is not None or not may_lack):
+                self.vector_column(field, saved.vector.width).deduct(saved.vector, slots, factor)
         for (path, reason), count in zip(state.ignored_names.items, state.ignored_counts, strict=True):
             self.note_ignored(path, reason, -count)
         self.tidy()

@@ -4,7 +4,7 @@ from streamnb._core.columns.column cimport Column
 from streamnb._core.reading.rules cimport ReadingRules
 from streamnb._core.reading.text cimport cut
 
-cdef int AUTOMATIC, GAUSSIAN, LOGNORMAL, HISTOGRAM, CATEGORICAL, MULTINOMIAL, BERNOULLI, IGNORE
+cdef int AUTOMATIC, GAUSSIAN, LOGNORMAL, HISTOGRAM, CATEGORICAL, MULTINOMIAL, BERNOULLI, IGNORE, VECTOR
 
 @cython.final
 cdef class Field:
@@ -13,7 +13,7 @@ cdef class Field:
     cdef readonly bint names_id, names_time, names_date
     cdef double least_time
     cdef dict children
-    cdef public Column numbers, tokens
+    cdef public Column numbers, tokens, vector
 
     cpdef bint is_stored(self) noexcept
 

@@ -6,7 +6,7 @@ from typing import Any, Final
 import cython
 
 from ..columns.column import Column
-from ..settings import KIND_NAMES
+from ..settings import KIND_NAMES, VECTOR_SUFFIX
 from ..values import native
 from .rules import BY_VERSION, ReadingRules
 
@@ -21,6 +21,7 @@ CATEGORICAL: Final = 4
 MULTINOMIAL: Final = 5
 BERNOULLI: Final = 6
 IGNORE: Final = 7
+VECTOR: Final = 8
 KINDS = {name: kind for kind, name in enumerate(KIND_NAMES, GAUSSIAN)}
 
 _SPARE_ROUTES = 20_000
@@ -28,7 +29,7 @@ _RECENT_ENTRIES = 3 * 128  # key, parent and field
 
 
 class Field:
-    """A path. It has statistics while `numbers` or `tokens` is set."""
+    """A path. It has statistics while `numbers`, `tokens` or `vector` is set."""
 
     def __init__(self, path: Any, kind: int, rules: ReadingRules) -> None:
         self.path = path
@@ -37,12 +38,13 @@ class Field:
         self.children: dict[Any, Field] = {}
         self.numbers: Column | None = None
         self.tokens: Column | None = None
+        self.vector: Column | None = None
 
     def is_stored(self) -> bool:
-        return self.numbers is not None or self.tokens is not None
+        return self.numbers is not None or self.tokens is not None or self.vector is not None
 
     def columns(self) -> list[Column]:
-        return [column for column in (self.numbers, self.tokens) if column is not None]
+        return [column for column in (self.numbers, self.tokens, self.vector) if column is not None]
 
 
 class Fields:
@@ -69,11 +71,13 @@ class Fields:
 
     def clear(self) -> None:
         for field in self.stored.values():
-            field.numbers = field.tokens = None
+            field.numbers = field.tokens = field.vector = None
         self.stored.clear()
 
     def kind_of(self, path: Any) -> int:
         """What `features` says of this path, or else of the nearest path above it."""
+        if isinstance(path, str) and path.endswith(VECTOR_SUFFIX) and path not in self.features:
+            return VECTOR
         if not self.features:
             return AUTOMATIC
         if path in self.features:

@@ -2,9 +2,9 @@ cimport cython
 from cpython.exc cimport PyErr_Clear, PyErr_Occurred
 from libc.math cimport INFINITY, NAN, copysign, log1p
 
-from streamnb._core.reading.fields cimport AUTOMATIC, BERNOULLI, CATEGORICAL, IGNORE, LOGNORMAL, MULTINOMIAL, Field, Fields
+from streamnb._core.reading.fields cimport AUTOMATIC, BERNOULLI, CATEGORICAL, IGNORE, LOGNORMAL, MULTINOMIAL, VECTOR, Field, Fields
 from streamnb._core.reading.rules cimport DATE, PROSE, ReadingRules
-from streamnb._core.reading.sample cimport IGNORED, NUMBER, TOKEN, Sample
+from streamnb._core.reading.sample cimport IGNORED, NUMBER, POINT, TOKEN, Sample
 from streamnb._core.reading.text cimport cut
 
 cdef extern from "Python.h":
@@ -28,6 +28,7 @@ cpdef token_of(key)
 cdef class Reader:
     cdef readonly Fields fields
     cdef readonly Sample sample
+    cdef readonly object vectors
 
     cdef read(self, x)
     @cython.locals(previous=Field)
@@ -54,13 +55,19 @@ cdef class AutomaticReader(Reader):
     cdef str last_text
     cdef list last_words
     cdef set unplaced
-    cdef Py_ssize_t surveyed, last_unplaced
+    cdef Py_ssize_t surveyed, last_unplaced, least_guessed
+    cdef readonly dict promised
+    cdef public bint is_in_batch
 
     cdef read_mapping(self, x)
     @cython.final
     cdef read_members(self, Field parent, members, int depth)
     @cython.final
     cdef read_value(self, Field field, value, int depth)
+    @cython.final
+    cdef read_vector(self, Field field, value)
+    @cython.final
+    cdef bint read_if_vector(self, Field field, value, Py_ssize_t size) except -1
     @cython.final
     cdef inline read_number(self, Field field, value)
     @cython.final

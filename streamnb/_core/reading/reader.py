@@ -11,14 +11,15 @@ from .dates import is_compact_date
 from .fields import Field, Fields
 from .numerals import AmbiguousNumber, Credit
 from .sample import Sample
+from .vectors import LEAST_GUESSED, NO_VECTORS, VectorReader
 
 if not cython.compiled:
     from math import copysign, log1p
     from math import nan as NAN
 
-    from .fields import AUTOMATIC, BERNOULLI, CATEGORICAL, IGNORE, LOGNORMAL, MULTINOMIAL
+    from .fields import AUTOMATIC, BERNOULLI, CATEGORICAL, IGNORE, LOGNORMAL, MULTINOMIAL, VECTOR
     from .rules import DATE, PROSE
-    from .sample import IGNORED, NUMBER, TOKEN
+    from .sample import IGNORED, NUMBER, POINT, TOKEN
     from .text import cut
 
     int_as_float = float
@@ -62,6 +63,7 @@ class Reader:
     def __init__(self, fields: Fields) -> None:
         self.fields = fields
         self.sample = Sample()
+        self.vectors: VectorReader | None = None
 
     def read(self, x: Any) -> None:
         self.sample.size = 0
@@ -138,8 +140,14 @@ class PresenceReader(CountReader):
 class AutomaticReader(Reader):
     """Reads any JSON-like event by the rules in docs/events.md."""
 
-    def __init__(self, fields: Fields) -> None:
+    def __init__(self, fields: Fields, reads_vectors: bool = False) -> None:
         Reader.__init__(self, fields)
+        if "vector" in fields.features.values() and not reads_vectors:
+            raise ValueError(f"features: {NO_VECTORS}")
+        self.promised: dict[Any, int] = {}
+        self.vectors = VectorReader(fields, self.promised) if reads_vectors else None
+        self.least_guessed = LEAST_GUESSED
+        self.is_in_batch = False
         self.has_bernoulli = "bernoulli" in fields.features.values()
         self.rules = fields.rules
         self.reads_codes = False  # whether the columns take a whole number for a category too
@@ -152,6 +160,8 @@ class AutomaticReader(Reader):
 
     def read_mapping(self, x: Any) -> None:
         self.surveyed = 0
+        if self.promised and not self.is_in_batch:
+            self.promised.clear()
         self.read_members(self.fields.root, x, 1)
         if self.has_bernoulli:
             self.gather_presence()
@@ -167,6 +177,8 @@ class AutomaticReader(Reader):
             self.sample.add(field, IGNORED, 0.0, "features")
         elif field.kind == CATEGORICAL and not isinstance(value, Mapping):
             self.read_category(field, tuple(value) if isinstance(value, list) else value)
+        elif field.kind == VECTOR:
+            self.read_vector(field, value)
         elif type(value) is float or type(value) is int:
             self.read_number(field, value)
         elif type(value) is str:
@@ -185,6 +197,24 @@ class AutomaticReader(Reader):
             if simple is value:
                 raise refusal(field.path, f"a value of type {type(value).__name__} is not JSON-like")
             self.read_value(field, simple, depth)
+
+    def read_vector(self, field: Field, value: Any) -> None:
+        if self.vectors is None:
+            raise refusal(field.path, NO_VECTORS)
+        data = self.vectors.declared(field, value)
+        if data is not None:
+            self.sample.add(field, POINT, 1.0, data)
+
+    def read_if_vector(self, field: Field, value: Any, size: int) -> bool:
+        """For a list, or the text of one, that has at most `size` items."""
+        if self.vectors is None or field.kind != AUTOMATIC:
+            return False
+        if size < self.least_guessed and not (size and (field.vector is not None or self.promised)):
+            return False
+        data = self.vectors.guessed(field, value)
+        if data is not None:
+            self.sample.add(field, POINT, 1.0, data)
+        return data is not None
 
     def read_number(self, field: Field, value: Any) -> None:
         number = number_of(field.path, value)
@@ -217,6 +247,8 @@ class AutomaticReader(Reader):
     def read_text(self, field: Field, given: str) -> None:
         if field.kind != AUTOMATIC:
             self.read_declared_text(field, given.strip())
+            return
+        if len(given) > 2 and given[0] == "[" and self.read_if_vector(field, given, len(given) // 2):
             return
         reading = self.rules.reading_of(given, field.names_date, field.names_id)
         if type(reading) is tuple:
@@ -275,7 +307,8 @@ class AutomaticReader(Reader):
             raise refusal(field.path, f"nesting deeper than {MAX_DEPTH}")
         self.note_presence(field)
         if type(value) is list:
-            self.read_list(field, value, depth)
+            if not self.read_if_vector(field, value, len(value)):
+                self.read_list(field, value, depth)
         elif self.counts_tokens(field):
             self.read_counts(field, value, True)
         else:

@@ -7,7 +7,7 @@ cdef Py_ssize_t LONGEST_DATE, REMEMBERED_LENGTH, REMEMBERED_STRINGS
 cdef str PROSE, DATE
 
 cdef class ReadingRules:
-    cdef readonly bint keeps_known_lists, weighs_codes_and_presence
+    cdef readonly bint keeps_known_lists, weighs_codes_and_presence, reads_vectors
     cdef list remembered
 
     @cython.final

@@ -29,7 +29,7 @@ class ReadingRules:
 
     def __init__(self) -> None:
         self.keeps_known_lists = True  # it may have learnt the start of a list that is too long for `max_fields`
-        self.weighs_codes_and_presence = False  # in `CalibratedNB` and the ensemble
+        self.weighs_codes_and_presence = self.reads_vectors = False  # in `CalibratedNB` and the ensemble
         # For each kind of key. Categories come over and over, and an event is usually predicted and then learnt.
         self.remembered: list[dict[str, Any]] = [{}, {}, {}, {}]
 
@@ -116,7 +116,7 @@ class Version3(Version2):
 
     def __init__(self) -> None:
         Version2.__init__(self)
-        self.weighs_codes_and_presence = True
+        self.weighs_codes_and_presence = self.reads_vectors = True
 
     def hints(self, path: Any) -> keys.KeyHints:
         hints = Version2.hints(self, path)

@@ -2,7 +2,7 @@ cimport cython
 
 from streamnb._core.reading.fields cimport Field
 
-cdef int NUMBER, TOKEN, IGNORED
+cdef int NUMBER, TOKEN, IGNORED, POINT
 
 @cython.final
 cdef class Sample:

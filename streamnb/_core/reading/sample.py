@@ -8,6 +8,7 @@ from .fields import Field
 NUMBER: Final = 0
 TOKEN: Final = 1
 IGNORED: Final = 2
+POINT: Final = 3  # a vector
 
 
 class Sample:
