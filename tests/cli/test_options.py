@@ -65,6 +65,7 @@ WORKER = COMMON | {
 }
 OTHER_RULE = COMMON | {"state-dir": Path("state"), "target-precision": 0.9}
 HISTORY = {"history": ["card", "shop"], "history-spans": "1h,2d"}  # they end up with the model
+EMBED = {"embed": ["text"], "embed-model": "Xenova/all-MiniLM-L6-v2"}  # tests/meaning gives these
 # A Consumer is given a model, and leaves logging to the program.
 NO_KEYWORDS = {
     "model": "calibrated",
@@ -109,7 +110,7 @@ def as_config(options, monkeypatch):
 
 def test_no_option_is_left_out_here():
     flags = {name.removeprefix("consume --") for name in command_line() if name.startswith("consume --")}
-    assert flags - {"config", "json"} == {*ALONE, *WORKER, *OTHER_RULE, *HISTORY, *NO_KEYWORDS}
+    assert flags - {"config", "json"} == {*ALONE, *WORKER, *OTHER_RULE, *HISTORY, *EMBED, *NO_KEYWORDS}
 
 
 @pytest.mark.parametrize("give", [as_flags, as_variables, as_config])
