@@ -17,12 +17,12 @@ QUICK = ["-O1", "-fstrict-aliasing", "-foptimize-sibling-calls"]
 THOROUGH = ["-O3", "-funroll-loops"]
 # The modules of streamnb/_core/ that a profile of the benchmarks shows to gain from THOROUGH.
 HOT = [
-    *("calibrated/buckets", "calibrated/codes", "calibrated/hashed", "calibrated/member"),
+    *("calibrated/buckets", "calibrated/hashed", "calibrated/member", "calibrated/numbers"),
     *("columns/gaussian", "columns/vocabulary"),
     *("ensemble/covariance", "ensemble/neighbours"),
-    *("naive/engine", "network/graph", "classes"),
+    *("naive/engine", "network/graph", "classes", "wide"),
     *("reading/fields", "reading/prose", "reading/reader", "reading/sample", "reading/text"),
-    *("weighing/blend", "weighing/matrix", "weighing/weights"),
+    *("weighing/blend", "weighing/matrix"),
 ]
 # A module's set-up runs once, and is its longest function.
 PLAIN_SET_UP = '-DCYTHON_SMALL_CODE=__attribute__((cold, optimize("O0")))'

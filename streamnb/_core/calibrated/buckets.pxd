@@ -35,7 +35,7 @@ cdef class Buckets(Moments):
     cdef void move(self, Py_ssize_t source, Py_ssize_t target) noexcept
     @cython.locals(source=Py_ssize_t, is_unknown=bint)
     cdef Py_ssize_t add(self, long rank, double weight, double mean, double variance) noexcept
-    cdef void count(self, double number, double weight) noexcept
+    cdef void count(self, Py_ssize_t bucket, double number, double weight) noexcept
     @cython.locals(target=Py_ssize_t)
     cdef void subtract(self, double number, double weight) noexcept
     cdef inline Py_ssize_t band(self, Py_ssize_t row) noexcept
@@ -62,7 +62,7 @@ cdef class Buckets(Moments):
     cdef bint reaches(self, double gap) noexcept
     @cython.locals(inside=double, outside=double, heaviest=double, row=Py_ssize_t)
     cdef bint is_minority(self, Py_ssize_t most) noexcept
-    cdef bint spans(self, double number) noexcept
+    cdef bint spans(self, Py_ssize_t bucket) noexcept
     @cython.locals(row=Py_ssize_t, step=Py_ssize_t, below=Py_ssize_t, above=Py_ssize_t, inner=Py_ssize_t,
                    outer=Py_ssize_t, is_nearer=bint)
     cdef double stand_in(self, double number) noexcept

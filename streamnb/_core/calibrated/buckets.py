@@ -115,8 +115,8 @@ class Buckets(Moments):
             self.moments[row, MEAN], self.moments[row, VARIANCE] = value_in(rank, 0.5), UNKNOWN
         return row
 
-    def count(self, number: float, weight: float) -> None:
-        self.add(rank_of(bucket_of(number)), weight, number, 0.0)
+    def count(self, bucket: int, number: float, weight: float) -> None:
+        self.add(rank_of(bucket), weight, number, 0.0)
 
     def subtract(self, number: float, weight: float) -> None:
         rank = rank_of(bucket_of(number))
@@ -257,13 +257,11 @@ class Buckets(Moments):
                 heaviest = max(heaviest, self.moments[row, WEIGHT])
         return outside - heaviest > 1.001 * inside
 
-    def spans(self, number: float) -> bool:
-        return not self.is_judged or self.ranks[self.low] <= rank_of(bucket_of(number)) <= self.ranks[self.high]
+    def spans(self, bucket: int) -> bool:
+        return not self.is_judged or self.ranks[self.low] <= rank_of(bucket) <= self.ranks[self.high]
 
     def stand_in(self, number: float) -> float:
-        """The number or, if its bucket is empty and outside the body, one from the bucket next to it."""
-        if self.spans(number):
-            return number
+        """For a number outside the body: itself or, if its bucket is empty, one from the bucket next to it."""
         rank = rank_of(bucket_of(number))
         row, step = self.row_for(rank), 1 if rank > self.ranks[self.high] else -1
         if row < self.size and self.ranks[row] == rank and self.moments[row, WEIGHT] > self.clock.floor:

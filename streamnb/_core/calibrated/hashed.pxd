@@ -1,12 +1,14 @@
 cimport cython
-from libc.math cimport log
 from libc.stdint cimport int64_t
 
+from streamnb._core.columns.drafts cimport Drafts
 from streamnb._core.columns.rows cimport Rows
 from streamnb._core.classes cimport Classes
 from streamnb._core.clock cimport Clock
+from streamnb._core.wide cimport add_logs, onward
 
 cdef Py_ssize_t CACHED_ROWS
+cdef double LEAST_STRENGTH
 
 @cython.final
 cdef class Likelihood:
@@ -31,7 +33,7 @@ cdef class HashedCounts(Rows):
     cdef readonly double[::1] totals
 
     @cython.locals(cell=Py_ssize_t, stop=Py_ssize_t, even=double, odd=double)
-    cdef double weight(self, Py_ssize_t index) noexcept
+    cdef inline double weight(self, Py_ssize_t index) noexcept
     cpdef double count(self, unsigned long long key, Py_ssize_t slot) noexcept
     cdef void tally(self, double before, double after) noexcept
     @cython.locals(index=Py_ssize_t)
@@ -39,6 +41,10 @@ cdef class HashedCounts(Rows):
     cdef void subtract(self, unsigned long long key, Py_ssize_t slot, double amount) noexcept
     @cython.locals(cell=Py_ssize_t)
     cdef void multiply(self, unsigned long long key, Likelihood likelihood) noexcept
+    cdef void draft(self, unsigned long long key, double alpha, Drafts drafts, Py_ssize_t place) noexcept
+    @cython.locals(cell=Py_ssize_t)
+    cdef inline void draft_classes(self, Py_ssize_t index, double alpha, Drafts drafts, Py_ssize_t place,
+                                   Py_ssize_t size) noexcept
     @cython.locals(i=Py_ssize_t)
     cdef Py_ssize_t score(self, const unsigned long long[::1] keys, Py_ssize_t start, Py_ssize_t stop, double alpha,
                           Likelihood likelihood) except -1

@@ -7,13 +7,15 @@ import numpy as np
 
 from ..arrays import Array, Floats, Ints, floats, resized
 from ..classes import Classes
+from ..columns.drafts import Drafts
 from ..columns.rows import Rows
 from ..state import HashedState, pack, require, unpack
 
 if not cython.compiled:
-    from math import log
+    from ..wide import add_logs, onward
 
 CACHED_ROWS: Final = 4096
+LEAST_STRENGTH: Final = 1e-12  # of the smoothing, as a share of all counts
 
 
 class Likelihood:
@@ -38,7 +40,7 @@ class Likelihood:
         whole = 0.0
         for c in range(self.classes.size):
             whole += totals[c]
-        strength = max(strength, 1e-12 * whole)
+        strength = max(strength, LEAST_STRENGTH * whole)
         for c in range(self.classes.size):
             self.products[c] = 1.0
             self.ratios[c] = strength / (totals[c] + strength)
@@ -67,8 +69,8 @@ class Likelihood:
             power >>= 1
             for c in range(self.classes.size if power else 0):
                 self.powers[c] *= self.powers[c]
+        add_logs(onward(self.classes.scores, 0), onward(self.products, 0), self.classes.size)
         for c in range(self.classes.size):
-            self.classes.scores[c] += log(self.products[c])
             self.products[c] = 1.0
         self.bound = 1.0
         self.pending = 0
@@ -140,6 +142,29 @@ class HashedCounts(Rows):
             gain = likelihood.gain(total)
             for cell in range(self.starts[index], self.starts[index] + self.lengths[index]):
                 likelihood.products[self.owners[cell]] *= 1 + gain * self.values[cell]
+
+    def draft(self, key: int, alpha: float, drafts: Drafts, place: int) -> None:
+        """The `Likelihood` of one key as a term, unless it is unknown."""
+        index = self.find(key)
+        if index >= 0 and drafts.width == 2:
+            self.draft_classes(index, alpha, drafts, place, 2)
+        elif index >= 0:
+            self.draft_classes(index, alpha, drafts, place, drafts.width)
+
+    def draft_classes(self, index: int, alpha: float, drafts: Drafts, place: int, size: int) -> None:
+        total = self.weight(index)
+        if total <= self.clock.floor:
+            return
+        start, whole = drafts.add(place), 0.0
+        for c in range(size):
+            whole += self.totals[c]
+        strength = max(alpha * self.clock.unit * self.known, LEAST_STRENGTH * whole)
+        for c in range(size):
+            drafts.scores[start + c] = 0.0
+            drafts.factors[start + c] = strength / (self.totals[c] + strength)
+        gain = whole / strength / total
+        for cell in range(self.starts[index], self.starts[index] + self.lengths[index]):
+            drafts.factors[start + self.owners[cell]] *= 1 + gain * self.values[cell]
 
     def score(self, keys: Ints, start: int, stop: int, alpha: float, likelihood: Likelihood) -> int:
         """Add the keys' likelihood to the scores. Returns how many were known."""

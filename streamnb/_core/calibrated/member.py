@@ -1,14 +1,15 @@
-"""The terms of a calibrated engine: three for a number, and up to four for a text."""
+"""The terms of a calibrated engine: up to four for a number, and as many for a text."""
 
 from typing import Any, Final
 
 import cython
 
+from ..columns.drafts import Drafts
 from ..naive.engine import Engine
 from ..reading.prose import Prose
 from ..weighing.credit import ANY_VALUE, Parts, add_parts
 from ..weighing.members import EngineMember, TermKind
-from .numbers import Numbers
+from .numbers import Numbers, NumberTerms
 from .texts import Texts
 from .vectors import Vectors
 from .word_terms import gram_terms, pair_terms, word_terms
@@ -17,7 +18,7 @@ if not cython.compiled:
     from math import sqrt
 
     from ..reading.sample import NUMBER, POINT, TOKEN
-    from .codes import is_code
+    from .numbers import is_code
     from .presence import is_ever_absent, score_presence
 
 TERM_KINDS = [
@@ -62,62 +63,117 @@ class CalibratedMember(EngineMember):
         kinds = TERM_KINDS + LATER_KINDS * self.has_later_kinds
         EngineMember.__init__(self, engine, [TermKind(name, share * weight) for name, weight in kinds], True)
         self.alpha = engine.settings.alpha
+        self.numbers = NumberTerms()
+        # What `look_over` found in the sample. A run is several observations of one field, as from a list.
+        self.wholes = self.optional = 0
+        self.has_declared = self.has_tokens = self.has_prose = self.has_spelling = self.has_vectors = (
+            self.has_runs
+        ) = False
 
     def collect(self) -> None:
         self.begin()
-        sample = self.engine.sample
-        has_numbers = has_tokens = has_prose = False
-        for i in range(sample.size):
-            has_numbers |= sample.roles[i] == NUMBER
-            has_tokens |= sample.roles[i] != NUMBER
-            has_prose |= isinstance(sample.items[i], Prose)
-        for kind in range(GAUSSIAN if has_numbers else CATEGORY, GRAMS + 1 if has_tokens else CATEGORY):
-            if CATEGORY < kind < GRAMS and not has_prose:
-                continue
-            known = 0
-            for i in range(sample.size):
-                if sample.roles[i] == NUMBER:
-                    known += self.score_number(kind, i) if kind < CATEGORY else 0
-                elif kind >= CATEGORY:
-                    known += self.score_item(kind, i, sample.items[i])
-                if known and (i + 1 == sample.size or sample.fields[i + 1] is not sample.fields[i]):
-                    self.take_term(kind, i, 1 / sqrt(known))
-                    known = 0
+        self.look_over()
+        self.take_drafts(GAUSSIAN, self.numbers.gaussians, 1)
+        self.take_drafts(LOGNORMAL, self.numbers.lognormals, 1)
+        self.take_drafts(BUCKET, self.numbers.buckets, 1)
+        if self.has_declared:
+            self.collect_kind(DECLARED)
+        if self.has_tokens:
+            self.collect_kind(CATEGORY)
+        for kind in range(WHOLE_TEXT, GRAMS if self.has_prose else 0):
+            self.collect_kind(kind)
+        if self.has_spelling:
+            self.collect_kind(GRAMS)
         if self.has_later_kinds:
-            self.collect_codes()
+            # Of many whole numbers, such as pixels, most are no codes. So their terms are divided as words' are.
+            self.take_drafts(CODE, self.numbers.codes, self.wholes)
             self.collect_presence()
+        if self.has_vectors:
             self.collect_vectors()
 
-    def collect_codes(self) -> None:
-        """Of many whole numbers, such as pixels, most are no codes. So their terms are divided as words' are."""
-        sample = self.engine.sample
-        known = whole = 0
+    def look_over(self) -> None:
+        """Draft the terms of the sample's numbers, and note what other kinds of term it may give."""
+        sample, width = self.engine.sample, self.engine.classes.size
+        self.numbers.gaussians.start(sample.size, width)
+        self.numbers.lognormals.start(sample.size, width)
+        self.numbers.buckets.start(sample.size, width)
+        self.numbers.codes.start(sample.size, width)
+        self.wholes = self.optional = 0
+        self.has_declared = self.has_tokens = self.has_prose = self.has_spelling = self.has_vectors = (
+            self.has_runs
+        ) = False
+        column = None
         for i in range(sample.size):
-            whole += sample.roles[i] == NUMBER and is_code(sample.numbers[i])
-        for i in range(sample.size if whole else 0):
-            if sample.roles[i] == NUMBER and isinstance(column := self.engine.column_of(i), Numbers):
-                numbers = column
-                known += numbers.score_code(sample.numbers[i])
-            if known and (i + 1 == sample.size or sample.fields[i + 1] is not sample.fields[i]):
-                self.take_term(CODE, i, 1 / sqrt(known * whole))
+            previous, column, field = column, None, sample.fields[i]
+            if sample.roles[i] == NUMBER:
+                column = field.numbers
+                self.wholes += is_code(sample.numbers[i])
+                if type(column) is Numbers:
+                    numbers = column
+                    numbers.draft(sample.numbers[i], self.numbers, i)
+                    self.has_runs |= not self.ends_field(i)
+                else:
+                    self.has_declared = True
+            elif sample.roles[i] == TOKEN:
+                column = field.tokens
+                self.has_tokens = True
+                if type(sample.items[i]) is Prose:
+                    self.has_prose = self.has_spelling = True
+                elif isinstance(column, Texts):
+                    texts = column
+                    self.has_spelling |= texts.grams is not None
+            elif sample.roles[i] == POINT:
+                column, self.has_vectors = field.vector, True
+            if column is not None and column is not previous:
+                self.optional += is_ever_absent(column)
+
+    def ends_field(self, i: int) -> bool:
+        return (
+            i + 1 == self.engine.sample.size or self.engine.sample.fields[i + 1] is not self.engine.sample.fields[i]
+        )
+
+    def take_drafts(self, kind: int, drafts: Drafts, divisor: int) -> None:
+        if not drafts.size:
+            return
+        drafts.finish()
+        sample, known, place = self.engine.sample, 0, 0
+        if self.is_aligned and not self.has_runs:
+            self.matrix.take_drafts(self.first_kind + kind, drafts, sample, 1 / sqrt(divisor))
+            return
+        for draft in range(drafts.size):
+            for c in range(drafts.width):
+                self.engine.classes.scores[c] += drafts.scores[draft * drafts.width + c]
+            known += 1
+            if known == 1:
+                place = drafts.places[draft]
+                while not self.ends_field(place):
+                    place += 1
+            if draft + 1 == drafts.size or drafts.places[draft + 1] > place:
+                self.take_term(kind, place, 1 / sqrt(known * divisor))
+                known = 0
+
+    def collect_kind(self, kind: int) -> None:
+        sample, known = self.engine.sample, 0
+        for i in range(sample.size):
+            if sample.roles[i] == NUMBER:
+                if kind == DECLARED and type(self.engine.column_of(i)) is not Numbers:
+                    known += self.engine.score_observation(i)
+            elif kind != DECLARED:
+                known += self.score_item(kind, i, sample.items[i])
+            if known and self.ends_field(i):
+                self.take_term(kind, i, 1 / sqrt(known))
                 known = 0
 
     def collect_presence(self) -> None:
         """Fields tend to come and go together, so their terms are divided as those of a text's words are."""
-        optional = 0
-        for i in range(self.engine.sample.size):
-            optional += self.starts_optional_field(i)
-        for i in range(self.engine.sample.size if optional else 0):
+        for i in range(self.engine.sample.size if self.optional else 0):
             if self.starts_optional_field(i):
                 score_presence(self.engine.column_of(i), self.alpha)
-                self.take_term(PRESENCE, i, 1 / sqrt(optional))
+                self.take_term(PRESENCE, i, 1 / sqrt(self.optional))
 
     def collect_vectors(self) -> None:
         sample = self.engine.sample
-        has_vectors = False
-        for i in range(sample.size):
-            has_vectors |= sample.roles[i] == POINT
-        for kind in range(DISTANCE, ANGLE + 1 if has_vectors else 0):
+        for kind in range(DISTANCE, ANGLE + 1):
             for i in range(sample.size):
                 column = self.engine.column_of(i)
                 if isinstance(column, Vectors):
@@ -128,17 +184,6 @@ class CalibratedMember(EngineMember):
     def starts_optional_field(self, i: int) -> bool:
         column = self.engine.column_of(i)
         return column is not None and not (i and column is self.engine.column_of(i - 1)) and is_ever_absent(column)
-
-    def score_number(self, kind: int, i: int) -> int:
-        column, number = self.engine.column_of(i), self.engine.sample.numbers[i]
-        if not isinstance(column, Numbers):
-            return self.engine.score_observation(i) if kind == DECLARED else 0
-        numbers = column
-        if kind == GAUSSIAN:
-            return numbers.score_gaussian(number)
-        if kind == LOGNORMAL:
-            return numbers.score_lognormal(number)
-        return numbers.score_bucket(number) if kind == BUCKET else 0
 
     def score_item(self, kind: int, i: int, item: Any) -> int:
         """Returns how many known tokens it had."""

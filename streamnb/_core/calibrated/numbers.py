@@ -1,4 +1,4 @@
-"""A number in three ways: as a Gaussian, as a log-normal, and in buckets of half an octave."""
+"""A number as a Gaussian, as a log-normal, in buckets of half an octave and, if it is whole, as a code."""
 
 import bisect
 from typing import Any, Final
@@ -9,18 +9,21 @@ import numpy as np
 from ..arrays import Array
 from ..classes import Classes
 from ..columns.column import Column
+from ..columns.drafts import Drafts
 from ..columns.gaussian import Gaussian
 from ..settings import Settings
 from ..state import LevelState, NumbersState, require
 from .buckets import Buckets
-from .codes import Codes
-from .hashed import HashedCounts, Likelihood
+from .hashed import HashedCounts
 
 if not cython.compiled:
-    from math import copysign, log, log1p
+    from math import copysign, log1p
+    from math import nan as NAN
 
     from ..columns.gaussian import MEAN, VARIANCE, WEIGHT
     from .buckets import band_of, bucket_at, bucket_of, rank_of
+
+    as_int = int
 
 # Values above a level are strays if they are at most this share of all, unless they belong to some classes.
 STRAY_SHARE: Final = 0.005
@@ -28,6 +31,16 @@ STRAY_SHARE: Final = 0.005
 OWN_SHARE: Final = 0.02
 OWN_SAMPLES: Final = 2.5
 SMOOTHING: Final = 3.0  # times alpha, which suits the far sparser words
+LARGEST_CODE: Final = 9007199254740992.0  # 2**53, beyond which a float has lost digits
+
+
+def is_code(number: float) -> bool:
+    """A whole number may be a category: 5411 is a grocer, and 5412 need not be."""
+    return abs(number) < LARGEST_CODE and number == as_int(number)
+
+
+def code_key(number: float) -> int:
+    return 2 * as_int(abs(number)) + (number < 0)
 
 
 def logarithm(number: float) -> float:
@@ -62,6 +75,13 @@ def take_out(gaussian: Gaussian, slot: int, weight: float, mean: float, variance
         gaussian.remove(slot, weight, mean, variance, left if left > 1e-9 * weight else 0.0)
 
 
+class NumberTerms:
+    """The terms of all of a sample's numbers."""
+
+    def __init__(self) -> None:
+        self.gaussians, self.lognormals, self.buckets, self.codes = Drafts(), Drafts(), Drafts(), Drafts()
+
+
 class Numbers(Column):
     """The Gaussians describe the body of the values, without strays such as the sentinel 2147483647.
 
@@ -72,18 +92,20 @@ class Numbers(Column):
     def __init__(self, classes: Classes, settings: Settings, has_codes: bool) -> None:
         Column.__init__(self, classes)
         self.settings = settings
-        self.alpha = settings.alpha
-        self.likelihood = Likelihood(classes)
+        self.alpha = SMOOTHING * settings.alpha
         self.levels: list[Level] = []
         self.buckets = HashedCounts(classes)
-        self.codes = Codes(classes, settings.alpha) if has_codes else None
-        self.emptied = False
+        self.codes = HashedCounts(classes) if has_codes else None
+        self.emptied, self.emptied_codes = False, 0
         self.layout = Buckets(classes)
         # What `survey` found, and the clock's unit at the time: 0 once the values have changed.
         self.body: Level | None = None
         self.spare: Level | None = None
         self.body_share = 1.0
         self.surveyed_at = 0.0
+        # A number is usually scored, then reserved and then learnt, so each step leaves its work to the next.
+        self.last_number = self.last_logarithm = self.last_code = NAN
+        self.code_place = 0
 
     def reserve_level(self, band: int) -> None:
         place = 0
@@ -100,20 +122,36 @@ class Numbers(Column):
         bucket = bucket_of(number)
         self.reserve_level(band_of(bucket))
         self.layout.make_room()
-        if self.codes is not None:
-            self.codes.reserve(number, slot)
+        if self.codes is not None and is_code(number):
+            self.last_code, self.code_place = number, self.codes.reserve(code_key(number), slot)
         return self.buckets.reserve(bucket, slot)
 
     def learn(self, number: float, place: int, slot: int, weight: float) -> int:
-        band, logged = band_of(bucket_of(number)), logarithm(number)
+        bucket = bucket_of(number)
+        band, logged = band_of(bucket), self.logarithm_of(number)
         self.buckets.add(place, slot, weight)
-        self.layout.count(number, weight)
+        self.layout.count(bucket, number, weight)
         self.surveyed_at = 0.0
         for level in self.levels:
             if level.band >= band:
-                level.plain.join(slot, weight, number, 0.0)
-                level.logs.join(slot, weight, logged, 0.0)
-        return 0 if self.codes is None else self.codes.learn(number, slot, weight)
+                level.plain.join_both(level.logs, slot, weight, number, logged)
+        return self.learn_code(number, slot, weight)
+
+    def logarithm_of(self, number: float) -> float:
+        if number != self.last_number:
+            self.last_number, self.last_logarithm = number, logarithm(number)
+        return self.last_logarithm
+
+    def learn_code(self, number: float, slot: int, weight: float) -> int:
+        """Returns 1 if it is a new one."""
+        if self.codes is None or not is_code(number):
+            return 0
+        live, place = self.codes.live, self.code_place
+        if number != self.last_code:
+            index = self.codes.find(code_key(number))
+            place = (index << 32) | (self.codes.cell_of(index, slot) - self.codes.starts[index])
+        self.codes.add(place, slot, weight)
+        return self.codes.live - live
 
     def survey(self) -> Level | None:
         """The moments of the body, if there are any values."""
@@ -195,46 +233,45 @@ class Numbers(Column):
         self.spare.copy(level)
         return self.spare
 
-    def score_gaussian(self, number: float) -> int:
-        return self.score_body(number, False)
-
-    def score_lognormal(self, number: float) -> int:
-        return self.score_body(number, True)
-
-    def score_body(self, number: float, is_logged: bool) -> int:
-        """A mixture: a class has some chance of a stray, and otherwise its value follows the curve."""
+    def draft(self, number: float, terms: NumberTerms, place: int) -> int:
+        """Add the number's terms, as far as they are evidence."""
+        if self.codes is not None and is_code(number):
+            self.codes.draft(code_key(number), self.alpha, terms.codes, place)
         body = self.survey()
         if body is None:
             return 0
-        value = self.layout.stand_in(number)
-        if not self.layout.spans(value) and self.is_beyond_curves(value, body):
-            return self.score_bucket(number)
-        gaussian = body.logs if is_logged else body.plain
-        if not gaussian.pool():
-            return 0
-        whole, unit = self.level(len(self.levels) - 1).plain, self.clock.unit
-        for c in range(self.classes.size if self.body_share < 1 - STRAY_SHARE else 0):
-            within = gaussian.moments[c, WEIGHT] + self.body_share * unit
-            self.classes.scores[c] += log(within / (whole.moments[c, WEIGHT] + unit))
-        return gaussian.score_pooled(logarithm(value) if is_logged else value)
+        bucket, is_stray = bucket_of(number), False
+        if not self.layout.spans(bucket):
+            number = self.layout.stand_in(number)
+            bucket = bucket_of(number)
+            is_stray = not self.layout.spans(bucket) and self.is_beyond_curves(bucket, body)
+        self.buckets.draft(bucket, self.alpha, terms.buckets, place)
+        if not is_stray:
+            return self.draft_curves(body, number, terms, place)
+        self.buckets.draft(bucket, self.alpha, terms.gaussians, place)
+        self.buckets.draft(bucket, self.alpha, terms.lognormals, place)
+        return 0
 
-    def is_beyond_curves(self, stray: float, body: Level) -> bool:
+    def draft_curves(self, body: Level, number: float, terms: NumberTerms, place: int) -> int:
+        """A mixture: a class has some chance of a stray, and otherwise its value follows the curve."""
+        plain = body.plain.draft(number, terms.gaussians, place)
+        logged = body.logs.draft(self.logarithm_of(number), terms.lognormals, place)
+        if self.body_share < 1 - STRAY_SHARE:
+            whole, unit = self.level(len(self.levels) - 1).plain, self.clock.unit
+            for c in range(self.classes.size):
+                share = (body.plain.moments[c, WEIGHT] + self.body_share * unit) / (whole.moments[c, WEIGHT] + unit)
+                if plain >= 0:
+                    terms.gaussians.factors[plain + c] *= share
+                if logged >= 0:
+                    terms.lognormals.factors[logged + c] *= share
+        return 0
+
+    def is_beyond_curves(self, bucket: int, body: Level) -> bool:
         """Only its bucket can speak of a sentinel, or of a value from a class that has nothing in the body."""
-        bucket = bucket_of(stray)
         for c in range(self.classes.size):
             if body.plain.moments[c, WEIGHT] <= self.clock.floor < self.buckets.count(bucket, c):
                 return True
         return self.layout.is_sentinel(self.layout.row_for(rank_of(bucket)))
-
-    def score_bucket(self, number: float) -> int:
-        if self.survey() is None:
-            return 0
-        self.likelihood.start(self.buckets.totals, SMOOTHING * self.alpha * self.clock.unit * self.buckets.known)
-        self.buckets.multiply(bucket_of(self.layout.stand_in(number)), self.likelihood)
-        return self.likelihood.finish()
-
-    def score_code(self, number: float) -> int:
-        return 0 if self.codes is None else self.codes.score(number, self.likelihood)
 
     def present(self, slot: int) -> float:
         return self.buckets.totals[slot]
@@ -257,8 +294,10 @@ class Numbers(Column):
     def unlearn(self, number: float, place: int, slot: int, weight: float) -> None:
         bucket, live = bucket_of(number), self.buckets.live
         self.buckets.subtract(bucket, slot, weight)
-        if self.codes is not None:
-            self.codes.unlearn(number, slot, weight)
+        if self.codes is not None and is_code(number):
+            self.emptied_codes += self.codes.live
+            self.codes.subtract(code_key(number), slot, weight)
+            self.emptied_codes -= self.codes.live
         self.layout.subtract(number, weight)
         self.surveyed_at = 0.0
         self.emptied |= self.buckets.live < live
@@ -272,7 +311,10 @@ class Numbers(Column):
         if self.emptied:
             self.drop_dead_levels()
             self.emptied = False
-        return 0 if self.codes is None else self.codes.prune()
+        if self.codes is not None:
+            self.codes.prune()
+        gone, self.emptied_codes = self.emptied_codes, 0
+        return gone
 
     def drop_dead_levels(self) -> None:
         self.levels, self.surveyed_at = self.live_levels(), 0.0
@@ -289,7 +331,7 @@ class Numbers(Column):
         return [self.buckets, *self.code_tables(), *self.gaussians()]
 
     def code_tables(self) -> list[HashedCounts]:
-        return [] if self.codes is None else [self.codes.counts]
+        return [] if self.codes is None else [self.codes]
 
     def token_count(self) -> int:
         return sum([table.live for table in self.code_tables()])
@@ -350,7 +392,7 @@ class Numbers(Column):
         require((np.asarray(self.buckets.keys) <= bucket_of(-2e100)).all(), "a bucket is out of range")
         self.layout.absorb(state, slots, factor)
         if self.codes is not None and state.codes is not None:
-            self.codes.counts.absorb(state.codes, slots, factor)
+            self.codes.absorb(state.codes, slots, factor)
         for band in bands:
             self.reserve_level(band)
         for level in self.levels:
@@ -364,7 +406,7 @@ class Numbers(Column):
         self.layout.deduct(state, slots, factor)
         self.layout.recount(self.buckets)
         if self.codes is not None and state.codes is not None:
-            self.codes.counts.deduct(state.codes, slots, factor)
+            self.codes.deduct(state.codes, slots, factor)
         bands = [saved.band for saved in state.levels]
         for level in self.levels:
             if place := bisect.bisect_right(bands, level.band):

@@ -1,9 +1,13 @@
 cimport cython
-from libc.math cimport exp, log
+from libc.math cimport exp, log, sqrt
 
 from streamnb._core.columns.column cimport Column
+from streamnb._core.columns.drafts cimport Drafts
 
-cdef Py_ssize_t WEIGHT, MEAN, VARIANCE, BLUR, TILE
+cdef enum:
+    WEIGHT, MEAN, VARIANCE, BLUR
+
+cdef Py_ssize_t TILE
 cdef double TINY, TWO_PI
 
 cdef double joined_mean(double mean, double other, double keep, double share) noexcept
@@ -18,6 +22,11 @@ cdef class Moments(Column):
     @cython.final
     cdef inline void join(self, Py_ssize_t slot, double weight, double mean, double variance) noexcept
     @cython.final
+    cdef inline void shift(self, Py_ssize_t slot, double total, double keep, double share, double mean,
+                           double variance) noexcept
+    @cython.final
+    cdef void join_both(self, Moments twin, Py_ssize_t slot, double weight, double number, double other) noexcept
+    @cython.final
     cdef void remove(self, Py_ssize_t slot, double weight, double number, double variance, double left) noexcept
 
 cdef class Gaussian(Moments):
@@ -30,12 +39,16 @@ cdef class Gaussian(Moments):
     cdef inline double degrees(self, Py_ssize_t slot) noexcept
     @cython.locals(heaviest=Py_ssize_t, c=Py_ssize_t, total=double, shift=double, blur=double, variance=double)
     @cython.final
-    cdef inline bint pool(self) noexcept
+    cdef inline bint pool(self, Py_ssize_t size) noexcept
     @cython.final
     cdef inline void shape(self, Py_ssize_t slot) noexcept
     cdef int score(self, double number, item) except -1
     @cython.final
-    cdef inline int score_pooled(self, double number) noexcept
+    cdef inline int score_classes(self, double number, Py_ssize_t size) noexcept
+    @cython.final
+    cdef Py_ssize_t draft(self, double number, Drafts drafts, Py_ssize_t place) noexcept
+    @cython.final
+    cdef inline Py_ssize_t draft_classes(self, double number, Drafts drafts, Py_ssize_t place, Py_ssize_t size) noexcept
     cpdef bint holds(self, list observations, Py_ssize_t slot, double weight) except -1
     cdef void unlearn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
     cpdef rescale(self, double factor)

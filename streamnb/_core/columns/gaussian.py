@@ -9,16 +9,15 @@ from ..arrays import Array, Floats, Ints, close_gap, floats, resized, size_of
 from ..classes import Classes
 from ..state import MAX_STORED, GaussianState, pack, require, unpack
 from .column import Column
+from .drafts import Drafts
 
 if not cython.compiled:
-    from math import exp, log
+    from math import exp, log, sqrt
 
-# The moments of a class. M2 is kept as M2 / n, which neither overflows nor needs rescaling.
-# BLUR bounds the rounding error that unlearning has left in M2.
-WEIGHT: Final = 0
-MEAN: Final = 1
-VARIANCE: Final = 2
-BLUR: Final = 3
+    # The moments of a class. M2 is kept as M2 / n, which neither overflows nor needs rescaling.
+    # BLUR bounds the rounding error that unlearning has left in M2.
+    WEIGHT, MEAN, VARIANCE, BLUR = range(4)
+
 TILE: Final = 128
 TINY: Final = 1e-300
 TWO_PI: Final = 6.283185307179586
@@ -55,8 +54,17 @@ class Moments(Column):
         """Add a group of samples. One sample has no variance; a negative weight removes it."""
         held = self.moments[slot, WEIGHT]
         total = held + weight
-        keep = held / total
-        share = weight / total
+        self.shift(slot, total, held / total, weight / total, mean, variance)
+
+    def join_both(self, twin: "Moments", slot: int, weight: float, number: float, other: float) -> None:
+        """Add a number here, and another to moments that have the same weights."""
+        held = self.moments[slot, WEIGHT]
+        total = held + weight
+        keep, share = held / total, weight / total
+        self.shift(slot, total, keep, share, number, 0.0)
+        twin.shift(slot, total, keep, share, other, 0.0)
+
+    def shift(self, slot: int, total: float, keep: float, share: float, mean: float, variance: float) -> None:
         old_mean = self.moments[slot, MEAN]
         old_variance = self.moments[slot, VARIANCE]
         self.moments[slot, WEIGHT] = total
@@ -99,10 +107,10 @@ class Gaussian(Moments):
         self.join(slot, weight, number, 0.0)
         return 0
 
-    def pool(self) -> bool:
+    def pool(self, size: int) -> bool:
         """Find the mean and variance over all classes. False if the field does not vary."""
         heaviest = 0
-        for c in range(1, self.classes.size):
+        for c in range(1, size):
             if self.moments[c, WEIGHT] > self.moments[heaviest, WEIGHT]:
                 heaviest = c
         # Measuring from one of the means keeps a constant field's variance exactly zero.
@@ -110,7 +118,7 @@ class Gaussian(Moments):
         total = 0.0
         shift = 0.0
         blur = 0.0
-        for c in range(self.classes.size):
+        for c in range(size):
             weight = self.moments[c, WEIGHT]
             if weight > self.clock.floor:
                 total += weight
@@ -122,7 +130,7 @@ class Gaussian(Moments):
         self.pooled_weight = total
         self.pooled_mean = origin + shift
         variance = 0.0
-        for c in range(self.classes.size):
+        for c in range(size):
             weight = self.moments[c, WEIGHT]
             if weight > self.clock.floor:
                 delta = self.moments[c, MEAN] - origin - shift
@@ -156,10 +164,14 @@ class Gaussian(Moments):
         self.spread = variance
 
     def score(self, number: float, item: Any) -> int:
-        return self.score_pooled(number) if self.pool() else 0
+        # Given a constant, the compiler makes a version with no loops, which is twice as fast.
+        size = self.classes.size
+        return self.score_classes(number, 2) if size == 2 else self.score_classes(number, size)
 
-    def score_pooled(self, number: float) -> int:
-        for c in range(self.classes.size):
+    def score_classes(self, number: float, size: int) -> int:
+        if not self.pool(size):
+            return 0
+        for c in range(size):
             self.shape(c)
             # The log peak is left to `Classes.settle`, which takes one logarithm for all fields.
             scale = self.classes.scales[c] * (TWO_PI * self.spread)
@@ -170,6 +182,23 @@ class Gaussian(Moments):
                 peak = log_peak(self.spread)
             self.classes.scores[c] += log_density(number - self.centre, peak, curvature(self.spread))
         return 1
+
+    def draft(self, number: float, drafts: Drafts, place: int) -> int:
+        """`score`, as a term by itself and up to a constant. Returns where it starts, or -1 for no evidence."""
+        if drafts.width == 2:
+            return self.draft_classes(number, drafts, place, 2)
+        return self.draft_classes(number, drafts, place, drafts.width)
+
+    def draft_classes(self, number: float, drafts: Drafts, place: int, size: int) -> int:
+        if not self.pool(size):
+            return -1
+        start = drafts.add(place)
+        for c in range(size):
+            self.shape(c)
+            bend = curvature(self.spread)
+            drafts.scores[start + c] = log_density(number - self.centre, 0.0, bend)
+            drafts.factors[start + c] = sqrt(bend)
+        return start
 
     def present(self, slot: int) -> float:
         return self.moments[slot, WEIGHT]
@@ -230,7 +259,7 @@ class Gaussian(Moments):
     def shapes(self) -> Array:
         """Centre, log peak and curvature of each class; all zero where the field is no evidence."""
         shapes = np.zeros((3, self.classes.size))
-        if self.pool():
+        if self.pool(self.classes.size):
             for c in range(self.classes.size):
                 self.shape(c)
                 shapes[:, c] = self.centre, log_peak(self.spread), curvature(self.spread)

@@ -7,15 +7,26 @@ import numpy as np
 
 from ..arrays import Floats, floats, ints, resized
 from ..classes import Classes
+from ..columns.drafts import Drafts
+from ..reading.sample import Sample
 from .weights import Weights
 
 if not cython.compiled:
-    from math import exp
+    from math import exp, sqrt
     from math import inf as INFINITY
 
-    from .weights import step_of
+    from ..wide import onward, row_in
 
 WHOLE: Final = -1  # the place of a term that belongs to no one field
+# No term may put a class further than this below its best one, so no single field can veto.
+CLIP: Final = 8.0
+# AdaGrad starts from this sum of squares, so that rounding noise is not taken for a gradient.
+DAMPING: Final = 1.0
+
+
+def step_of(gradient: float, squares: float, rate: float) -> float:
+    """AdaGrad's step. `squares` is the sum of the squared gradients, with this one's."""
+    return rate * gradient / sqrt(DAMPING + squares)
 
 
 class TermMatrix:
@@ -23,6 +34,8 @@ class TermMatrix:
 
     A term comes from a kind and a place in its member's sample. Samples tend to give the same terms in the
     same order, so a term keeps its row of the weights from one sample to the next.
+
+    Loops over the columns are given the width as a constant if it is 2, so that the compiler can do without them.
     """
 
     def __init__(self, classes: Classes, weights: Weights) -> None:
@@ -46,21 +59,55 @@ class TermMatrix:
         self.count, self.width = 0, size
         for c in range(size):
             self.slots[c] = c
-            self.offsets[c] = 0.0 if self.classes.known(c) else -INFINITY
+            self.offsets[c] = 0.0 if self.classes.weights[c] > self.classes.clock.floor else -INFINITY
 
     def add(self, kind: int, place: int, path: Any) -> int:
         """A new term, whose values the caller writes."""
         term = self.count
-        if term == len(self.paths):
+        if term == len(self.kinds):
             self.grow()
         if place == WHOLE:
             self.rows[term] = self.weights.kinds + kind
         elif self.rows[term] < 2 * self.weights.kinds or self.kinds[term] != kind or self.paths[term] is not path:
-            self.rows[term] = self.weights.find(kind, path)
-            self.paths[term] = path
+            self.find_row(term, kind, path)
         self.kinds[term], self.places[term] = kind, place
         self.count += 1
         return term
+
+    def find_row(self, term: int, kind: int, path: Any) -> int:
+        self.rows[term] = self.weights.find(kind, path)
+        self.paths[term] = path
+        return 0
+
+    def take(self, kind: int, place: int, path: Any, scores: Floats, scale: float) -> int:
+        """A new term from a score for each column."""
+        term = self.add(kind, place, path)
+        if self.width == 2:
+            self.write(term, scores, scale, 2)
+        else:
+            self.write(term, scores, scale, self.width)
+        return 0
+
+    def take_drafts(self, kind: int, drafts: Drafts, sample: Sample, scale: float) -> int:
+        """A new term from each draft, whose classes must be the columns."""
+        for draft in range(drafts.size):
+            field = sample.fields[drafts.places[draft]]
+            term = self.add(kind, drafts.places[draft], field.path)
+            if self.width == 2:
+                self.write(term, onward(drafts.scores, 2 * draft), scale, 2)
+            else:
+                self.write(term, onward(drafts.scores, self.width * draft), scale, self.width)
+        return 0
+
+    def write(self, term: int, scores: Floats, scale: float, width: int) -> None:
+        """The scores are measured from the best class, scaled and clipped."""
+        values, top = row_in(self.values, term), -INFINITY
+        for c in range(width):
+            top = max(top, scores[c] + self.offsets[c])
+        for c in range(width):
+            score = (scores[c] - top) * scale
+            score = score if score > -CLIP else -CLIP
+            values[c] = 0.0 if scores[c] >= top else score
 
     def grow(self) -> None:
         room = 2 * len(self.paths) + 16
@@ -69,14 +116,21 @@ class TermMatrix:
         self.values, self.kinds, self.places, self.rows, self.paths = values, kinds, places, rows, paths
 
     def weight(self, term: int) -> float:
-        return self.weights.weight(self.kinds[term], self.rows[term])
+        row = self.rows[term]
+        return self.weights.table[self.kinds[term], 0] + (self.weights.table[row, 0] if row >= 0 else 0.0)
 
     def add_up(self) -> None:
         for c in range(self.width):
             self.scores[c] = self.offsets[c] + (self.classes.biases[self.slots[c]] if self.slots[c] >= 0 else 0.0)
+        if self.width == 2:
+            self.add_terms(2)
+        else:
+            self.add_terms(self.width)
+
+    def add_terms(self, width: int) -> None:
         for term in range(self.count):
             weight = self.weight(term)
-            for c in range(self.width):
+            for c in range(width):
                 self.scores[c] += weight * self.values[term, c]
 
     def find_errors(self, column: int, weight: float) -> None:
@@ -105,13 +159,24 @@ class TermMatrix:
                 squares = self.weights.retention * self.classes.bias_squares[slot] + error * error
                 self.classes.bias_squares[slot] = squares
                 self.classes.biases[slot] += step_of(error, squares, rate)
+        if self.width == 2:
+            self.step_weights(rate, own_rate, 2)
+        else:
+            self.step_weights(rate, own_rate, self.width)
+
+    def step_weights(self, rate: float, own_rate: float, width: int) -> None:
         shared = 0.0
         for term in range(self.count):
             gradient = 0.0
-            for c in range(self.width):
+            for c in range(width):
                 gradient += self.errors[c] * self.values[term, c]
-            self.weights.step(self.rows[term], gradient, rate if self.places[term] == WHOLE else own_rate)
+            self.step(self.rows[term], gradient, rate if self.places[term] == WHOLE else own_rate)
             shared += gradient
             if term + 1 == self.count or self.kinds[term + 1] != self.kinds[term]:
-                self.weights.step(self.kinds[term], shared, rate)
+                self.step(self.kinds[term], shared, rate)
                 shared = 0.0
+
+    def step(self, row: int, gradient: float, rate: float) -> None:
+        squares = self.weights.retention * self.weights.table[row, 1] + gradient * gradient
+        self.weights.table[row, 1] = squares
+        self.weights.table[row, 0] += step_of(gradient, squares, rate)

@@ -5,8 +5,7 @@ from streamnb._core.classes cimport Classes
 from streamnb._core.weighing.matrix cimport WHOLE, TermMatrix
 from streamnb._core.naive.engine cimport Engine
 from streamnb._core.reading.sample cimport Sample
-
-cdef double CLIP
+from streamnb._core.wide cimport onward
 
 cdef class Member:
     cdef readonly list kinds
@@ -29,7 +28,6 @@ cdef class Member:
     @cython.final
     cdef int clear_scores(self) except -1
     @cython.final
-    @cython.locals(top=double, score=double, term=Py_ssize_t, matrix=TermMatrix)
     cdef int take(self, Py_ssize_t kind, Py_ssize_t place, path, double scale) except -1
 
 cdef class EngineMember(Member):
@@ -37,6 +35,7 @@ cdef class EngineMember(Member):
     cdef readonly bint takes_time
     cdef readonly int[::1] slots
     cdef int[::1] found
+    cdef bint is_aligned
     cdef list our_labels, its_labels
 
     cdef read(self, x)
@@ -44,8 +43,10 @@ cdef class EngineMember(Member):
     @cython.locals(known=Classes, slot=Py_ssize_t, slots="int[::1]", found="int[::1]")
     cdef begin(self)
     @cython.final
-    @cython.locals(known=Classes, low=double)
+    @cython.locals(known=Classes)
     cdef int take_term(self, Py_ssize_t kind, Py_ssize_t place, double scale) except -1
+    @cython.final
+    cdef void align_scores(self, double low) noexcept
     @cython.locals(evidence=int, sample=Sample)
     cdef collect(self)
     cdef check(self, x, y, w, t)

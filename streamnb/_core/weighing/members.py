@@ -1,6 +1,6 @@
 """What a blend asks of its members, and the member that any naive model or network makes."""
 
-from typing import Any, Final, NamedTuple
+from typing import Any, NamedTuple
 
 import cython
 import numpy as np
@@ -14,10 +14,9 @@ from .matrix import TermMatrix
 if not cython.compiled:
     from math import inf as INFINITY
 
+    from ..wide import onward
     from .matrix import WHOLE
 
-# No term may put a class further than this below its best one, so no single field can veto.
-CLIP: Final = 8.0
 TermKind = NamedTuple("TermKind", [("name", str), ("first_weight", float)])  # noqa: UP014
 
 
@@ -78,15 +77,7 @@ class Member:
 
     def take(self, kind: int, place: int, path: Any, scale: float) -> int:
         """Make a term of `scores`: measured from its best class, scaled and clipped."""
-        matrix = self.matrix
-        term = matrix.add(self.first_kind + kind, place, path)
-        top = -INFINITY
-        for c in range(matrix.width):
-            top = max(top, self.scores[c] + matrix.offsets[c])
-        for c in range(matrix.width):
-            score = (self.scores[c] - top) * scale
-            matrix.values[term, c] = 0.0 if self.scores[c] >= top else score if score > -CLIP else -CLIP
-        return 0
+        return self.matrix.take(self.first_kind + kind, place, path, onward(self.scores, 0), scale)
 
     def weighted_terms(self) -> list[tuple[int, Array]]:
         matrix = self.matrix
@@ -130,6 +121,7 @@ class EngineMember(Member):
         self.takes_time = takes_time
         # The engine's slot for each of the blend's classes, or -1. In `slots`, a class that has faded is -1 too.
         self.found, self.slots = ints(0), ints(0)
+        self.is_aligned = False  # whether each class has the same slot in both
         self.our_labels: list[Any] = []
         self.its_labels: list[Any] = []
 
@@ -143,9 +135,11 @@ class EngineMember(Member):
             ours, its = list(self.classes.labels), list(known.labels)
             found, slots = np.array([known.find(label) for label in ours], "i4"), ints(len(ours))
             self.found, self.slots, self.our_labels, self.its_labels = found, slots, ours, its
+        self.is_aligned = known.size == self.classes.size
         for c in range(self.classes.size):
             slot = self.found[c]
-            self.slots[c] = slot if slot >= 0 and known.known(slot) else -1
+            self.slots[c] = slot if slot >= 0 and known.weights[slot] > known.clock.floor else -1
+            self.is_aligned &= self.slots[c] == c
         self.clear_scores()
         self.engine.prepare()
         self.engine.score_prior()
@@ -155,16 +149,23 @@ class EngineMember(Member):
         """Move the engine's scores into a term."""
         known = self.engine.classes
         known.settle()
-        low = -INFINITY if place == WHOLE else INFINITY
+        path = None if place == WHOLE else self.engine.sample.field(place).path
+        if self.is_aligned:
+            self.matrix.take(self.first_kind + kind, place, path, onward(known.scores, 0), scale)
+        else:
+            self.align_scores(-INFINITY if place == WHOLE else INFINITY)
+            self.take(kind, place, path, scale)
+        known.clear_scores()
+        return 0
+
+    def align_scores(self, low: float) -> None:
         for c in range(self.classes.size):
             if self.slots[c] >= 0:
-                self.scores[c] = known.scores[self.slots[c]]
+                self.scores[c] = self.engine.classes.scores[self.slots[c]]
                 low = min(low, self.scores[c])
         for c in range(self.classes.size):
             if self.slots[c] < 0:
                 self.scores[c] = low  # a class that the engine has forgotten is as unlikely as any
-        known.clear_scores()
-        return self.take(kind, place, None if place == WHOLE else self.engine.sample.field(place).path, scale)
 
     def collect(self) -> None:
         self.begin()

@@ -3,9 +3,9 @@ from libc.math cimport INFINITY, exp, log, sqrt
 
 from streamnb._core.columns.rows cimport as_int
 from streamnb._core.classes cimport Classes
-from streamnb._core.weighing.members cimport CLIP, Member
+from streamnb._core.weighing.members cimport Member
 from streamnb._core.reading.prose cimport key_of
-from streamnb._core.weighing.matrix cimport WHOLE, TermMatrix
+from streamnb._core.weighing.matrix cimport CLIP, WHOLE, TermMatrix
 
 cdef Py_ssize_t HEADER, MIN_CLASSES, MAX_CLASSES, VALUES, HAS_REST
 cdef double OFFSET_STEP

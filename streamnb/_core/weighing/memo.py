@@ -20,8 +20,7 @@ if not cython.compiled:
     from math import inf as INFINITY
 
     from ..reading.prose import key_of
-    from .matrix import WHOLE
-    from .members import CLIP
+    from .matrix import CLIP, WHOLE
 
     as_int = int
 

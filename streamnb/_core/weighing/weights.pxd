@@ -1,9 +1,4 @@
 cimport cython
-from libc.math cimport sqrt
-
-cdef double DAMPING
-
-cdef double step_of(double gradient, double squares, double rate) noexcept
 
 @cython.final
 cdef class Weights:
@@ -19,5 +14,3 @@ cdef class Weights:
     cdef Py_ssize_t find(self, Py_ssize_t kind, key) except -2
     @cython.locals(row=Py_ssize_t)
     cpdef Py_ssize_t reserve(self, Py_ssize_t kind, key) except -1
-    cpdef double weight(self, Py_ssize_t kind, Py_ssize_t row) noexcept
-    cdef void step(self, Py_ssize_t row, double gradient, double rate) noexcept

@@ -1,25 +1,13 @@
 """The learnt weights. They name fields, so they outlive any one model's layout."""
 
 from collections.abc import Container
-from typing import Any, Final
+from typing import Any
 
-import cython
 import numpy as np
 
 from ..arrays import Array, Floats, resized
 from ..state import Keys, WeightsState, pack, require, require_distinct, unpack
 from ..values import label_text
-
-if not cython.compiled:
-    from math import sqrt
-
-# AdaGrad starts from this sum of squares, so that rounding noise is not taken for a gradient.
-DAMPING: Final = 1.0
-
-
-def step_of(gradient: float, squares: float, rate: float) -> float:
-    """AdaGrad's step. `squares` is the sum of the squared gradients, with this one's."""
-    return rate * gradient / sqrt(DAMPING + squares)
 
 
 class Weights:
@@ -54,17 +42,10 @@ class Weights:
             self.size += 1
         return row
 
-    def weight(self, kind: int, row: int) -> float:
-        return self.table[kind, 0] + (self.table[row, 0] if row >= 0 else 0.0)
-
-    def step(self, row: int, gradient: float, rate: float) -> None:
-        self.table[row, 1] = self.retention * self.table[row, 1] + gradient * gradient
-        self.table[row, 0] += step_of(gradient, self.table[row, 1], rate)
-
     def mean(self, kind: int) -> float | None:
         """The mean weight of the terms of this kind; None if none has been weighed."""
         rows = [row for row in [self.kinds + kind, *self.rows[kind].values()] if self.table[row, 1]]
-        return float(np.mean([self.weight(kind, row) for row in rows])) if rows else None
+        return float(np.mean([self.table[kind, 0] + self.table[row, 0] for row in rows])) if rows else None
 
     def state(self, kept: list[Container[Any]] | None = None) -> WeightsState:
         """With `kept`, only the rows whose keys are in it, kind by kind."""

@@ -63,10 +63,10 @@ def test_unlearning_undoes_the_counts(make, half_life, data):
 def test_unlearning_leaves_the_weights_but_no_names(make):
     model = taught(make(), stream(NaiveBayes, 20))
     secrets = [({"secret": "confidential word"}, label) for label in ("p", "private", "private", "p")]
-    weight = taught(model, secrets)._core.weights.weight(0, -1)
+    weight = taught(model, secrets)._core.weights.table[0, 0]
     for sample in secrets:
         model.unlearn_one(*sample)
-    assert model._core.weights.weight(0, -1) == weight
+    assert model._core.weights.table[0, 0] == weight
     assert not [word for word in (b"secret", b"confidential", b"private") if word in model.to_bytes()]
 
 
