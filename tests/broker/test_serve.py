@@ -5,7 +5,8 @@ import json
 import pytest
 
 import streamnb
-from tests.broker.cluster import labelled, offline
+from tests.broker.cluster import labelled, offline, one_client
+from tests.web.site import assert_only_reads
 from tools.processes import Process, wait_until
 
 
@@ -64,3 +65,10 @@ def test_a_restart_changes_no_decision_and_keeps_the_scores(job, tmp_path):
     assert len(by_id) == 600
     assert all(first["act"] == again["act"] for first, again in by_id.values())
     assert whole["acted"]["share"] == pytest.approx(0.2, abs=0.03)
+
+
+@one_client
+def test_the_daemon_opens_no_route_that_writes(job):
+    with Process(job.folder, *job.flags(), http=True) as daemon:
+        daemon.until(lambda status: status["ready"])
+        assert_only_reads(daemon.client)

@@ -1,5 +1,6 @@
 """--label-delay."""
 
+import collections
 import datetime
 import json
 import random
@@ -143,3 +144,28 @@ def test_rejected_rows_spend_none_of_a_budget(cli, tmp_path):
         learn(cli, tmp_path, rows, "--classes=ok,fraud", "--budget=0.05", "--positive=fraud").stdout
     )
     assert (report["rejected"], report["acted"]["share"]) == (4000, pytest.approx(0.05, abs=0.003))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--default-label=ok"], ["--silence-confirms"], ["--default-label=ok", "--learn-when=label"]],
+    ids=" ".join,
+)
+def test_compare_waits_as_learn_does(cli, tmp_path, options):
+    rows = [row | {"label": row["label"] or "ok"} if i < 50 else row for i, row in enumerate(payments(200))]
+    options = "--time-field=at", "--label-wait=30m", "--label-delay=5m", *options
+    alone = json.loads(learn(cli, tmp_path, rows, *options).stdout)
+    candidates = "--candidate=--model naive", "--candidate=--model calibrated"
+    compared = json.loads(cli("compare", "rows.jsonl", "--json", *candidates, *options).stdout)[1]
+    keys = "learned", "log_loss", "late_labels"
+    assert [compared[key] for key in keys] == [alone[key] for key in keys]
+    assert alone["late_labels"]["confirmed" if "--silence-confirms" in options else "defaulted"] > 50
+
+
+@pytest.mark.parametrize("options", [[], ["--silence-confirms"]], ids=" ".join)
+def test_a_row_with_no_label_teaches_nothing_or_its_own_answer(cli, tmp_path, options):
+    rows = [row | {"label": row["label"] or "ok"} if i < 50 else row for i, row in enumerate(payments(200))]
+    learn(cli, tmp_path, rows, "--time-field=at", "--label-wait=30m", "--answers=a.jsonl", *options)
+    answers = [json.loads(line) for line in (tmp_path / "a.jsonl").read_text().splitlines()]
+    taught = [a["label"] or a["prediction"] for a in answers[:-31]] if options else [a["label"] for a in answers]
+    assert streamnb.load("m").class_counts == collections.Counter(filter(None, taught))

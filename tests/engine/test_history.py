@@ -166,6 +166,7 @@ def test_a_candidate_may_have_one(cli, tmp_path):
         (["--time-field=at", "--history=label"], "is the label"),
         (["--history-spans=1d"], "need --history"),
         ([*HISTORY, "--history-spans=soon"], "soon"),
+        ([*HISTORY, "--envelope=debezium"], "--history needs events"),
         ([*HISTORY, "--feature=card=ignore"], "--feature"),
         ([*HISTORY, "--param=max_entities=many"], "max_entities"),
     ],

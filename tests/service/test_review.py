@@ -58,3 +58,9 @@ def test_two_reviewers_get_different_events_while_there_are_any(serve):
     assert [server.in_review(1, name) for name, _ in turns] == [[event] for _, event in turns]
     server.wait(121)
     assert server.in_review(1, "bob") == [0]
+
+
+def test_the_random_places_go_to_events_that_were_acted_on_too(serve):
+    server = scale(serve, 200, threshold=0.52)
+    places = list(zip(*([item["act"] for item in server.review(10)] for _ in range(20)), strict=True))
+    assert [any(acts) for acts in places] == [False] * 9 + [True]

@@ -3,6 +3,7 @@
 import pytest
 
 import streamnb
+from streamnb._hosting import kinds
 from streamnb.consumers import Consumer
 from tests.upgrades import outputs, surface
 from tests.upgrades.releases import each_release, lost_outputs, read_json
@@ -67,3 +68,10 @@ def test_the_consumers_keywords(release, tmp_path):
 
 def test_the_keys_that_commands_print(tmp_path):
     assert lost_outputs(outputs.file_outputs(tmp_path)) == []
+
+
+def test_no_name_becomes_public_by_accident():
+    models = {kind.__name__ for kind in kinds().values()}
+    others = {"Embed", "Explanation", "History", "InvalidSample", "SnapshotError", "from_bytes", "load"}
+    assert set(streamnb.__all__) == models | others
+    assert set(streamnb.consumers.__all__) == {"SKIP", "Consumer", "ConsumerError", "DecoderUnavailable"}

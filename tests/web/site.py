@@ -52,3 +52,10 @@ class Site:
 def marked_up():
     events = [{MARKUP: i % 2 == 0, "text": f"w{i % 2} common", "label": [MARKUP, "ok"][i % 2]} for i in range(1000)]
     return Site().feed([*events, MARKUP])
+
+
+def assert_only_reads(http):
+    paths = http.get("/openapi.json").json()["paths"]
+    assert [path for path, methods in paths.items() if set(methods) != {"get"}] == ["/predict"]
+    replies = http.post("/events", json={}), http.post("/labels", json={}), http.delete("/tenants/a")
+    assert [reply.status_code for reply in replies] == [404] * 3
