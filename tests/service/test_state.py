@@ -1,5 +1,6 @@
 """Backups, rollback, damage and the disk."""
 
+import json
 import shutil
 import sqlite3
 
@@ -164,3 +165,12 @@ def test_neither_host_takes_the_others_state(serve, cli):
     StateDir(server.state).save(0, Shard(server.model, {"topic": "payments"}).to_bytes())
     with pytest.raises(UsageError, match="follows a Kafka topic"):
         server.start()
+
+
+def test_its_checkpoints_are_listed(serve, cli):
+    server = serve()
+    for label in "ab":
+        server.events({"label": label})
+        server.wait(6)
+    listed = json.loads(cli("checkpoints", "--state-dir", server.state, "--json").stdout)
+    assert [list(checkpoint["classes"]) for checkpoint in listed[-2:]] == [["a"], ["a", "b"]]
