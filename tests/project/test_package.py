@@ -1,25 +1,92 @@
-"""The sdist builds a wheel that works outside the checkout."""
+"""A wheel and a git URL each install outside the checkout, and run the main job. They share one build."""
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 
 from tests.manual import ROOT
 from tests.project.programs import python
 
+NOT_SOURCE = shutil.ignore_patterns(".*", "build", "*.egg-info", "*.c", "*.so")
+FIND = "import importlib, sys; print(*(importlib.import_module(name).__file__ for name in sys.argv[1:]), sep='\\n')"
+
+
+def git(folder, *arguments):
+    identity = "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"
+    return subprocess.check_output(["git", *identity, *arguments], cwd=folder, text=True).strip()
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """Has an empty environment, so that the declared dependencies must be enough."""
+    home = tmp_path_factory.mktemp("install")
+    python(home, "-m", "venv", "venv")
+    return home
+
+
+def pip(home, *arguments):
+    return python(home, "-m", "pip", *arguments, program=home / "venv/bin/python", PIP_CACHE_DIR=home / "cache")
+
+
+@pytest.fixture(scope="module")
+def git_url(home):
+    """Of a repository made from the sdist, so that the build fails if either leaves a file out.
+
+    It names a commit, so pip keeps the wheel that it builds.
+    """
+    shutil.copytree(ROOT, home / "source", ignore=NOT_SOURCE)
+    python(home / "source", "-c", "from setuptools import build_meta; build_meta.build_sdist('..')")
+    (sdist,) = home.glob("*.tar.gz")
+    subprocess.run(["tar", "-xf", sdist], cwd=home, check=True)
+    repository = home / sdist.name.removesuffix(".tar.gz")
+    shutil.copy(ROOT / ".gitignore", repository)
+    for step in [("init", "-q"), ("add", "-A"), ("commit", "-qm", "All")]:
+        git(repository, *step)
+    return f"git+{repository.as_uri()}@{git(repository, 'rev-parse', 'HEAD')}"
+
+
+@pytest.fixture(scope="module")
+def wheel(home, git_url):
+    pip(home, "wheel", "--no-deps", git_url)
+    (built,) = home.glob("*.whl")
+    return built
+
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-def test_the_sdist_installs_compiled(tmp_path):
-    source, site = tmp_path / "source", tmp_path / "site"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "*.c", "*.so"))
-    python(source, "-c", "from setuptools import build_meta; build_meta.build_sdist('..')", CFLAGS="-O0")
-    (sdist,) = tmp_path.glob("*.tar.gz")
-    python(tmp_path, "-m", "pip", "install", "--no-build-isolation", "--no-deps", "-t", site, sdist, CFLAGS="-O0")
-    where = "import streamnb._core.naive.engine as a, streamnb.consumers as b; print(a.__file__); print(b.__file__)"
-    engine, consumers = python(tmp_path, "-c", where, PYTHONPATH=site).splitlines()
-    assert engine.startswith(str(site)) and consumers.startswith(str(site)) and not engine.endswith(".py")
-    assert (site / "streamnb/py.typed").exists() and (site / "streamnb/consumers/web/page.js").exists()
-    demo = python(tmp_path, site / "bin/streamnb", "demo", "--dataset", "phishing", "--json", PYTHONPATH=site)
-    assert json.loads(demo)["accuracy"] > 0.85
+@pytest.mark.parametrize("way", ["git_url", "wheel"])
+def test_it_installs_compiled_and_runs_the_main_job(way, home, request, tmp_path):
+    pip(home, "uninstall", "--yes", "streamnb")
+    pip(home, "install", "--no-compile", request.getfixturevalue(way))
+
+    def run(*arguments):
+        return python(tmp_path, *arguments, program=home / "venv/bin/python", PYTHONPATH="")
+
+    declared = [pxd.relative_to(ROOT) for top in ("streamnb", "consumers") for pxd in (ROOT / top).rglob("*.pxd")]
+    names = [".".join(["streamnb", *pxd.with_suffix("").parts[pxd.parts[0] == "streamnb" :]]) for pxd in declared]
+    # Only the extra's modules need more than the dependencies.
+    files = run("-c", FIND, *(name for name in names if ".confluent." not in name)).splitlines()
+    assert len(files) > 50 and all(file.startswith(str(home / "venv")) and file.endswith(".so") for file in files)
+    (package,) = home.glob("venv/lib/*/site-packages/streamnb")
+    assert (package / "py.typed").exists() and (package / "consumers/web/page.js").exists()
+
+    command = home / "venv/bin/streamnb"
+    assert json.loads(run(command, "demo", "--dataset", "phishing", "--json"))["accuracy"] > 0.85
+    (tmp_path / "old.csv").write_text("text,label\n" + "win a prize now,spam\nsee you at lunch,ham\n" * 50)
+    (tmp_path / "new.csv").write_text("text\nwin a big prize\n")
+    run(command, "learn", "old.csv", "--save", "model.snb")
+    assert json.loads(run(command, "predict", "model.snb", "new.csv"))["prediction"] == "spam"
+
+
+def test_the_build_stops_if_cython_no_longer_writes_what_it_mends(tmp_path):
+    source = tmp_path / "module.c"
+    mend = "import pathlib, setup, sys; setup.mend_double_free([pathlib.Path(sys.argv[1])])"
+    source.write_text("int result = PyList_Append(list, x);\n    Py_DECREF(x);")
+    python(ROOT, "-c", mend, source)
+    assert source.read_text().endswith("if (!result) Py_DECREF(x);")
+    source.write_text("int failed = PyList_Append(list, x);\n    Py_DECREF(x);")
+    done = subprocess.run([sys.executable, "-c", mend, source], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode and "lacks the text" in done.stderr
