@@ -1,7 +1,8 @@
 """What exports put below their table: totals, a balance, a disclaimer."""
 
-import collections
+import itertools
 import logging
+import operator
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -23,12 +24,11 @@ class Remark(Rejected):
 
 def without_footer(rows: Iterator[Row], label: str | None, file: str) -> Iterator[Row]:
     """The last rows are a footer if the first has two signs of being no row, and each after it has one."""
-    held: collections.deque[Row] = collections.deque()
-    for row in rows:
-        held.append(row)
-        if len(held) > _HELD_ROWS:
-            yield held.popleft()
-    last, end = list(held), len(held)
+    # Each row is given once so many more have come. This way no Python code runs for it.
+    ahead, behind = itertools.tee(rows)
+    yield from map(operator.itemgetter(1), zip(itertools.islice(ahead, _HELD_ROWS, None), behind, strict=False))
+    last = list(behind)
+    end = len(last)
     gaps = [i for i in range(1, end) if last[i][0] > _last_line(*last[i - 1]) + 1]
     for start in range(max(end - _LONGEST_FOOTER, 1), end):
         table = [event for _, event in last[:start] if type(event) is dict]

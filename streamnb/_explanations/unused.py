@@ -57,6 +57,8 @@ def unused_fields(core: Learner, x: Any, evidence: Mapping[Any, Any]) -> dict[An
 def unknown_paths(core: Learner, x: Any) -> list[str]:
     """The first 50 fields with a value that the model has never met. The caller holds the core's lock."""
     engine = core.main_engine()
+    if not isinstance(engine.reader, CountReader) and x.keys() <= engine.fields.stored.keys():
+        return []  # as for most events, which are then spared the walk
     paths = (path for path, value in values_by_path(x, engine.fields.rules).items() if not _is_empty(value))
     if isinstance(engine.reader, CountReader):  # the event's keys are its tokens
         counts: Any = engine.reader.bag.tokens
