@@ -18,7 +18,7 @@ THOROUGH = ["-O3", "-funroll-loops"]
 # The modules of streamnb/_core/ that a profile of the benchmarks shows to gain from THOROUGH.
 HOT = [
     *("calibrated/buckets", "calibrated/hashed", "calibrated/member", "calibrated/numbers"),
-    *("columns/gaussian", "columns/vocabulary"),
+    *("calibrated/whitening", "columns/gaussian", "columns/vocabulary"),
     *("ensemble/covariance", "ensemble/neighbours"),
     *("naive/engine", "network/graph", "classes", "wide"),
     *("reading/fields", "reading/prose", "reading/reader", "reading/sample", "reading/text"),

@@ -182,6 +182,8 @@ def _statistics(field: dict[str, Any]) -> str:
     if "telling" in field:
         tokens = ", ".join(f"{token['token']} → {token['class']}" for token in field["telling"][:5])
         return f"{field['distinct']:,} distinct; most telling: {tokens}"
+    if "length" in field:
+        return f"{field['length']:,} numbers"
     scale = "of the logarithm, " if field["kind"] == "lognormal" else ""
     return scale + "; ".join(
         f"{name}: {s['mean']:.4g} ± {s['sd']:.4g}" if "mean" in s else f"{name}: median {s['median']:.4g}"

@@ -8,6 +8,8 @@ cdef extern from *:
     #if defined(__PYX_HAVE__streamnb___core__wide) && defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
     #define STREAMNB_WIDE __attribute__((target_clones("avx2", "default")))
     static STREAMNB_WIDE void streamnb_add_logs(double *, double *, Py_ssize_t);
+    static STREAMNB_WIDE void streamnb_mix_in(double *, double, double *, double, Py_ssize_t);
+    static STREAMNB_WIDE double streamnb_dot(double *, double *, Py_ssize_t);
     #endif
     """
 
@@ -39,3 +41,7 @@ cdef inline double log_of(double number) noexcept:
     )
 
 cdef void add_logs "streamnb_add_logs"(double *sums, double *factors, Py_ssize_t size) noexcept
+cdef void mix_in "streamnb_mix_in"(double *values, double keep, double *others, double share, Py_ssize_t size) noexcept
+@cython.locals(a=double, b=double, c=double, d=double, e=double, f=double, g=double, h=double, total=double,
+               block=Py_ssize_t, i=Py_ssize_t)
+cdef double dot "streamnb_dot"(double *left, double *right, Py_ssize_t size) noexcept

@@ -12,6 +12,7 @@ from .._core.arrays import Array
 from .._core.calibrated.hashed import HashedCounts
 from .._core.calibrated.numbers import Numbers
 from .._core.calibrated.texts import Texts
+from .._core.calibrated.vectors import Vectors
 from .._core.columns.column import Column
 from .._core.columns.counts import Counts
 from .._core.columns.gaussian import Gaussian
@@ -31,6 +32,7 @@ _TEXTS_DRAWN = 200, 3000
 _MOST_WORD_SCORES = 1_500_000
 _STEPS = np.linspace(-2.5, 2.5, 11)  # in standard deviations from a class's mean
 _MOST_BINS = 256
+_MOST_MEANS = 100
 
 
 class Cells(NamedTuple):
@@ -81,6 +83,8 @@ def _gain(column: Column, weights: Array, unit: float) -> float:
     if isinstance(column, Gaussian):
         counts, means, variances = np.asarray(column.moments)[: len(weights), :3].T
         return _of_moments(counts[counts > 0] / unit, means[counts > 0], variances[counts > 0])
+    if isinstance(column, Vectors):
+        return _of_vectors(column, unit)
     assert isinstance(column, Counts | Histogram)
     cells = in_samples(column)
     samples = weights  # that have the field: all, unless the column counts them
@@ -99,6 +103,8 @@ def _of_presence(columns: list[Column], weights: Array, unit: float) -> float:
     for column in columns:
         if isinstance(column, Numbers):
             counts = np.asarray(column.buckets.totals)
+        elif isinstance(column, Vectors):
+            counts = np.asarray(column.weights)
         elif isinstance(column, Texts) and column.presence is not None:
             counts = column.presence.weights()
         elif isinstance(column, Counts) and len(tokens := column.vocabulary.tokens) == 1 and tokens[0] is True:
@@ -149,6 +155,18 @@ def _of_moments(counts: Array, means: Array, variances: Array) -> float:
     below = (1 + np.tanh(0.85 * (edges[:, None] - offsets) / spread)) / 2  # within 0.01 of the normal distribution
     expected = np.diff(below, axis=0) * counts
     return float(np.nansum(expected * np.log(expected / expected.sum(axis=1, keepdims=True) * total / counts)))
+
+
+def _of_vectors(column: Vectors, unit: float) -> float:
+    """From the distances between the commonest classes' means, less what their own noise accounts for."""
+    weights = np.asarray(column.weights)
+    slots = np.argsort(-weights, kind="stable")[: min(np.count_nonzero(weights), _MOST_MEANS)]
+    centres, counts = column.whitened_means()[slots], weights[slots] / unit
+    products = np.einsum("ij,kj->ik", centres, centres)
+    lengths = products.diagonal() - column.width * np.asarray(column.squares)[slots] / weights[slots] ** 2
+    overlaps = np.exp(-(lengths[:, None] + lengths - 2 * products).clip(0) / 4)
+    np.fill_diagonal(overlaps, 1)
+    return float(-counts @ np.log(overlaps @ counts / counts.sum()) * weights.sum() / weights[slots].sum())
 
 
 def _of_texts(cells: Cells, samples: Array) -> float:

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from .._core.arrays import Array
+from .._core.calibrated.vectors import Vectors
 from .._core.columns.bernoulli import Bernoulli
 from .._core.columns.column import Column
 from .._core.columns.counts import Counts
@@ -80,6 +81,8 @@ def describe(engine: Engine, field: Field, column: Column) -> dict[str, Any]:
             entry = _tokens(column, slots, names)
         elif isinstance(column, Histogram):
             entry = _histogram(column, slots, names)
+        elif isinstance(column, Vectors):
+            entry = _vectors(column, slots, names)
         else:
             assert isinstance(column, Gaussian)
             entry = _gaussian(column, slots, names)
@@ -100,6 +103,12 @@ def _gaussian(column: Gaussian, slots: list[int], names: list[str]) -> dict[str,
             if weight
         },
     }
+
+
+def _vectors(column: Vectors, slots: list[int], names: list[str]) -> dict[str, Any]:
+    weights = (np.asarray(column.weights)[slots] / column.clock.unit).tolist()
+    by_class = {name: {"weight": weight} for name, weight in zip(names, weights, strict=True) if weight}
+    return {"kind": "vector", "length": column.width, "by_class": by_class}
 
 
 def _parts(values: Array, classes: Array, counts: Array) -> Array:

@@ -2,9 +2,9 @@ cimport cython
 from libc.math cimport sqrt
 from libc.stdint cimport int64_t
 
-from streamnb._core.calibrated.whitening cimport Whitening, dot
+from streamnb._core.calibrated.whitening cimport Whitening
 from streamnb._core.columns.column cimport Column
-from streamnb._core.columns.gaussian cimport joined_mean
+from streamnb._core.wide cimport dot, mix_in, onward
 
 cdef Py_ssize_t MAX_AGE, FEW_CLASSES
 
@@ -31,10 +31,10 @@ cdef class Vectors(Column):
     @cython.locals(moves_origin=bint)
     cdef Py_ssize_t learn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
     cdef void unlearn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
-    @cython.locals(held=double, left=double, total=double, keep=double, share=double, mean=double, first=Py_ssize_t)
+    @cython.locals(held=double, left=double, total=double, keep=double, share=double, mean=double, gap=double,
+                   first=Py_ssize_t)
     cdef void join(self, Py_ssize_t slot, double weight, double square, const double[::1] values, Py_ssize_t at) noexcept
-    @cython.locals(spread="double[::1]", gaps="double[::1]", row=Py_ssize_t, start=Py_ssize_t, scaled=double,
-                   i=Py_ssize_t, j=Py_ssize_t)
+    @cython.locals(row=Py_ssize_t, start=Py_ssize_t, i=Py_ssize_t)
     @cython.final
     cdef void add_to_spread(self, double keep, double share) noexcept
     @cython.locals(whitening=Whitening, is_new=bint)

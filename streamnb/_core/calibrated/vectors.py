@@ -15,8 +15,7 @@ from .whitening import Whitening, block_of, diagonal_of
 if not cython.compiled:
     from math import sqrt
 
-    from ..columns.gaussian import joined_mean
-    from .whitening import dot
+    from ..wide import dot, mix_in, onward
 
 MAX_AGE: Final = 1024
 FEW_CLASSES: Final = 8
@@ -103,10 +102,10 @@ class Vectors(Column):
         total = self.total + weight if weight > 0 else max(self.clock.subtract(self.total, -weight), left)
         keep, share = (held / left, weight / left) if left else (0.0, 0.0)
         for i in range(self.width):
-            mean = self.means[first + i]
-            self.gaps[i] = values[at + i] - mean
-            mean = joined_mean(mean, values[at + i], keep, share) if left else 0.0
-            self.means[first + i] = max(-1e100, min(mean, 1e100))
+            self.gaps[i] = gap = values[at + i] - self.means[first + i]
+            # From the heavier side, as in `joined_mean`.
+            mean = self.means[first + i] + share * gap if share <= keep else values[at + i] - keep * gap
+            self.means[first + i] = max(-1e100, min(mean, 1e100)) if left else 0.0
         self.add_to_spread(self.total / total if total else 0.0, keep * (weight / total) if total else 0.0)
         self.weights[slot], self.total = left, total
         self.squares[slot] = max(self.squares[slot] + square, 0.0) if left else 0.0
@@ -114,11 +113,10 @@ class Vectors(Column):
 
     def add_to_spread(self, keep: float, share: float) -> None:
         """spread = keep·spread + share·gaps·gapsᵀ"""
-        spread, gaps, row = self.spread, self.gaps, 0
+        row = start = 0
         for i in range(self.width):
-            start, scaled = i - i % self.block, share * gaps[i]
-            for j in range(i + 1 - start):
-                spread[row + j] = keep * spread[row + j] + scaled * gaps[start + j]
+            start = i if i == start + self.block else start
+            mix_in(onward(self.spread, row), keep, onward(self.gaps, start), share * self.gaps[i], i + 1 - start)
             row += i + 1 - start
 
     def measure(self, item: bytes) -> bool:
@@ -135,10 +133,14 @@ class Vectors(Column):
             if self.weights[c] > 0 and (is_new or not self.is_whitened[c]):
                 if not self.is_whitened[c]:
                     self.lengths[c] = whitening.whiten(self.means, self.centres, c * self.width)
-                self.products[c] = dot(self.centres, c * self.width, self.point, 0, self.width)
+                self.products[c] = dot(onward(self.centres, c * self.width), onward(self.point, 0), self.width)
                 self.is_whitened[c] = True
         self.measured = item
         return True
+
+    def whitened_means(self) -> Array:
+        self.measure(bytes(8 * self.width))
+        return np.asarray(self.centres).reshape(-1, self.width)
 
     def distance(self, slot: int) -> float:
         """Squared, from the measured vector. A mean of n samples has noise of its own, which adds 1/n of that."""

@@ -26,7 +26,7 @@ class VectorReader:
 
     def declared(self, field: Field, value: Any) -> bytes | None:
         """None if the value is missing."""
-        if type(value) is not list and is_missing(value):
+        if not isinstance(value, list | np.ndarray) and is_missing(value):
             return None
         data = _packed(value)
         if data is None:
@@ -75,8 +75,8 @@ class VectorReader:
 
 def _packed(value: Any) -> bytes | None:
     """None unless it is a flat sequence of numbers, or the text of one, as JSON, NumPy or PostgreSQL write it."""
-    if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype.kind in "biuf":
-        return np.ma.filled(value.astype(float), np.nan).tobytes()
+    if type(value) is np.ndarray and value.ndim == 1 and value.dtype.kind in "biuf":
+        return value.astype(float).tobytes()
     try:
         if isinstance(value, str):
             text = value.strip().strip("[]{}()")
