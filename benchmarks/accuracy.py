@@ -1,6 +1,7 @@
 """Test-then-train accuracy, calibration and CPU time with default settings, beside river and Vowpal Wabbit."""
 
 import gc
+import itertools
 import json
 import math
 import subprocess
@@ -14,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 import streamnb
 
 from . import data, plots, wabbit
-from .measure import predict_then_learn, race, table
+from .measure import on_all_cores, predict_then_learn, race, table
 
 GAUSSIAN, FOREST, WABBIT = "river `GaussianNB` (numbers only)", "river `ARFClassifier`", "Vowpal Wabbit"
 NAIVE, CALIBRATED, ENSEMBLE = "`NaiveBayes`", "`CalibratedNB`", "`BayesEnsemble`"
@@ -69,8 +70,13 @@ def set_up(name, samples):
     return MODELS[name](), samples
 
 
+def evaluate_named(name, samples):
+    return evaluate(*set_up(name, samples))
+
+
 def evaluate_all(names, streams):
-    return {name: {key: evaluate(*set_up(name, samples)) for key, samples in streams.items()} for name in names}
+    runs = iter(on_all_cores(evaluate_named, itertools.product(names, streams.values())))
+    return {name: {key: next(runs) for key in streams} for name in names}
 
 
 def percent(hits):

@@ -24,7 +24,7 @@ from . import data
 from .measure import cpu_seconds, table
 
 # How many events a turn has, so that it takes a few seconds.
-CLIENTS = {"kafka-python": 50_000, "confluent": 400_000}
+CLIENTS = {"kafka-python": 50_000, "confluent": 300_000}
 RIVER_EVENTS = 6000
 
 
@@ -49,7 +49,7 @@ class Topics(contextlib.ExitStack):
         """One process with a state directory, or a group of workers. Returns once they are all reading."""
         state = ["--group", self.state, "--state-topic", self.state] if workers else ["--state-dir", "state"]
         arguments = ["consume", "--bootstrap-servers", self.servers, "--topic", self.input, "--client", client]
-        arguments += ["--output-topic", self.output, "--model=naive", *state, *options]  # the last one counts
+        arguments += ["--output-topic", self.output, *state, *options]
         for _ in range(workers or 1):
             self.processes.append(self.enter_context(Process(self._folder, *arguments, http=True, echo=False)))
         for process in self.processes:
@@ -118,8 +118,8 @@ def as_json(rows, count):
 def throughput_rows(servers, client, samples):
     """All are started first and then take turns, so that a slow spell of the machine falls on each."""
     events = as_json([x | {"label": y} for x, y in samples], CLIENTS[client])
-    half = len(events) // 2
-    apart = as_json([x for x, _ in samples], half), as_json([{"label": y} for _, y in samples], half)
+    fewer = min(len(events) // 2, 100_000)
+    apart = as_json([x for x, _ in samples], fewer), as_json([{"label": y} for _, y in samples], fewer)
     often = ("--checkpoint-interval", "1s")  # so that no turn goes without one
     contestants = {
         "A loop that only moves bytes": (lambda topics: topics.loop(client, "bytes"), [events]),
@@ -130,6 +130,7 @@ def throughput_rows(servers, client, samples):
             apart,
         ),
         "Two workers": (lambda topics: topics.consume(client, *often, workers=2), [events]),
+        "`--state-dir --model naive`": (lambda topics: topics.consume(client, *often, "--model=naive"), [events]),
     }
     with contextlib.ExitStack() as stack:
         turns = []
@@ -174,9 +175,9 @@ def delay_rows(servers, events):
 
 
 def merge_seconds(documents, partitions):
-    shard = streamnb.NaiveBayes()
-    shard.learn_many(documents, [0] * len(documents))
-    saved, whole = shard.to_bytes(), streamnb.NaiveBayes()
+    shard = streamnb.CalibratedNB()
+    shard.learn_many(documents, [i % 2 for i in range(len(documents))])
+    saved, whole = shard.to_bytes(), streamnb.CalibratedNB()
     return cpu_seconds(lambda: [whole.merge(streamnb.from_bytes(saved)) for _ in range(partitions)])
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import streamnb
 
 from .data import load, path_of
-from .measure import table
+from .measure import on_all_cores, table
 
 CASES = [("credit", "--positive 1 --budget 0.05"), ("banking77", "--target-precision 0.95")]
 CANDIDATES = ["--candidate=--model naive", "--candidate=--model calibrated"]
@@ -52,6 +52,7 @@ def run(options):
     table("Decisions: the share acted on, at its precision", header, list(rows(options.data)))
     if samples := load("banking77", options.data):
         with tempfile.TemporaryDirectory() as folder:
-            models = streamnb.NaiveBayes(), streamnb.CalibratedNB()
-            row = ["banking77", *(cold_start(model, samples, Path(folder, "model.snb")) for model in models)]
+            kinds = streamnb.NaiveBayes, streamnb.CalibratedNB
+            cases = [(kind(), samples, Path(folder, kind.__name__)) for kind in kinds]
+            row = ["banking77", *on_all_cores(cold_start, cases)]
         table("A cold start, with `--threshold 0.95`", ["Stream", *header[-2:]], [row])

@@ -35,13 +35,14 @@ def rows(folder):
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "adult.csv")
         path.write_bytes(header + b"\n" + body * 10)
-        learn = "learn", path, "--model=naive"
-        times = [(command_seconds(*learn), cpu_seconds(lambda: pd.read_csv(path))) for _ in range(3)]
-    yield row(
-        "`streamnb learn --model naive` on Adult × 10",
-        "`pandas.read_csv` alone",
-        *map(min, zip(*times, strict=True)),
-    )
+        commands = [["learn"], ["learn", "--model", "naive"]]
+        turns = [
+            [*(command_seconds(*command, path) for command in commands), cpu_seconds(lambda: pd.read_csv(path))]
+            for _ in range(3)
+        ]
+    *times, reading = map(min, zip(*turns, strict=True))
+    for command, seconds in zip(commands, times, strict=True):
+        yield row(f"`streamnb {' '.join(command)}` on Adult × 10", "`pandas.read_csv` alone", seconds, reading)
 
     frame = pd.read_csv(folder / "adult.csv.gz")
     labels = frame.pop("label")

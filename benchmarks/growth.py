@@ -76,7 +76,7 @@ def flood_rows():
     samples = (({"session": f"s{i}", "plan": "abc"[i % 3]}, i % 2) for i in itertools.count())
     model = streamnb.NaiveBayes()
     tracemalloc.start()
-    for millions in range(2, 11, 2):
+    for millions in range(2, 7, 2):
         tracemalloc.reset_peak()
         taught(model, itertools.islice(samples, 2_000_000))
         yield f"{millions} million", *(f"{size / 1e6:.0f}" for size in tracemalloc.get_traced_memory())

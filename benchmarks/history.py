@@ -17,7 +17,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import streamnb
 
 from . import data
-from .measure import race, table
+from .measure import on_all_cores, race, table
 
 DAY = 86_400
 SPANS = (1, 7, 30)
@@ -135,25 +135,29 @@ def scores_of_week(frame, start):
     return [f"{figure:.3f}" for figure in (*figures, np.mean(precisions))]
 
 
+def fraud_scores(path, kind):
+    with tempfile.NamedTemporaryFile("r") as answers:
+        options = ["--time-field", "time", "--label-delay", "7d", "--history", "card", "--history", "terminal"]
+        learn(path, *options, "--model", kind, "--answers", answers.name)
+        with open(answers.name) as lines:
+            return [json.loads(line)["probabilities"].get("fraud", 0) for line in lines]
+
+
 def fraud(path, kinds=("calibrated", "ensemble")):
     frame = pd.read_csv(path)
     frame["day"], frame["fraud"] = pd.to_datetime(frame.time).dt.floor("D"), frame.label == "fraud"
     yield from ((f"Published: {name}", WEEKS[-1], *figures) for name, figures in PUBLISHED.items())
-    for kind in kinds:
-        with tempfile.NamedTemporaryFile("r") as answers:
-            options = ["--time-field", "time", "--label-delay", "7d", "--history", "card", "--history", "terminal"]
-            learn(path, *options, "--model", kind, "--answers", answers.name)
-            with open(answers.name) as lines:
-                frame["score"] = [json.loads(line)["probabilities"].get("fraud", 0) for line in lines]
+    for kind, scores in zip(kinds, on_all_cores(fraud_scores, [(path, kind) for kind in kinds]), strict=True):
+        frame["score"] = scores
         for start in WEEKS:
             yield kind, start, *scores_of_week(frame, start)
 
 
 def categories(path, kinds=("calibrated", "ensemble")):
-    for kind in kinds:
-        for history in ([], ["--history", "card", "--history", "merchant"]):
-            report = learn(path, "--time-field", "date", "--model", kind, *history)
-            yield kind, "yes" if history else "no", f"{report['accuracy']:.1%}", f"{report['log_loss']:.3f}"
+    cases = [(kind, history) for kind in kinds for history in ([], ["--history", "card", "--history", "merchant"])]
+    commands = [(path, "--time-field", "date", "--model", kind, *history) for kind, history in cases]
+    for (kind, history), report in zip(cases, on_all_cores(learn, commands), strict=True):
+        yield kind, "yes" if history else "no", f"{report['accuracy']:.1%}", f"{report['log_loss']:.3f}"
 
 
 def run(options):

@@ -14,7 +14,7 @@ from . import data
 from .daemon import RIVER_EVENTS, Topics, as_json
 from .measure import table
 
-TURN = 200_000
+TURN = 100_000
 TAUGHT = 2000
 
 
@@ -92,14 +92,13 @@ class Wait:
         return seconds
 
 
-def rows(wait, waiting, rivers):
+def rows(wait, waiting, river):
     def row(work, rate):
-        ratios = (f"{rate / river:.1f}×" for river in rivers)
         return (
             f"{(wait.sent - wait.labelled) / 1e6:.1f}",
             work,
             f"{rate:,.0f}",
-            *ratios,
+            f"{rate / river:.1f}×",
             f"{peak_megabytes(wait.process):.0f}",
         )
 
@@ -115,9 +114,8 @@ def rows(wait, waiting, rivers):
 def run(options):
     samples = list(data.load("Shuttle", None))
     with Broker() as broker, Topics(broker.address) as topics:
-        rivers = [river_rate(broker.address, "confluent", samples)]
+        river = river_rate(broker.address, "confluent", samples)
         wait = Wait(topics, samples)
-        header = ["Millions waiting", "Work", "Events a second"]
-        header += [f"Against river ({rivers[0]:,.0f})"]
-        table("Late labels", [*header, "Peak MB"], rows(wait, options.waiting, rivers))
+        header = ["Millions waiting", "Work", "Events a second", f"Against river ({river:,.0f})", "Peak MB"]
+        table("Late labels", header, rows(wait, options.waiting, river))
         print(f"\nReady {wait.seconds_to_restart():.1f} s after kill -9.", flush=True)

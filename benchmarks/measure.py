@@ -3,6 +3,7 @@
 import gc
 import re
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 # The Markdown of each table that has been printed, by its title.
 TABLES = {}
@@ -24,6 +25,12 @@ def race(*makers, rounds=5):
     """
     times = [[cpu_seconds(make()) for make in makers] for _ in range(rounds)]
     return [min(column) for column in zip(*times, strict=True)]
+
+
+def on_all_cores(work, cases):
+    """The results of `work(*case)`, in order. Only for work that is not timed."""
+    with ProcessPoolExecutor() as pool:
+        return [result.result() for result in [pool.submit(work, *case) for case in cases]]
 
 
 def predict_then_learn(model, samples):

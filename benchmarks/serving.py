@@ -18,7 +18,7 @@ from tools.processes import Process, wait_until
 
 from .measure import table
 
-ROUNDS, REQUESTS = 5, 200
+ROUNDS, REQUESTS = 10, 100
 
 
 def samples():
@@ -79,7 +79,7 @@ def rows(ports):
 
 
 def run(options):
-    model, peer_port = streamnb.NaiveBayes(), free_port()
+    model, peer_port = streamnb.CalibratedNB(), free_port()
     for x, y in samples():
         model.learn_one(x, y)
     with tempfile.TemporaryDirectory() as name:
