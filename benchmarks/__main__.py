@@ -20,6 +20,7 @@ SECTIONS = [
     "formats",
     "late_labels",
     "history",
+    "meaning",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

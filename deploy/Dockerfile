@@ -13,5 +13,6 @@ RUN install -d -o 10001 -g 10001 /data
 # A number, so that Kubernetes can check runAsNonRoot.
 USER 10001:10001
 WORKDIR /data
-ENV STREAMNB_LOG_FORMAT=json
+# This user has no home, where --embed would keep its encoder.
+ENV STREAMNB_LOG_FORMAT=json HF_HOME=/data/huggingface
 ENTRYPOINT ["/opt/streamnb/bin/streamnb"]

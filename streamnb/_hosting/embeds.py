@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .._core.settings import VECTOR_SUFFIX
 from .._models.base import Model
-from .._models.embed import VECTOR_SUFFIX, Embed
+from .._models.embed import Embed
 
 __all__ = [
     "add_vectors",

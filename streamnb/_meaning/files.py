@@ -1,14 +1,17 @@
 """A sentence model's files: where they are, and what they say of how to use it."""
 
+import contextlib
+import functools
 import hashlib
 import json
+import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._errors import quote
 
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
-_SMALL_FILES = ["*config*.json", "modules.json", "tokenizer.json"]
+_WANTED = ["*config*.json", "modules.json", "tokenizer.json", *(f"{graph}*" for graph in _GRAPHS)]
 _POOLINGS = {
     "cls_token": "cls",
     "mean_tokens": "mean",
@@ -31,19 +34,16 @@ def folder_of(model: str, revision: str | None) -> tuple[Path, str | None]:
         return folder.absolute(), None
     if model.startswith((".", "/", "~")) or model.count("/") > 1 or folder.exists():
         raise ValueError("there is no such folder")
-    from huggingface_hub import constants, snapshot_download, try_to_load_from_cache
+    from huggingface_hub import errors, get_cached_repo_tree, snapshot_download, utils
 
-    for graph in _GRAPHS:
-        if isinstance(cached := try_to_load_from_cache(model, graph, revision=revision), str):
-            folder = Path(cached).parents[graph.count("/")]
-            return folder, folder.name
-    if constants.HF_HUB_OFFLINE:
-        raise ValueError("it has not been downloaded, and HF_HUB_OFFLINE is set")
-    # The graph comes last, so that it is in the cache only if all the rest is.
-    for patterns in (_SMALL_FILES, [f"{graph}?data" for graph in _GRAPHS], list(_GRAPHS)):
-        folder = Path(str(snapshot_download(model, revision=revision, allow_patterns=patterns)))
-        revision = folder.name
-    return folder, revision
+    fetch = functools.partial(snapshot_download, model, revision=revision, allow_patterns=_WANTED)
+    try:
+        get_cached_repo_tree(model, revision=revision)  # only by this list can it tell that no file is missing
+        folder = Path(fetch(local_files_only=True))
+    except (errors.CachedRepoTreeNotFoundError, errors.LocalEntryNotFoundError):
+        with contextlib.nullcontext() if sys.stderr.isatty() else utils.disable_progress_bars():
+            folder = Path(fetch())
+    return folder, folder.name
 
 
 def needed_files(folder: Path) -> list[Path]:

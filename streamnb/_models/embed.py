@@ -6,20 +6,21 @@ from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
+from river import base
 
 from .._batches.frames import Frame
+from .._core.reading.vectors import NO_VECTORS
+from .._core.settings import VECTOR_SUFFIX
 from .._core.values import MAX_DEPTH, as_mapping, is_missing, native
-from .._core.weighing.blend import Blend
 from .._errors import quote
 from .._meaning.encoder import Encoder, open_encoder
 from .._storage.contents import EmbedState
 from .pipeline import Step
 
-VECTOR_SUFFIX = ":vector"
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
-class Embed(Step):
+class Embed(Step, base.MiniBatchTransformer):
     """Adds the vector of each of some texts, as `PATH:vector`. It needs the extra `streamnb[embed]`.
 
     Parameters
@@ -103,8 +104,8 @@ class Embed(Step):
 
     @staticmethod
     def _require_reader(model: Any) -> None:
-        if not isinstance(model._core, Blend):
-            raise ValueError(f"only CalibratedNB and the ensemble read vectors, not {type(model).__name__}")
+        if model._core.main_engine().reader.vectors is None:
+            raise ValueError(NO_VECTORS)
 
     def _attach(self, model: Any) -> None:
         self._require_reader(model)

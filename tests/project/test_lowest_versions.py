@@ -13,13 +13,14 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 NEEDED = [
     *PROJECT["dependencies"],
-    *(each for extra in ("confluent", "registry", "parquet", "sklearn") for each in EXTRAS[extra]),
+    *(each for extra in ("confluent", "registry", "embed", "parquet", "sklearn") for each in EXTRAS[extra]),
 ]
 JOBS = {
     "tests/broker/test_consume.py": "test_shuttle_from_file_to_exported_model or test_every_codec",
     "tests/broker/test_registry.py": "test_formats_mix_on_both_topics",
     "tests/events/test_codecs.py": "test_codecs.py",
     "tests/files/test_parquet.py": "test_parquet.py",
+    "tests/meaning/test_embed.py": "test_embed.py",
     "tests/models/test_sklearn.py": "test_sklearn.py",
     "tests/upgrades/test_state.py": "test_the_daemon_goes_on",
     "tests/web/test_web.py": "test_web.py",
