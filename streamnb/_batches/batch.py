@@ -15,6 +15,7 @@ from .._core.naive.engine import Engine
 from .._core.reading.reader import CountReader, PresenceReader
 from .._core.values import MAX_MAGNITUDE
 from .._errors import InvalidSample, quote
+from .._tenants.tenants import Tenants
 from .class_blocks import is_sorted_by_class
 from .tables import Dense, Dicts, Sparse, Table
 
@@ -43,6 +44,10 @@ def learn(core: Learner, X: Any, y: Any, w: Any, t: Any, forgets: bool) -> None:
     times = None if t is None else _per_row(t, table.size, "t", shared=True)
     if not table.size:
         return
+    if isinstance(core, Tenants):  # each has its own classes, which can only be checked as they are learnt
+        _learn_rows(core, table, list(labels), weights, times, forgets)
+        core.warn()
+        return
     with core.lock:
         codes = np.empty(table.size, "i4")
         distinct = core.classes.encode(labels.tolist() if isinstance(labels, np.ndarray) else labels, codes)
@@ -56,12 +61,16 @@ def learn(core: Learner, X: Any, y: Any, w: Any, t: Any, forgets: bool) -> None:
                     core.check_rows(itertools.repeat({}, table.size), row_labels, weights, moments)
             else:
                 core.check_rows(_rows(core, table), row_labels, weights, moments)
-            # Plain counts come out the same in any order.
-            if times is None and not forgets and type(core) is not Engine and is_sorted_by_class(row_labels):
-                _learn_shuffled(core, table, row_labels, weights)
-            else:
-                core.learn_rows(_rows(core, table), row_labels, weights, moments)
+            _learn_rows(core, table, row_labels, weights, times, forgets)
     core.warn()
+
+
+def _learn_rows(core: Learner, table: Table, labels: list[Any], weights: Array, times: Any, forgets: bool) -> None:
+    # Plain counts come out the same in any order.
+    if times is None and not forgets and type(core) is not Engine and is_sorted_by_class(labels):
+        _learn_shuffled(core, table, labels, weights)
+    else:
+        core.learn_rows(_rows(core, table), labels, weights, [None] * table.size if times is None else list(times))
 
 
 def _learn_shuffled(core: Learner, table: Table, labels: list[Any], weights: Array) -> None:
@@ -109,11 +118,16 @@ def predict(core: Learner, X: Any) -> Any:
         return table.labels(np.full(table.size, None))
     uniform = len(set(map(type, labels))) == 1 and type(labels[0]) in (bool, int, float, str)
     choices = np.array(labels) if uniform else np.fromiter(labels, object)
-    return table.labels(choices[probabilities.argmax(axis=1)])
+    best = choices[probabilities.argmax(axis=1)]
+    if not (has_class := probabilities.any(axis=1)).all():  # a new tenant is offered none
+        best = np.where(has_class, best.astype(object), None)
+    return table.labels(best)
 
 
 def _score(core: Learner, table: Table, as_probabilities: bool) -> tuple[Array, list[Any]]:
     with core.lock:
+        if isinstance(core, Tenants):
+            return core.scores_of_rows(_rows(core, table), as_probabilities)
         _require_known_column(core, table)
         classes = core.classes
         result = np.empty((table.size, classes.size))

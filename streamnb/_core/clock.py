@@ -123,9 +123,7 @@ class Clock:
         return amount - held <= max(1e-9 * amount, self.slack, self.floor)
 
     def covered(self, held: float, amount: float) -> float:
-        """`amount`, or `held` if only rounding sets them apart. Raises `ValueError` if less is held."""
-        if not self.covers(held, amount):
-            raise ValueError("cannot subtract a table that holds more than this one")
+        """`amount`, or `held` if that is less or only rounding sets them apart."""
         return held if held - amount <= 1e-12 * amount else amount
 
     def subtract(self, held: float, amount: float) -> float:

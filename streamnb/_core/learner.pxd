@@ -8,7 +8,7 @@ cpdef double weight_of(w) except -1
 cdef int require_size(bint is_as_expected) except -1
 
 cdef class Learner:
-    cdef readonly Classes classes
+    cdef readonly Classes classes, offered
     cdef public Lock lock
     cdef readonly list parts, notices
     cdef public bint is_member
@@ -40,6 +40,8 @@ cdef class Learner:
     cpdef predict(self, x)
     cpdef dict scores(self, x, bint as_probabilities)
     cpdef tuple answer(self, x)
+    @cython.final
+    cdef tuple answer_locked(self, x)
     cpdef bint has_evidence(self, x) except -1
     @cython.locals(count=Py_ssize_t)
     cpdef check_rows(self, rows, list labels, const double[::1] weights, list times)

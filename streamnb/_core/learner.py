@@ -44,6 +44,7 @@ class Learner:
 
     def __init__(self, classes: Classes) -> None:
         self.classes = classes
+        self.offered = classes  # those that `score` scores, which with tenants depend on the sample
         self.lock = Lock()
         self.parts: list[Learner] = []
         self.is_member = False
@@ -88,7 +89,7 @@ class Learner:
         """Drop what is now empty."""
 
     def score(self, x: Any) -> None:
-        """Put the joint log-likelihoods in `classes.scores`."""
+        """Put the joint log-likelihoods in `offered.scores`."""
         raise NotImplementedError
 
     def found_evidence(self) -> bool:
@@ -115,12 +116,22 @@ class Learner:
         raise NotImplementedError
 
     def merge(self, state: Any) -> None:
-        """Call it within `changing`, or on a model that is thrown away if it fails. So too the next two."""
+        """Call it within `changing`, or on a model that is thrown away if it fails. So too the changes below."""
         raise NotImplementedError
 
     def rename_class(self, old: Any, new: Any) -> None:
         """Joins the two if `new` is a class. Does nothing if `old` is not."""
         raise NotImplementedError
+
+    def remove_class(self, label: Any) -> None:
+        """With all its counts. Does nothing if it is no class."""
+        raise NotImplementedError
+
+    def has_class(self, label: Any) -> bool:
+        return self.classes.find(label) >= 0
+
+    def is_empty(self) -> bool:
+        return not self.classes.size
 
     def drop_ignored_fields(self) -> None:
         """Forget the fields that `features` now says to ignore."""
@@ -235,7 +246,7 @@ class Learner:
         self.lock.begin()
         try:
             self.score(x)
-            return self.classes.label(self.classes.choose())
+            return self.offered.label(self.offered.choose())
         finally:
             self.lock.end()
 
@@ -244,8 +255,8 @@ class Learner:
         try:
             self.score(x)
             if as_probabilities:
-                self.classes.normalise()
-            return self.classes.scores_by(self.classes.labels)
+                self.offered.normalise()
+            return self.offered.scores_by(self.offered.labels)
         finally:
             self.lock.end()
 
@@ -253,11 +264,14 @@ class Learner:
         """The prediction, and the probabilities under the labels' texts, ready for JSON."""
         self.lock.begin()
         try:
-            self.score(x)
-            self.answered, self.answered_turn = x, self.lock.turns
-            return self.classes.label(self.classes.normalise()), self.classes.scores_by(self.classes.names)
+            return self.answer_locked(x)
         finally:
             self.lock.end()
+
+    def answer_locked(self, x: Any) -> tuple[Any, dict[str, float]]:
+        self.score(x)
+        self.answered, self.answered_turn = x, self.lock.turns
+        return self.offered.label(self.offered.normalise()), self.offered.scores_by(self.offered.names)
 
     def has_evidence(self, x: Any) -> bool:
         """False if the answer is only the prior. Right after `answer`, the sample is not scored again."""
@@ -265,7 +279,7 @@ class Learner:
         try:
             if x is not self.answered or self.lock.turns != self.answered_turn + 1:
                 self.score(x)
-                self.classes.normalise()
+                self.offered.normalise()
             self.answered, self.answered_turn = x, self.lock.turns
             return bool(x) and self.found_evidence()
         finally:

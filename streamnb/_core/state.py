@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal, cast
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from .._errors import SnapshotError
 from .arrays import Array
@@ -233,7 +233,41 @@ class BlendState(Part, tag="blend"):
                 member.relabel(change)
 
 
-ModelState = EngineState | NetworkState | BlendState
+class TenantState(Struct, array_like=True, gc=False):
+    """`_tenants/cells.py` says what the cells are, and `given.py` what the log and the folded tables are."""
+
+    labels: list[Any]
+    cells: bytearray
+    log: bytearray = field(default_factory=bytearray)
+    logged: Count = 0  # bytes of the log that count
+    folded: tuple[bytes, ...] = ()
+    aliases: tuple[tuple[Any, Any], ...] = ()  # shared classes, each with the tenant's name for it, or None
+    seen: Count = 0
+    crowded: bool = False
+
+
+class Roster:
+    """The tenants by name, and the changes of label that are to be made as they are merged into a model."""
+
+    def __init__(self, records: dict[str, TenantState]) -> None:
+        self.records = dict(records)
+        self.changes: list[dict[Any, Any]] = []
+
+
+class TenantsState(Part, tag="tenants"):
+    shared: BlendState
+    weights: WeightsState
+    tenants: Roster
+
+    def relabel(self, change: Callable[[Any], Any]) -> None:
+        labels = {label for tenant in self.tenants.records.values() for label in tenant.labels}
+        labels.update(self.shared.class_labels())
+        if changes := {label: new for label in labels if (new := change(label)) != label}:
+            self.tenants.changes.append(changes)
+        self.shared.relabel(change)
+
+
+ModelState = EngineState | NetworkState | BlendState | TenantsState
 
 
 class Replay(Part):

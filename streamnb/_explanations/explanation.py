@@ -110,7 +110,7 @@ def explain(core: Learner, x: Any) -> Explanation:
         probabilities = core.scores(x, True)
         prior, evidence, tokens = core.terms(x)
         unused = unused_fields(core, x, evidence)
-        slots = dict(zip(probabilities, core.classes.known_slots(), strict=True))
+        slots = dict(zip(probabilities, core.offered.known_slots(), strict=True))
     leaders = sorted(probabilities, key=lambda c: -probabilities[c])[:2]
 
     def by_class(term: Array) -> Scores:

@@ -12,6 +12,7 @@ from .._core.reading.paths import values_by_path
 from .._core.reading.reader import CountReader
 from .._core.values import MAX_TEXT, is_missing, label_text
 from .._errors import quote
+from .._tenants.tenants import Tenants
 
 _MOST_LISTED = 50
 _NAMES_COMPARED = 200
@@ -33,10 +34,14 @@ def unused_fields(core: Learner, x: Any, evidence: Mapping[Any, Any]) -> dict[An
         field = stored.get(path)
         if _is_empty(value):
             return "it has no value"
+        if isinstance(core, Tenants) and path == core.path:
+            return "it names the tenant"
         if path in ignored:
             return _WHY_IGNORED.get(ignored[path], "it is ignored")
         if isinstance(engine.reader, CountReader):
             return "the model has not seen this token" if value else "its count is zero"
+        if field is None and isinstance(core, Tenants):
+            return "the model has not seen this value for this tenant"
         if field is None:
             return "the model has no such field" + _suggestion(path, absent)
         if isinstance(value, str) and engine.fields.rules.number_in("".join(value).strip()) is not None:
@@ -71,6 +76,7 @@ def unknown_paths(core: Learner, x: Any) -> list[str]:
             if not _is_within(path, engine.fields.stored)
             and not _is_within(path, ignored)
             and engine.fields.kind_of(path) != KINDS["ignore"]
+            and not (isinstance(core, Tenants) and (core.knows_field(path) or not engine.fields.stored))
         )
     return [label_text(path)[:MAX_TEXT] for path in itertools.islice(unknown, _MOST_LISTED)]
 

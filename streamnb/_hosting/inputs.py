@@ -7,6 +7,8 @@ from .._batches.class_blocks import ClassBlocks as ClassBlocks
 from .._core.reading.fields import KINDS
 from .._core.reading.reader import AutomaticReader, CountReader
 from .._models.base import Model
+from .._tenants.learner import TenantLearner
+from .._tenants.names import tenant_name as tenant_name
 
 
 def takes_tokens(model: Model) -> bool:
@@ -57,9 +59,12 @@ def is_declared(model: Model, path: str) -> bool:
         return not isinstance(engine.reader, AutomaticReader) or engine.fields.at(path).kind in KINDS.values()
 
 
-def check_classes(model: Model, labels: Iterable[Any]) -> None:
+def check_classes(model: Model, labels: Iterable[Any], tenant: str | None = None) -> None:
     """Raises `InvalidSample` unless they can all be classes, together with those that it has."""
-    model._core.classes.check_new(labels)
+    if isinstance(model._core, TenantLearner):
+        model._core.check_labels(list(labels), tenant)
+    else:
+        model._core.classes.check_new(labels)
 
 
 def names_id_or_time(model: Model, path: str) -> bool:

@@ -8,6 +8,7 @@ import msgspec
 from .. import _public  # noqa: F401  # registers every kind
 from .._core.values import label_text
 from .._models.base import Model
+from .._tenants.tenants import Tenants
 
 __all__ = [
     "arguments_of",
@@ -80,6 +81,8 @@ def field_names(model: Model) -> list[str]:
 def size_of(model: Model) -> dict[str, int]:
     engine = model._core.main_engine()
     size = {"classes": engine.classes.size, "fields": len(engine.fields.stored), "tokens": engine.token_count}
+    if isinstance(model._core, Tenants):
+        size["tenants"] = len(model._core.tenants)
     if (history := model._history) is not None:
         size |= {"entities": history._ledger.entities.size, "evicted_entities": history._ledger.entities.evicted}
     return size
@@ -96,9 +99,10 @@ def merged(models: Iterable[Model], template: Model, renames: Mapping[Any, Any] 
     twins: dict[str, Any] = {}
     for state in states:
         state.relabel(lambda label: (renames or {}).get(label, label))
-        state.relabel(lambda label: twins.setdefault(label_text(label), label))
+        # A tenant's own classes clash with no other's.
+        getattr(state, "shared", state).relabel(lambda label: twins.setdefault(label_text(label), label))
     # As in any merge, the first that has learnt something gives the rules for reading values.
-    first = max(models, key=lambda model: model._core.classes.size > 0, default=template)
+    first = max(models, key=lambda model: not model._core.is_empty(), default=template)
     whole = _with_room(first._blank(template), len(twins))
     for state in states:
         whole._core.merge(state)

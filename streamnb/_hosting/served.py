@@ -10,11 +10,15 @@ from .._core.learner import Learner
 from .._core.weighing.blend import Blend
 from .._models.base import Model
 from .._storage.snapshot import encode
+from .._tenants.learner import TenantLearner
+from .._tenants.names import tenant_in
 
 if not cython.compiled:
     from .._core.per_sample import core_of
 
 __all__ = ["Guess", "ServedModel", "Teacher", "frozen", "has_evidence", "unseen_chance"]
+
+_WEIGHED = (Blend, TenantLearner)
 
 # The prediction, and the probability under each label's text.
 Guess = tuple[Any, dict[str, float]]
@@ -26,8 +30,8 @@ def has_evidence(model: Model, event: Any) -> bool:
 
 
 def unseen_chance(model: Model) -> float:
-    """That the next event is of a class that the model has not seen."""
-    return core_of(model).classes.unseen_chance()
+    """That the next event is of a class that the model has not seen: with tenants, for the last answer's."""
+    return core_of(model).offered.unseen_chance()
 
 
 class ServedModel:
@@ -49,7 +53,12 @@ class ServedModel:
     def answer_and_memo(self, event: Any) -> tuple[Guess, bytes | None]:
         """The memo is what `Teacher.learn` needs to know of this answer if the label comes later."""
         core = core_of(self.model)
-        return core.answer_and_memo(event) if isinstance(core, Blend) else (core.answer(event), None)
+        return core.answer_and_memo(event) if isinstance(core, _WEIGHED) else (core.answer(event), None)
+
+    def tenant_of(self, event: Any) -> str | None:
+        """Raises `InvalidSample` for a value that cannot name one."""
+        core = self.model._core
+        return tenant_in(event, core.path) if isinstance(core, TenantLearner) else None
 
     def teacher(self, saved: Model | None = None) -> "Teacher":
         """`saved` is a shard's own model, which may or may not be the one that is shown."""
@@ -63,13 +72,31 @@ class Teacher:
         self._shown = shown
         self._saved = saved
 
-    def check_label(self, label: Any) -> None:
+    def check_label(self, label: Any, tenant: str | None = None) -> None:
         """Raises `InvalidSample` unless it is a class, or can become one."""
-        self._shown._core.classes.check_new([label])
+        core = self._shown._core
+        if isinstance(core, TenantLearner):
+            core.check_labels([label], tenant)
+        else:
+            core.classes.check_new([label])
+
+    def forget_tenant(self, name: str) -> None:
+        """From this shard, and from the model that predicts. That one loses what other shards have of it too."""
+        for model in self._models():
+            model.forget_tenant(name)
+
+    def drop_class(self, label: Any) -> None:
+        """Does nothing where it is no class."""
+        for model in self._models():
+            if model._core.has_class(label):
+                model.drop_class(label)
+
+    def _models(self) -> list[Any]:
+        return [self._saved] if self._saved._core is self._shown._core else [self._saved, self._shown]
 
     def learn(self, event: Any, label: Any, moment: float | None, memo: bytes | None) -> None:
         shown = core_of(self._shown)
-        if memo and isinstance(shown, Blend):
+        if memo and isinstance(shown, _WEIGHED):
             shown.learn_late(event, label, moment, memo)
         else:
             shown.learn(event, label, 1.0, moment)
@@ -85,9 +112,9 @@ class Teacher:
         saved = shown if self._saved is self._shown else core_of(self._saved)
         if saved is shown:
             return
-        if isinstance(saved, Blend) and isinstance(shown, Blend):
+        if isinstance(saved, _WEIGHED):
             # Weights that suit one shard's counts would not suit all shards' together.
-            saved.learn_counts(event, label, moment, shown)
+            saved.learn_counts(event, label, moment, shown)  # type: ignore[arg-type]
         else:
             saved.learn(event, label, 1.0, moment)
 

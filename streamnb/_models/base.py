@@ -16,6 +16,7 @@ from .._core.lock import Work
 from .._core.per_sample import HeldCore, PerSample
 from .._core.settings import LIMITS, RULES_VERSION, SCORING, differences
 from .._core.state import require
+from .._core.values import checked_label_text, label_rank, native
 from .._errors import SnapshotError, quote
 from .._explanations.explanation import Explanation, explain
 from .._storage.container import distrusted
@@ -73,16 +74,29 @@ class Model(PerSample, base.MiniBatchClassifier):
         with HeldCore(self) as core:
             core.unlearn(x, y, w, t, True)
 
-    def rename_class(self, old: Any, new: Any) -> None:
+    def rename_class(self, old: Any, new: Any, tenant: Any = None) -> None:
         """Call a class by another label. If that is a class too, the two become one, if the model can merge."""
-        if self._core.is_member:
-            raise ValueError("cannot rename a class of a member of an ensemble; rename it in the ensemble")
-        with HeldCore(self) as core, core.changing():
-            if core.classes.find(old) < 0:
-                raise ValueError(f"cannot rename {quote(old)}: the model has no such class")
-            core.rename_class(old, new)
-        if self._history is not None:
+        checked_label_text(native(new))
+        self._change_class("rename", old, new, tenant)
+        if self._history is not None and tenant is None:
             self._history._rename_class(old, new)
+
+    def drop_class(self, c: Any, tenant: Any = None) -> None:
+        """Forget a class and its counts. It is never answered again, until it is learnt anew."""
+        self._change_class("drop", c, None, tenant)
+
+    def _change_class(self, action: str, old: Any, new: Any, tenant: Any) -> None:
+        if tenant is not None:
+            raise ValueError(f"cannot {action} a class for a tenant: the model has no tenants")
+        if self._core.is_member:
+            raise ValueError(f"cannot {action} a class of a member of an ensemble; {action} it in the ensemble")
+        with HeldCore(self) as core, core.changing():
+            if not core.has_class(old):
+                raise ValueError(f"cannot {action} {quote(old)}: the model has no such class")
+            if new is None:
+                core.remove_class(old)
+            else:
+                core.rename_class(old, new)
 
     def joint_log_likelihood(self, x: Mapping[Any, Any]) -> dict[Any, float]:
         """log P(c) + Σ log P(field | c) for each class c."""
@@ -142,8 +156,8 @@ class Model(PerSample, base.MiniBatchClassifier):
         state = other._state()
         with HeldCore(self):
             # An empty model has no reason to keep its own rules.
-            takes_rules = other._rules_version != self._rules_version and not (
-                self._core.classes.size or self._core.is_member
+            takes_rules = other._rules_version != self._rules_version and (
+                self._core.is_empty() and not self._core.is_member
             )
             target = other._blank(self) if takes_rules else self
             with target._core.changing():
@@ -255,7 +269,7 @@ class Model(PerSample, base.MiniBatchClassifier):
         with HeldCore(self) as core, Work(core.lock):
             changed = self._empty(**{name: value})
             try:
-                changed = self._with_settings_of(changed) if self._core.classes.size else changed
+                changed = changed if self._core.is_empty() else self._with_settings_of(changed)
             except ValueError as error:
                 raise ValueError(f"cannot change {name} once the model has learnt") from error
             if name == "models":
@@ -321,6 +335,8 @@ def _read_only(argument: Any) -> Any:
     """An edit in place would not reach the core."""
     if isinstance(argument, Mapping):
         return _ReadOnlyDict(argument)
+    if isinstance(argument, set | frozenset):
+        return tuple(sorted(argument, key=label_rank))
     return tuple(argument) if isinstance(argument, list) else argument
 
 

@@ -109,7 +109,7 @@ class Embed(Step, base.MiniBatchTransformer):
 
     def _attach(self, model: Any) -> None:
         self._require_reader(model)
-        if (own := model._embed) is not None and model._core.classes.size and own._identity() != self._identity():
+        if (own := model._embed) is not None and not model._core.is_empty() and own._identity() != self._identity():
             raise ValueError(f"the model learnt with {own._describe()}, not with {self._describe()}")
         model._embed = self
 

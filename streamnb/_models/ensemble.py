@@ -161,7 +161,7 @@ def _blend_of(models: Sequence[Model], rate: float, max_classes: int, untimed: M
     for core in [blend, *blend.parts, *(model._core for model in models)]:
         core.lock = lock
     for model in models:
-        if isinstance(model, CalibratedNB):
+        if isinstance(model._core, Blend):
             # The ensemble now teaches its engine directly, so its own last terms may be stale.
             model._core.is_member, model._core.reuses_terms = True, False
     return blend
@@ -176,6 +176,8 @@ def _check_members(models: Any, settings: Settings) -> None:
             raise ValueError(
                 f"a member must be a streamnb model other than an ensemble, not {type(model).__name__}"
             )
+    if any(getattr(model, "tenant", None) is not None for model in models):
+        raise ValueError("a model with tenants cannot be a member: the ensemble would mix their classes")
     if len({id(model) for model in models}) < len(models):
         raise ValueError("the same model is a member twice")
     if settings.features or settings.half_life:

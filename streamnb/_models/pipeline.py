@@ -113,10 +113,18 @@ class ModelPipeline(Steps):
         familiarity: float = self._model.familiarity_one(self.transform_one(x))
         return familiarity
 
-    def rename_class(self, old: Any, new: Any) -> None:
-        self._model.rename_class(old, new)
-        if self._history:
-            self._history._rename_class(old, new)
+    def rename_class(self, old: Any, new: Any, tenant: Any = None) -> None:
+        self._whole().rename_class(old, new, tenant)
+
+    def drop_class(self, c: Any, tenant: Any = None) -> None:
+        self._model.drop_class(c, tenant)
+
+    def forget_tenant(self, name: Any) -> None:
+        self._whole().forget_tenant(name)
+
+    @property
+    def tenants(self) -> Any:
+        return self._model.tenants
 
     def merge(self, other: Any) -> None:
         (self._whole() if self._history else self._model).merge(other)  # which refuses a history

@@ -20,7 +20,7 @@ def reasons_for(model: Model, x: Any, probabilities: Mapping[str, float], name: 
     core = model._core
     with core.lock:
         prior, evidence, tokens = core.terms(x)
-        slots = {core.classes.names[slot]: slot for slot in core.classes.known_slots()}
+        slots = {core.offered.names[slot]: slot for slot in core.offered.known_slots()}
     if name not in slots or len(slots) < 2:  # another thread has changed the classes
         return []
     # Not by probability: those of all other classes may have rounded to zero.

@@ -29,17 +29,21 @@ _REASONS = {
 }
 
 
-def summarise(model: Model) -> dict[str, Any]:
-    """Fields come most telling first: by `information`, the share of the log loss that each removes alone."""
+def summarise(model: Model, tenant: str | None = None) -> dict[str, Any]:
+    """Fields come most telling first: by `information`, the share of the log loss that each removes alone.
+
+    With tenants all is of the shared counts, except that `classes` are the given tenant's.
+    """
     core = model._core
     with core.lock:
         engine = core.main_engine()
         stored = engine.fields.stored.values() if engine.classes.known_slots() else []
         fields = [_entry(engine, field) for field in stored]
+        counts = model.class_counts if tenant is None else getattr(model, "tenants", {}).get(tenant, {})
         return {
             "model": model._kind,
             "settings": {name: _plain_setting(value) for name, value in model._arguments().items()},
-            "classes": {label_text(label): weight for label, weight in model.class_counts.items()},
+            "classes": {label_text(label): weight for label, weight in counts.items()},
             "fields": sorted(fields, key=lambda entry: -entry["information"]),
             "ignored": [
                 {"name": label_text(path), "reason": _REASONS[reason], "values": count}

@@ -3,27 +3,38 @@
 from typing import Any
 
 from .._core.settings import RULES_VERSION
+from .._core.state import Roster
 from . import migration
 from .container import from_payload, to_payload
 from .contents import Snapshot
 from .envelope import NewerFormat, seal, unseal, version_of
 from .keys import KeyCodec
+from .roster import from_pages, to_pages
 
 MAGIC = b"STREAMNB"
 FORMAT_VERSION = 3
 
 
 def encode(snapshot: Snapshot, foreign: list[Any] | None = None) -> bytes:
-    return seal(MAGIC, FORMAT_VERSION, to_payload(snapshot, KeyCodec(foreign).to_bytes))
+    codec = KeyCodec(foreign)
+
+    def packed(value: Any) -> Any:
+        return to_pages(value, codec) if isinstance(value, Roster) else codec.to_bytes(value)
+
+    return seal(MAGIC, FORMAT_VERSION, to_payload(snapshot, packed))
 
 
 def decode(data: bytes, foreign: list[Any] | None = None) -> Snapshot:
     data, codec = bytes(memoryview(data)), KeyCodec(foreign)
+
+    def unpacked(kind: type, value: Any) -> Any:
+        return from_pages(value, codec) if kind is Roster else codec.from_bytes(value)
+
     payload = unseal(MAGIC, FORMAT_VERSION, data, "model file")
     if version_of(data) < FORMAT_VERSION:
         snapshot = migration.upgraded(payload, codec)
     else:
-        snapshot = from_payload(payload, Snapshot, lambda _, keys: codec.from_bytes(keys))
+        snapshot = from_payload(payload, Snapshot, unpacked)
     if (rules := snapshot.recipe.newest_rules_version()) > RULES_VERSION:
         raise NewerFormat(f"the model reads values by the newer rules of version {rules}")
     return snapshot

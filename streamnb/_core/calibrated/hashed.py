@@ -254,11 +254,9 @@ class HashedCounts(Rows):
             self.sweep(1.0)
 
     def deduct(self, state: HashedState, slots: Array, factor: float) -> None:
-        """After an eviction the counts may be short, and then they stop at zero."""
         rows = state.rows
         keys = np.repeat(np.frombuffer(rows.keys, "<u8"), np.frombuffer(rows.lengths, "<i4"))
         owners, counts = slots[np.frombuffer(rows.owners, "<i4")], np.frombuffer(rows.values, "<f8") * factor
         for key, slot, count in zip(keys.tolist(), owners.tolist(), counts.tolist(), strict=True):
-            held = self.count(key, slot)
-            self.subtract(key, slot, self.clock.covered(held, min(count, held) if self.crowded else count))
+            self.subtract(key, slot, self.clock.covered(self.count(key, slot), count))
         self.sweep(1.0)

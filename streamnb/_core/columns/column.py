@@ -108,5 +108,5 @@ class Column:
         raise NotImplementedError
 
     def deduct(self, state: Any, slots: Array, factor: float) -> None:
-        """Undo `absorb`. Raises `ValueError`, possibly halfway, if this column never had that much."""
+        """Undo `absorb`. Counts stop at zero."""
         raise NotImplementedError

@@ -406,14 +406,11 @@ class Vocabulary:
                 np.asarray(self.hits)[: len(self.tokens)] = hits[counted]
 
     def deduct(self, state: TokenState, slots: Array, factor: float) -> None:
-        """After an eviction the counts may be short, and then they stop at zero."""
         indexes = np.repeat(np.arange(len(state.tokens.items)), np.frombuffer(state.lengths, "<i4"))
         owners, counts = slots[np.frombuffer(state.classes, "<i4")], np.frombuffer(state.counts, "<f8") * factor
         for index, slot, count in zip(indexes.tolist(), owners.tolist(), counts.tolist(), strict=True):
             token = state.tokens.items[index]
-            held = self.count(token, slot)
-            amount = self.clock.covered(held, min(count, held) if self.crowded else count)
-            self.subtract(self.locate(token, slot), slot, amount)
+            self.subtract(self.locate(token, slot), slot, self.clock.covered(self.count(token, slot), count))
         self.sweep(1.0)
 
     def add_all(self, tokens: list[Any], lengths: Ints, slots: Ints, counts: Floats) -> None:

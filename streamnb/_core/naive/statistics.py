@@ -237,6 +237,11 @@ class Statistics(Learner):
             self.absorb(state)
             self.tidy()
 
+    def remove_class(self, label: Any) -> None:
+        if (slot := self.classes.find(label)) >= 0:
+            self.drop_class(slot)
+            self.tidy()
+
     def memory(self) -> int:
         return sum([column.memory() for column in self.columns()])
 
@@ -320,16 +325,11 @@ class Statistics(Learner):
         self.evicted_tokens += state.evicted_tokens
         self.notice_dropped()
 
-    def deduct(self, other: "Statistics") -> None:
-        """Undo merging, or learning, all that another table of the same kind and settings holds.
+    def deduct(self, state: Any) -> None:
+        """Undo merging, or learning, all that a state of this table's kind and settings holds.
 
-        Call it within `changing`: it raises `ValueError`, possibly halfway, if this table never had that much.
+        Counts stop at zero, since a limit may have taken some. There must be no histogram.
         """
-        state = other.state()
-        if not isinstance(state, EngineState) or self.why_inexact(True) or self.clock.kind == SAMPLES:
-            raise ValueError("cannot subtract a table whose counts depend on the order of the stream")
-        if state.clock.kind and (not self.clock.kind or state.clock.now > self.clock.now):
-            raise ValueError("cannot subtract a table that has later samples than this one")
         self.classes.check_new(state.labels.items)
         slots, factor = (
             np.array([self.class_slot(y) for y in state.labels.items], "i4"),

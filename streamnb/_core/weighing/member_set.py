@@ -132,6 +132,16 @@ class MemberSet(Learner):
         if joins:
             self.set_biases(labels, biases)  # an engine joins two classes by loading itself anew
 
+    def remove_class(self, label: Any) -> None:
+        self.keep_borrowed()
+        for part in self.parts:
+            part.remove_class(label)
+        if self.owns_classes and (slot := self.classes.find(label)) >= 0:
+            for member in self.members:
+                member.drop_class(slot)
+            self.classes.remove(slot)
+        self.drop_old_weights()
+
     def drop_ignored_fields(self) -> None:
         paths = set(self.lead.fields.stored)
         Learner.drop_ignored_fields(self)

@@ -1,0 +1,46 @@
+"""Tenants as pages of MessagePack. They are packed as the file is written, and other threads run between pages."""
+
+import itertools
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from .._core.state import Roster, TenantState, require
+from .keys import KeyCodec
+
+_PAGE = 256  # tenants
+
+
+def to_pages(roster: Roster, codec: KeyCodec) -> list[bytes]:
+    pages, records = [], iter(roster.records.items())
+    while page := {name: _saved(tenant, codec) for name, tenant in itertools.islice(records, _PAGE)}:
+        packed = bytearray()
+        msgspec.msgpack.Encoder().encode_into(page, packed)
+        pages.append(bytes(packed))
+    return pages
+
+
+def _saved(tenant: TenantState, codec: KeyCodec) -> TenantState:
+    """Only the cells that hold something, in order, so that the file does not depend on the table's layout."""
+    cells = np.frombuffer(tenant.cells, "<c16")
+    cells = np.sort(cells[(cells.real != 0) & (cells.imag != 0)])
+    return replace(
+        tenant,
+        labels=codec.encode_all(tenant.labels),
+        cells=bytearray(cells),
+        log=tenant.log[: tenant.logged],
+        aliases=tuple([(codec.encode(old), codec.encode(new)) for old, new in tenant.aliases]),
+    )
+
+
+def from_pages(pages: Any, codec: KeyCodec) -> Roster:
+    require(isinstance(pages, list) and all(isinstance(page, bytes) for page in pages), "the tenants are damaged")
+    records: dict[str, TenantState] = {}
+    for page in pages:
+        records |= msgspec.msgpack.decode(page, type=dict[str, TenantState])
+    for tenant in records.values():
+        tenant.labels = codec.decode_all(tenant.labels)
+        tenant.aliases = tuple([(codec.decode(old), codec.decode(new)) for old, new in tenant.aliases])
+    return Roster(records)
