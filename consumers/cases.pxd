@@ -3,10 +3,15 @@ cimport cython
 cdef class Case:
     cdef readonly object partition, record
     cdef public long long timestamp
+    cdef public object tenant
 
 @cython.final
 cdef class Refusal(Case):
     cdef public object error
+
+@cython.final
+cdef class Forget(Case):
+    pass
 
 cdef class Labelled(Case):
     cdef public object label, event_id

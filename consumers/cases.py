@@ -16,12 +16,17 @@ class Case:
         self.partition = partition
         self.record = record
         self.timestamp: int = record.timestamp  # in milliseconds; waits are measured by it, and a host may set it
+        self.tenant: str | None = None
 
 
 class Refusal(Case):
     def __init__(self, partition: Partition, record: Record, error: Rejected) -> None:
         Case.__init__(self, partition, record)
         self.error = error
+
+
+class Forget(Case):
+    """It asks that its tenant be forgotten."""
 
 
 class Labelled(Case):
@@ -31,7 +36,7 @@ class Labelled(Case):
         self.partition, self.record, self.timestamp = partition, record, record.timestamp
         self.label = label
         self.event_id = event_id
-        self.is_skipped = False
+        self.is_skipped, self.tenant = False, None
         self.names: list[bytes] | None = None  # by which events and labels find each other
 
 
@@ -46,7 +51,7 @@ class Event(Labelled):
         # Calling the base classes would cost as much as all the rest.
         self.partition, self.record, self.timestamp = partition, record, record.timestamp
         self.label, self.event_id, self.is_skipped, self.names = label, event_id, False, None
-        self.features = features
+        self.features, self.tenant = features, None
         self.time = time  # as the time field has it
         self.moment: float | None = None  # the same in Unix seconds, where that is needed
         self.packed = b""  # its features as they are stored, if it is to wait

@@ -15,9 +15,9 @@ cdef class Scored:
 cdef class Outcome:
     cdef readonly dict answers, late_labels
     cdef readonly Scored scored
-    cdef readonly list repeats, rejects
+    cdef readonly list repeats, rejects, forgotten
     cdef readonly object records
-    cdef public long long learned, skipped, skipped_labels, repeated_labels
+    cdef public long long learned, skipped, skipped_labels, repeated_labels, late_again, answered_rejects
     cdef Answers _latest
 
     cpdef add_answer(self, Event event, Answer answer)

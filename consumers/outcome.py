@@ -50,11 +50,18 @@ class Outcome:
         self.skipped = 0  # records that a decoder passed over
         self.skipped_labels = 0  # labels within --skip
         self.repeated_labels = 0  # late ones that changed nothing
+        self.late_again = 0  # labels that came too late, each of the same tenant as the one before
+        self.answered_rejects = 0  # events that were answered, and refused for learning
+        self.forgotten: list[str | None] = []  # tenants; None for one whose name is gone already
         self._latest: Answers | None = None
 
     @property
     def answered(self) -> int:
         return sum([len(answers.records) for answers in self.answers.values()])
+
+    @property
+    def events(self) -> int:
+        return self.answered + len(self.rejects) - self.answered_rejects
 
     def is_empty(self) -> bool:
         return not (self.records.total() or self.late_labels or self.learned or self.rejects or self.skipped_labels)
@@ -83,6 +90,9 @@ class Outcome:
             self.skipped_labels += 1
         elif label_outcome == "repeated":
             self.repeated_labels += 1
+        elif label_outcome == "late_again":
+            self.late_again += 1
+            self.count("too_late")
         else:
             self.late_labels[label_outcome] = self.late_labels.get(label_outcome, 0) + 1
 
@@ -92,4 +102,4 @@ class Outcome:
             record = msgspec.structs.replace(
                 record, value=json.dumps(without_vectors(case.features), default=str, skipkeys=True).encode()
             )
-        self.rejects.append(Reject(case.partition, record, cause, str(error)))
+        self.rejects.append(Reject(case.partition, record, cause, str(error), case.tenant))

@@ -57,6 +57,7 @@ class Reject(NamedTuple):
     record: Record
     cause: str
     detail: str
+    tenant: str | None = None
 
     @property
     def position(self) -> str:

@@ -5,6 +5,7 @@ cdef class Spellings:
     cdef object _model
     cdef dict _listed, _classes, _votes, _class_of, _uncounted
     cdef set _current, _saved
+    cdef bint _has_tenants, _has_private
 
-    cpdef class_of(self, label, bint is_sample)
+    cpdef class_of(self, label, bint is_sample, tenant=*)
     cpdef bint are_current(self, names) except -1

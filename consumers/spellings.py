@@ -10,6 +10,8 @@ from typing import Any, Final
 
 from streamnb._hosting import Model
 
+from .tenants import own_classes, tenant_path
+
 _PADDING: Final = "\u200b\u200e\u200f\u2060\ufeff "  # beside white space
 _FEWEST_CASELESS_LETTERS: Final = 3  # A and a, or AA and Aa, may well be meant to differ
 _REMEMBERED_LABELS: Final = 20_000
@@ -69,11 +71,17 @@ class Spellings:
 
     A host calls `follow` when it has put another model in that one's place, and `settle` between slices of work.
     Both rename classes in `model` and in the shards that they are given, and return the new name of each.
+
+    Among tenants the first spelling stays, so that none can outvote the others. A private class is spelt as its
+    tenant has it, and nothing of it is kept here.
     """
 
     def __init__(self, model: Model, listed: Sequence[str] | None) -> None:
         self._model = model
-        self._listed = _by_essence(listed or ())
+        self._has_tenants = tenant_path(model) is not None
+        shared = getattr(model, "shared_classes", ())
+        self._has_private = self._has_tenants and shared != "all"
+        self._listed = _by_essence(dict.fromkeys([*(listed or ()), *(shared if self._has_private else ())]))
         self._classes: dict[str, list[str]] = {}  # by essence; several only if they are saved or listed so
         self._votes: dict[str, collections.Counter[str]] = {}  # by essence, for the classes that began here
         self._class_of: dict[str, str] = {}
@@ -81,15 +89,21 @@ class Spellings:
         self._uncounted: dict[str, int] = {}
         self._read_classes()
 
-    def class_of(self, label: Any, is_sample: bool) -> Any:
+    def class_of(self, label: Any, is_sample: bool, tenant: str | None = None) -> Any:
         if type(label) is not str:
             return label
         name = self._class_of.get(label)
         if name is None:
+            if self._has_private and _cached_essence(label) not in self._classes:
+                return self._private_class(label, tenant)
             name = self._find(label)
-        if is_sample:
+        if is_sample and not self._has_tenants:
             self._uncounted[label] = self._uncounted.get(label, 0) + 1
         return name
+
+    def _private_class(self, label: str, tenant: str | None) -> str:
+        own = own_classes(self._model, tenant)
+        return label if label in own else spelt_as_in([name for name in own if type(name) is str], _tidy(label))
 
     def is_class(self, label: str) -> bool:
         """Whether the model has it in just this spelling, or --classes has it beside another."""
@@ -103,7 +117,7 @@ class Spellings:
     def name_now(self, name: str) -> str:
         """Of a class that an earlier answer gave."""
         now: str = self.class_of(name, False) if _cached_essence(name) in self._classes else name
-        if now == name:
+        if now == name and (not self._has_tenants or name in self._saved):
             self._current.add(name)
         return now
 
@@ -113,7 +127,8 @@ class Spellings:
         essence, tidy = essence_of(label), _tidy(label)
         if essence not in self._classes:
             self._classes[essence] = [tidy]
-            self._votes[essence] = collections.Counter()
+            if not self._has_tenants:
+                self._votes[essence] = collections.Counter()
         names = self._classes[essence]
         is_undecided = len(self._listed.get(essence, ())) > 1  # and so it is not among --classes
         name = label if label in names else tidy if tidy in names or is_undecided else names[0]

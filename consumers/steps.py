@@ -17,6 +17,7 @@ from streamnb._hosting import (
 
 from .errors import UsageError
 from .options import MODEL, OptionGroup, option, refuse
+from .tenants import has_learnt, tenant_path
 
 _VARIABLE = "STREAMNB_EMBED_MODEL"  # which may be set for a whole machine that has no network
 
@@ -57,7 +58,7 @@ class EmbedOptions(OptionGroup):
             refuse((self.embed_model and self.embed_model != os.getenv(_VARIABLE), "--embed-model needs --embed"))
             return
         refuse(
-            (model.classes_ and not embed_of(model), "the model has learnt without --embed, so it cannot take it")
+            (has_learnt(model) and not embed_of(model), "the model has learnt without --embed, so it cannot take it")
         )
         try:
             set_embed(model, like, self.embed, os.fspath(self.embed_model) if self.embed_model else None)
@@ -81,8 +82,10 @@ def entity_paths(model: Model) -> dict[str, str]:
 
 
 def check_steps(model: Model, reserved: list[str], follows_table: bool, has_workers: bool = False) -> None:
+    tenant = tenant_path(model)
+    refuse((tenant in reserved, f"--tenant-field {quote(tenant)} is the label, the time or the event's id"))
     for path in embedded_paths(model):
-        is_taken = any(f"{other}.".startswith(f"{path}.") for other in [*reserved, *entity_paths(model)])
+        is_taken = any(f"{other}.".startswith(f"{path}.") for other in [*reserved, *entity_paths(model), tenant])
         refuse((is_taken, f"--embed {quote(path)} is or holds the label, the time or an id"))
     if paths := entity_paths(model):
         refuse(

@@ -27,6 +27,8 @@ from ..options import iso_time
 from ..outcome import Outcome
 from ..records import ROWS, Record
 from ..spellings import Spellings
+from ..state.renames import drop_classes
+from ..tenants import has_learnt, tenant_path
 from .options import BacktestOptions
 
 _CACHE_BYTES = 64 << 20
@@ -44,6 +46,9 @@ class Backtest:
         options: BacktestOptions,
         stages: Sequence[Stage] = (),
     ) -> None:
+        reader.read_for([served.model])
+        drop_classes(served.model, options.dropped_texts)
+        self._has_tenants = bool(tenant_path(served.model))
         has_times = bool(reader.fields.time_field)
         half_life, settings = half_life_of(served.model, has_times), options.label_settings()
         spans = {"--label-wait": settings.wait, "--label-delay": options.delay_seconds, "the half-life": half_life}
@@ -58,7 +63,7 @@ class Backtest:
         self._delay = options.delay_rows or milliseconds(options.delay_seconds or 0)
         self._learns_at_end = options.learns_at_end
         self._rows, self._rows_behind, self._now = 0, 0, -NEVER
-        self._delayed: collections.deque[tuple[int, Record]] = collections.deque()  # each label with when it is due
+        self._delayed: collections.deque[tuple[int, Record, str | None]] = collections.deque()  # due, label, tenant
         self._latest_times: collections.deque[int] = collections.deque()  # of the events whose waits may not end
         self._backlog = Backlog(ROWS, 0)
         self.spellings = Spellings(served.model, settings.classes)
@@ -70,10 +75,11 @@ class Backtest:
         if options.waits:
             self._store = Store(Database(None, _CACHE_BYTES), 0, None, _CACHE_BYTES)
             join = Join(self._store, self._mark, ROWS.topic)
-            self._policy = LabelPolicy(join, self._mark, options, labels, (ROWS.topic, ROWS.topic), False)
+            topics = ROWS.topic, ROWS.topic
+            self._policy = LabelPolicy(join, self._mark, options, labels, topics, False, self._has_tenants)
         if any(spans.values()):
             leap = harmless_leap(min([span for span in spans.values() if span]))
-            self._times = FileTime(leap, time.time(), bool(served.model.class_counts))
+            self._times = FileTime(leap, time.time(), has_learnt(served.model))
         preparer = Preparer(
             reader, labels, options.waits, None, self._times is not None, stages, history, embed_of(served.model)
         )
@@ -119,7 +125,7 @@ class Backtest:
         while len(backlog.cases) + len(backlog.records) > spare:
             case = self._engine.next_case(backlog, None)
             backlog.cases.popleft()
-            if type(case) is Event:
+            if type(case) is Event and (case.tenant is not None or not self._has_tenants):
                 self._take_event(case, outcome)
             else:
                 self._engine.take(case, outcome)
@@ -160,22 +166,24 @@ class Backtest:
         rejects = len(outcome.rejects)
         try:
             if label is not None:
-                self._teacher.check_label(self.spellings.class_of(label, False))
+                self._teacher.check_label(self.spellings.class_of(label, False, event.tenant), event.tenant)
             self._engine.take(event, outcome)
         except InvalidSample as error:
             outcome.reject(event, error)
         if len(outcome.rejects) > rejects:
             return
         if label is not None:
-            self._delayed.append((due_now + self._delay, Record(event.record.offset, event.record.key, label)))
+            record = Record(event.record.offset, event.record.key, label)
+            self._delayed.append((due_now + self._delay, record, event.tenant))
         if self._history and self._learns_at_end and self._policy:
             self._latest_times.append(now)
             while self._latest_times[0] < now - self._policy.join.wait:
                 self._latest_times.popleft()
 
     def _deliver(self, outcome: Outcome, time_passes: bool) -> None:
-        due, record = self._delayed.popleft()
+        due, record, tenant = self._delayed.popleft()
         late = LateLabel(ROWS, record, record.value, None)
+        late.tenant = tenant
         late.timestamp = self._now if self._delays_rows and self._in_time else due
         if time_passes:
             self._engine.end_waits(late.timestamp, outcome, None)

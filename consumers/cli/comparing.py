@@ -67,6 +67,14 @@ def compare(
         display.show_comparison(reports)
 
 
+def _usual_candidates(shared: ModelOptions) -> list[str]:
+    """Only one kind of model has tenants, and then the question is what they should share."""
+    if not shared.tenant_field:
+        return _USUAL_CANDIDATES
+    choices = dict.fromkeys(["", str(shared.shared_classes or ""), "all"])
+    return [f"--shared-classes {shlex.quote(choice)}" for choice in choices]
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         flags = ", ".join("--" + field.name.replace("_", "-") for field in dataclasses.fields(ModelOptions))

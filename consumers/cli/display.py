@@ -17,6 +17,7 @@ from streamnb._hosting import Model, printable
 from ..monitoring.comparison import best_of, compared
 from ..monitoring.monitor import Monitor
 from ..records import Reject
+from ..tenants import tenants_of
 from .logs import log
 
 _ROWS_SHOWN = 30
@@ -76,6 +77,9 @@ def log_rejects(rejects: list[Reject]) -> None:
 
 
 def say_saved(model: Model, path: Path) -> None:
+    if tenants := tenants_of(model):
+        print(f"saved {path}: {counted(len(tenants), 'tenant')}, {len(model.class_counts):,} shared classes")
+        return
     counts = model.class_counts
     classes = counted(len(counts), "class", "classes")
     print(f"saved {path}: {classes}, a weight of {sum(counts.values()):,.10g} samples")
@@ -135,7 +139,7 @@ def _verdict(report: dict[str, Any]) -> Iterator[str]:
         yield f"accuracy {_percent(report['accuracy'])} ({_baselines(report)})"
         yield (
             f"log loss {report['log_loss']:.3f}, calibration error {report['calibration_error']:.3f}, "
-            f"macro F1 {report['macro_f1']:.3f}"
+            f"macro F1 {_decimal(report['macro_f1'])}"
         )
 
 

@@ -5,18 +5,25 @@ from typing import Annotated
 
 import typer
 
-from streamnb._hosting import summarise
+from streamnb._hosting import quote, summarise
 
 from ..errors import UsageError
 from ..events.answers import encode
+from ..options import refuse
+from ..tenants import tenant_path, tenants_of
 from . import display
 from . import parameters as p
 from .models import load_model
 from .outputs import ModelDestination, check_outputs
 
 
-def inspect(model_file: p.ModelFile, as_json: p.Json = False) -> None:
-    summary = summarise(load_model(model_file)) | {"file_bytes": model_file.stat().st_size}
+Tenant = Annotated[str | None, typer.Option("--tenant", help="Show this tenant.", metavar="NAME")]
+
+
+def inspect(model_file: p.ModelFile, tenant: Tenant = None, as_json: p.Json = False) -> None:
+    model = load_model(model_file)
+    refuse((tenant is not None and tenant not in tenants_of(model), f"{model_file} has no tenant {quote(tenant)}"))
+    summary = summarise(model, tenant) | {"file_bytes": model_file.stat().st_size}
     if as_json:
         print(encode(summary).decode())
     else:
@@ -29,6 +36,8 @@ def merge(model_files: Annotated[list[Path], typer.Argument(help="Saved models."
         whole = load_model(model_files[0])
         for path in model_files[1:]:
             part = load_model(path)
+            if tenant_path(part) and not tenant_path(whole):  # the plain one joins the shared counts
+                whole, part = part, whole
             try:
                 whole.merge(part)
             except ValueError as error:

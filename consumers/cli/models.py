@@ -4,20 +4,21 @@ import datetime
 import re
 from pathlib import Path
 
-from streamnb._hosting import Model, arguments_of, empty_like, kind_of, kinds, quote, with_settings_of
+from streamnb._hosting import Model, arguments_of, empty_like, kind_of, kinds, quote
 
 from ..errors import UsageError
 from ..options import MODEL, OptionGroup, assignments, literal, option, seconds
 from ..state.backup import read_model_or_backup
 from ..state.options import LoadOption
 from ..steps import StepOptions
+from ..tenants import TenantOptions, starting_from
 
 
 class KindOption(OptionGroup):
     model: str | None = option(None, f"One of {', '.join(kinds())}; calibrated by default.", "KIND", MODEL)
 
 
-class ModelOptions(StepOptions, LoadOption, KindOption):
+class ModelOptions(TenantOptions, StepOptions, LoadOption, KindOption):
     feature: list[str] | None = option(
         None,
         "Read it as gaussian, lognormal, histogram, categorical, multinomial or bernoulli, or ignore it.",
@@ -47,6 +48,7 @@ def build_model(options: ModelOptions, remembered: Model | None = None) -> Model
     accepted = arguments_of(base)
     changes = {name: literal(value) for name, value in assignments(options.param, "--param").items()}
     max_entities = changes.pop("max_entities", None)
+    changes |= options.tenant_arguments(base)
     if options.feature:
         changes["features"] = dict(accepted.get("features") or {}) | assignments(options.feature, "--feature")
     if half_life is not None:
@@ -63,6 +65,6 @@ def build_model(options: ModelOptions, remembered: Model | None = None) -> Model
     options.give_history(model, pattern, max_entities)
     options.give_embed(model, pattern)
     try:
-        return with_settings_of(loaded, model) if loaded else model
+        return starting_from(loaded, model) if loaded else model
     except ValueError as error:
         raise UsageError(f"{load} and this run differ: {error}") from None

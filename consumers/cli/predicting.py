@@ -23,7 +23,8 @@ from ..files.fit import require_same_types
 from ..files.options import FileOptions
 from ..files.rows import read_batches
 from ..records import Batch, Record, Reject, Skip
-from ..steps import EmbedOptions, step_paths
+from ..steps import EmbedOptions, entity_paths, step_paths
+from ..tenants import tenant_paths
 from . import display
 from . import parameters as p
 from .logs import log
@@ -50,8 +51,8 @@ def predict(
     decider = Decider(decisions)
     form = reading.format(
         special=fields.paths,
-        known=met_paths(model),
-        required=step_paths(model),
+        known=[*met_paths(model), *tenant_paths(model)],
+        required=step_paths(model) | tenant_paths(model),
         predictor=model,
         has_amounts=reads_amounts(model),
         envelope=reading.envelope,
@@ -74,7 +75,7 @@ def predict(
             return encode(no_answer(str(error), decider.rule is not None)) + b"\n"
 
     batches = read_batches(file, form)
-    if form.entities and fields.time_field:  # only a history reads the time
+    if entity_paths(model) and fields.time_field:  # only a history reads the time
         batches = with_plain_dates(batches, fields.time_field)
     with display.progress(lambda: f"{rows:,} rows", shown=not sys.stdout.isatty()):
         for batch in batches:

@@ -44,6 +44,7 @@ from ..monitoring.warnings import Warnings
 from ..outcome import Outcome
 from ..records import Record, Reject
 from ..steps import check_steps, step_paths
+from ..tenants import every_class, has_learnt, tenant_paths
 from ..web.model_view import ModelView
 from .display import log_rejects
 
@@ -76,7 +77,6 @@ class Trial:
         self._answers = answers
         stages = [answers.note_labels] if answers else []
         reader = file_reader(fields)
-        reader.read_for([model])
         self._backtest = Backtest(self.served, reader, decider.if_needed(), labels, stages)
         self.reads_times = self._backtest.reads_times
 
@@ -123,19 +123,19 @@ def run_trials(
     required = {fields.label: "--label"} | ({fields.time_field: "--time-field"} if fields.time_field else {})
     models = [trial.served.model for trial in trials]
     declared = {str(path): "--feature" for model in models for path in arguments_of(model).get("features") or ()}
-    classes = {label_text(label): label for model in models for label in model.class_counts}
+    classes = {label_text(label): label for model in models for label in every_class(model)}
     if fields.id_field:  # a saved model's may be missing from a later file
         (declared if classes else required)[fields.id_field] = "--id-field"
     for model in models:
         check_steps(model, fields.paths, reading.envelope == "debezium")
-        required |= step_paths(model)
+        required |= step_paths(model) | tenant_paths(model)
     *others, last = trials
     rows = RowNumbers()
     gc.freeze()  # all so far lives to the end, and would only slow each collection
 
     def batches() -> Iterator[list[Record]]:
         # A later file may spell a column in another case, and be read before the earlier ones are learnt.
-        known = {name: None for model in models for name in met_paths(model)}
+        known = {name: None for model in models for name in (*met_paths(model), *tenant_paths(model))}
         form = reading.format(
             special=fields.paths,
             required=required,
@@ -164,7 +164,7 @@ def run_trials(
     _log_once([trial.finish(rows) for trial in trials])
     best = max(trials, key=lambda trial: trial.monitor.learned)
     events, rejected = best.monitor.events, sum(best.monitor.rejected.values())
-    if not (best.monitor.learned or (changes and best.served.model.class_counts)):
+    if not (best.monitor.learned or (changes and has_learnt(best.served.model))):
         why = "could be learnt" if rejected or not events else f"has a usable label in {quote(fields.label)}"
         why = "came to the end of its --label-wait" if "start_at" in best.report() else why
         raise UsageError(f"no row {why}, so nothing was saved")

@@ -51,7 +51,8 @@ class Checkpointer:
     def begin(self, shards: Mapping[int, LiveShard]) -> bool:
         """Returns whether there was anything to save."""
         assert self._saving is None
-        dirty = {number: live for number, live in shards.items() if live.dirty}
+        now = self._runtime.clock.time()
+        dirty = {number: live for number, live in shards.items() if live.needs_saving(now)}
         if not dirty:
             return False
         self._barrier()

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from streamnb import CalibratedNB
-from streamnb._hosting import Model, as_one_model, as_pipeline, embed_of, empty_like, history_of, with_settings_of
+from streamnb._hosting import Model, ServedModel, as_one_model, as_pipeline, embed_of, empty_like, history_of, with_settings_of
 
 from ..errors import UsageError
 from ..options import refuse
 from ..state.backup import read_model_or_backup
 from ..steps import StepOptions
+from ..tenants import TenantOptions, has_learnt, starting_from
 from .daemon import Daemon
 from .options import Options
 from .recall import may_remember, recall
@@ -28,6 +29,7 @@ class Consumer:
     def __init__(self, model: Any = None, **options: Any) -> None:
         names = [field.name for field in dataclasses.fields(StepOptions)]
         self._adding = StepOptions(**{name: options.pop(name, None) for name in names})
+        self._tenants = TenantOptions(**{name: options.pop(name, None) for name in ("tenant_field", "shared_classes")})
         model = as_one_model(model)
         self._options, self._is_given, self._is_stopped = Options(**options), model is not None, False
         if not may_remember(self._options):
@@ -37,6 +39,7 @@ class Consumer:
         if not issubclass(type(model), Model):  # to isinstance, a river pipeline is its last step
             raise UsageError(f"the consumer checkpoints streamnb models only, not {type(model).__name__}")
         self._model: Model = model
+        self._settle_tenants()
         self._has_own_history = history_of(model) is not None
         if self._has_own_history and (self._adding.history or self._adding.history_spans):
             self._adding.give_history(named := empty_like(model), model)
@@ -45,7 +48,7 @@ class Consumer:
             except ValueError as error:
                 raise UsageError(f"the model and the options differ: {error}") from None
         elif self._adding.history:
-            refuse((model.classes_, "the model has learnt without a history, so it cannot be given one"))
+            refuse((has_learnt(model), "the model has learnt without a history, so it cannot be given one"))
             self._adding.give_history(model, None)
         self._has_own_embed = embed_of(model) is not None
         if self._has_own_embed or self._adding.embed:
@@ -62,11 +65,20 @@ class Consumer:
         options, remembered = recall(self._options, model=self._model)
         if remembered is not None and not self._is_given:
             self._model = remembered
+            self._settle_tenants()
         self._settle_steps(remembered)
         self._daemon = Daemon(self._model, options)
         if self._is_stopped:
             self._daemon.stop()
         return self._daemon.run()
+
+    def _settle_tenants(self) -> None:
+        """The model is changed in place, since the user may hold it."""
+        if arguments := self._tenants.tenant_arguments(self._model):
+            try:
+                ServedModel(self._model).show(starting_from(self._model, empty_like(self._model, **arguments)))
+            except ValueError as error:
+                raise UsageError(f"the model and the options differ: {error}") from None
 
     def _settle_steps(self, remembered: Model | None) -> None:
         """Unless the user's model came with a step, its settings are as named, or else as remembered."""

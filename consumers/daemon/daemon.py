@@ -15,11 +15,13 @@ from ..events.table import Table
 from ..kafka import ports
 from ..monitoring.health import Health
 from ..monitoring.monitor import Monitor
+from ..options import refuse
 from ..records import Offsets
 from ..spellings import Spellings
 from ..state.start import Start
 from ..state.state_dir import StateDir
 from ..state.waiting import WaitingFolder
+from ..tenants import tenant_path
 from ..web.serving import serving
 from .group_member import GroupMember
 from .held_shards import Context
@@ -58,6 +60,7 @@ class Daemon:
 
     def run(self, on_stuck: Callable[[ConsumerError], None] = log.error) -> dict[str, Any]:
         options = self._options
+        refuse((options.allow_forget and not tenant_path(self._served.model), "--allow-forget needs --tenant-field"))
         with contextlib.ExitStack() as stack:
             stack.enter_context(stopped_by_signals(self._stopping))
             if self._state_dir:

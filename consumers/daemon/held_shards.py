@@ -8,6 +8,7 @@ from streamnb._hosting import ServedModel, embed_of, served_history
 from ..clock import Clock
 from ..engine.backlog import Backlog
 from ..engine.engine import Engine
+from ..engine.erasures import Erasures
 from ..engine.join import Join
 from ..engine.label_filter import LabelFilter
 from ..engine.policy import LabelPolicy
@@ -24,6 +25,7 @@ from ..spellings import Spellings
 from ..state.alignment import align, align_rebuilding
 from ..state.shard import Shard
 from ..state.waiting import WaitingFolder
+from ..tenants import tenant_path
 from .joining_shard import JoiningShard
 from .live_shard import LiveShard
 from .options import Options
@@ -66,7 +68,8 @@ class HeldShards:
 
     def take(self, shards: dict[int, Shard], starts: Offsets) -> None:
         options, context, folder = self._options, self._context, self._context.waiting
-        context.reader.read_for([*(shard.model for shard in shards.values()), context.served.model])
+        models = [*(shard.model for shard in shards.values()), context.served.model]
+        context.reader.read_for(models, options.allow_forget)
         for number, shard in shards.items():
             settings = options.label_settings()
             labels = LabelFilter(settings, shard.renames, context.spellings)
@@ -77,14 +80,17 @@ class HeldShards:
                 self.shards[number] = kind(shard, engine, backlogs)
                 continue
             labels.check_default(options.default_label)
-            settings.renames = dict(shard.renames) if settings.classes else {}
+            settings.renames = dict(shard.renames) if settings.classes or settings.dropped else {}
             shard.changed |= shard.join.adopt(settings, shard.offsets)
             store = self._store(folder, number, shard, options.max_waiting_bytes // len(shards))
             if shard.join.version is None:
                 align_rebuilding(shard, starts, options.accept_gap)
             events, label_topic = options.inputs
             join = Join(store, shard.join, label_topic)
-            policy = LabelPolicy(join, shard.join, options, labels, (events, label_topic), bool(options.id_field))
+            topics, has_tenants = (events, label_topic), bool(tenant_path(shard.model))
+            policy = LabelPolicy(join, shard.join, options, labels, topics, bool(options.id_field), has_tenants)
+            if has_tenants and store.may_lack_entries:
+                policy.recount(context.monitor.health.beat)
             engine = self._engine(shard, labels, policy)
             self.shards[number] = JoiningShard(
                 shard, engine, store, options, context.clock, context.monitor.warnings
@@ -113,7 +119,10 @@ class HeldShards:
             embed_of(shard.model),
         )
         teacher, decider = served.teacher(shard.model), context.monitor.decider.if_needed()
-        return Engine(preparer, served, teacher, decider, policy, moments)
+        engine = Engine(preparer, served, teacher, decider, policy, moments)
+        if tenant_path(shard.model):
+            engine.erasures = Erasures(shard.join.erasures, options.keep_seconds())
+        return engine
 
     def _store(self, folder: WaitingFolder, number: int, shard: Shard, memory: int) -> Store:
         """As of the shard's checkpoint. If that cannot be had, it is empty, and the shard names no version."""
@@ -123,6 +132,8 @@ class HeldShards:
             store.fill(entries, mark.oldest, self._context.monitor.health.beat)
             store.save(mark.oldest, shard.saved_at or 0.0, is_alone, mark.version)
             folder.remove_migrated(number)
+            if tenant_path(shard.model):
+                folder.remove_former(shard)
         elif not store.has_version:
             mark.version = None
         shard.changed |= mark.folder != folder.location

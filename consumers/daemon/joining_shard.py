@@ -56,7 +56,7 @@ class JoiningShard(LiveShard):
         self._uncounted: Iterator[Any] | None = None
         self._counted = 0
         self._counts: collections.Counter[str] = collections.Counter()
-        self._unfinished, self._has_garbage = True, False
+        self._unfinished, self._has_garbage, self._is_purged = True, False, True
         if self._must_reread():
             log.info("reading the waiting records again from their topics, since they are not on this disk")
 
@@ -129,6 +129,7 @@ class JoiningShard(LiveShard):
         self._rebuilding, self.dirty = False, True
 
     def note_ends(self, ends: Offsets, final: bool) -> None:
+        super().note_ends(ends, final)
         self._unfinished |= self._merge.note_ends(ends, final)
 
     def has_work(self) -> bool:
@@ -140,19 +141,23 @@ class JoiningShard(LiveShard):
     def waiting(self) -> tuple[int, int]:
         return self._policy.waiting_events, self._join.waiting_labels
 
+    def needs_saving(self, now: float) -> bool:
+        return super().needs_saving(now) or not self._is_purged
+
     def prepare_checkpoint(self) -> None:
         if self._rebuilding:
             return
-        super().prepare_checkpoint()
         shard, mark = self.shard, self.shard.join
         self._policy.note_in(mark)
         mark.prune(
             shard.offsets | self.held.first_needed(dict(zip(self._options.inputs, mark.oldest, strict=True)))
         )
         self._policy.forget_closed(mark)
+        super().prepare_checkpoint()
         mark.runs, mark.newest = self.held.saved(), self._merge.newest
         # A worker can read its records again, so it need not wait for the disk.
         mark.version = self.store.save(mark.oldest, shard.saved_at or 0.0, sync=not self._options.state_topic)
+        self._is_purged = self.engine.erasures is None or self.store.purge()
 
     def checkpoint_saved(self, kept_since: float) -> None:
         if self.shard.join.version is not None:

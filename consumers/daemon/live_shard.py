@@ -19,6 +19,8 @@ class LiveShard:
         self.backlogs = {backlog.partition: backlog for backlog in backlogs}
         self.dirty = shard.changed
         self._ends: Offsets = {}
+        if engine.erasures is not None:
+            engine.erasures.backlogs = self.backlogs
         engine.last_label = engine.preparer.labels.renamed(shard.join.last_label)
 
     def work(self, outcome: Outcome, has_time: HasTime) -> None:
@@ -64,6 +66,12 @@ class LiveShard:
     def note_ends(self, ends: Offsets, final: bool) -> None:
         """Takes end offsets fetched just now, or those that the run stops at."""
         self._ends = ends
+        if self.engine.erasures is not None:
+            self.engine.erasures.note_ends(ends)
+
+    def needs_saving(self, now: float) -> bool:
+        erasures = self.engine.erasures
+        return self.dirty or (erasures is not None and self.is_ready() and erasures.needs_checkpoint(now))
 
     def prepare_checkpoint(self) -> None:
         """Bring `shard` up to date."""
@@ -71,6 +79,8 @@ class LiveShard:
         mark.last_label = label if isinstance(label, str | int | float) else None
         if self.engine.policy is None:
             mark.moments.strays = []  # no record that was applied is read again
+        if self.engine.erasures is not None:
+            self.engine.erasures.note_checkpoint(self.shard.saved_at or 0.0, self.shard.offsets | dict(mark.reread))
 
     def checkpoint_saved(self, kept_since: float) -> None:
         """The one that was prepared last. None from before that time is kept."""

@@ -30,6 +30,7 @@ class Options(
     checkpoint_interval: Duration = option("5s", "How often to save.", "DURATION", RUNNING)
     until_end: bool = option(False, "Stop at the end offsets seen at the start.", None, RUNNING)
     accept_gap: bool = option(False, "Go on although saved offsets were removed or re-created.", None, RUNNING)
+    allow_forget: bool = option(False, "Erase a tenant when an event asks for it.", None, RUNNING)
     max_reject_share: float = option(0.5, "Stop above this share of a topic's latest records.", "SHARE", RUNNING)
     stall_timeout: Duration = option("5m", "Exit after this long with lag and no progress.", "DURATION", RUNNING)
 
@@ -58,6 +59,10 @@ class Options(
                 follows and self.label_settings().skip,
                 "--skip would keep --envelope debezium from knowing which rows to unlearn",
             ),
+            (
+                follows and self.allow_forget,
+                "with --envelope debezium the model follows the table, so delete a tenant's rows there",
+            ),
         )
         for name in ("checkpoint_interval", "stall_timeout"):
             self.seconds(name)
@@ -84,6 +89,7 @@ class Options(
             "silence_confirms": self.silence_confirms or None,
             "group": self.group if self.state_topic else None,
             "classes": self.class_texts,
+            "drop_class": self.dropped_texts or None,
             "skip": list(map(span_text, self.label_settings().skip)),
         }
 

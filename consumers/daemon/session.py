@@ -114,6 +114,8 @@ class Session:
                 return
             if self._emit(number, outcome) or monotonic() >= deadline:
                 self._health.beat()
+            if outcome.forgotten:  # other shards may still have that tenant
+                self._refresh_view(force=True)
         if self._held.positions() != before:
             self._health.beat()
         if self._decoder_retry_at is not None:
@@ -177,9 +179,9 @@ class Session:
             self._monitor.drop(number)
         self._held.release()
 
-    def _refresh_view(self) -> None:
+    def _refresh_view(self, force: bool = False) -> None:
         own = {number: live.shard.model for number, live in self._held.shards.items()}
-        if view := self._ownership.view(own, force=False):
+        if view := self._ownership.view(own, force):
             self._served.show(view)
             self._respell(self._spellings.follow)
 

@@ -5,6 +5,7 @@ from typing import Any
 from streamnb._hosting import Model, label_text, native
 
 from ..options import OptionGroup, option, refuse
+from ..tenants import every_class
 from .score import missing_positive
 
 DECISIONS = "Decisions"
@@ -41,7 +42,7 @@ class RuleOptions(OptionGroup):
             refuse((value, f"{flag} follows a stream, which a model file does not hold: use --threshold"))
 
     def require_positive_in(self, model: Model) -> None:
-        problem = missing_positive(self.positive_name, set(map(label_text, model.classes_)))
+        problem = missing_positive(self.positive_name, set(map(label_text, every_class(model))))
         refuse((problem, str(problem)))
 
 

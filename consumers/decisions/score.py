@@ -43,6 +43,11 @@ def class_name(label: Any, classes: Container[str]) -> str:
     return next((name for name in _spellings(label) if name in classes), _spellings(label)[0])
 
 
+def is_among(label: Any, names: Collection[str]) -> bool:
+    """Whether an option that lists these names means the label's class."""
+    return spelt_as_in(names, class_name(label, names)) in names
+
+
 def positive_class(name: str, classes: Collection[str]) -> str:
     """The class that `--positive` means, which has to be given as text."""
     if name in classes:

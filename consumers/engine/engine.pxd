@@ -1,7 +1,7 @@
 cimport cython
 
 from streamnb._hosting.served cimport ServedModel, Teacher
-from streamnb.consumers.cases cimport Answer, Case, Change, Event, Labelled, LateLabel, Lesson
+from streamnb.consumers.cases cimport Answer, Case, Change, Event, Forget, Labelled, LateLabel, Lesson
 from streamnb.consumers.engine.answering cimport answer_to
 from streamnb.consumers.engine.backlog cimport Backlog
 from streamnb.consumers.engine.policy cimport LabelPolicy, taught_at_once
@@ -16,14 +16,15 @@ cdef class Engine:
     cdef readonly StreamTime moments
     cdef ServedModel _served
     cdef Teacher _teacher
-    cdef object _decider, _decide, _history
-    cdef public object last_label
+    cdef object _decider, _decide, _history, _tenant_field
+    cdef public object last_label, erasures
 
     @cython.locals(done=Py_ssize_t)
     cpdef run(self, Backlog backlog, Outcome outcome, has_time, Py_ssize_t spare)
     cpdef Case next_case(self, Backlog backlog, has_time)
     cdef _on_time(self, case, Backlog backlog)
     cpdef take(self, case, Outcome outcome)
+    cdef bint _teaches_nothing(self, Case case) except -1
     cdef _take_event(self, Event event, Outcome outcome)
     cpdef take_label(self, LateLabel late, Outcome outcome)
     cdef _check_label(self, Labelled case)

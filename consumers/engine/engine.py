@@ -7,15 +7,18 @@ from typing import Any
 import cython
 
 from streamnb import InvalidSample
-from streamnb._hosting import label_text, without_vectors
+from streamnb._hosting import label_text, tenant_key, without_vectors
 
-from ..cases import Answer, Case, Change, Event, Labelled, LateLabel, Lesson, Refusal
+from ..cases import Answer, Case, Change, Event, Forget, Labelled, LateLabel, Lesson, Refusal
 from ..decisions.decider import Decider
 from ..errors import Rejected
+from ..events.tenant_field import lacks_tenant
 from ..outcome import Outcome
+from ..tenants import tenant_path, tenants_of
 from .backlog import Backlog, HasTime
+from .erasures import Erasures
 from .policy import LabelPolicy
-from .preparing import Preparer
+from .preparing import Preparer, refusal_of
 from .stray_times import FOLLOWERS, StreamTime
 
 if not cython.compiled:
@@ -48,7 +51,9 @@ class Engine:
         self._history: Any = preparer.history
         self._decider = decider
         self._decide = None if decider is None else decider.decide
+        self._tenant_field = tenant_path(served.model)
         self.last_label: Any = None
+        self.erasures: Erasures | None = None  # from a host that can forget tenants
 
     def run(self, backlog: Backlog, outcome: Outcome, has_time: HasTime | None, spare: int) -> None:
         """Take all but the last `spare` of its records, while there is time."""
@@ -86,7 +91,7 @@ class Engine:
             try:
                 case.moment = moments.judge(case, case.moment, functools.partial(self.moments_ahead, backlog))
             except Rejected as error:
-                return Refusal(case.partition, case.record, error)
+                return refusal_of(case, error)
         return case
 
     def moments_ahead(self, backlog: Backlog) -> list[float]:
@@ -96,7 +101,9 @@ class Engine:
 
     def take(self, case: Case, outcome: Outcome) -> None:
         try:
-            if type(case) is Event:
+            if self._tenant_field is not None and self._teaches_nothing(case):
+                self._only_answer(case, outcome)
+            elif type(case) is Event:
                 self._take_event(case, outcome)
             elif type(case) is LateLabel:
                 self.take_label(case, outcome)
@@ -104,10 +111,43 @@ class Engine:
                 self._take_change(case, outcome)
             elif type(case) is Refusal:
                 outcome.reject(case, case.error)
+            elif type(case) is Forget and self.erasures is not None:
+                self.erasures.bar(case)
+                self.forget(tenant_key(case.tenant), case.tenant, outcome)
             else:
                 outcome.skipped += 1
         except InvalidSample as error:
             outcome.reject(case, error)
+
+    def _teaches_nothing(self, case: Case) -> bool:
+        """It names no tenant, or was written before its tenant was forgotten."""
+        if not isinstance(case, Labelled):
+            return False
+        return case.tenant is None or (self.erasures is not None and self.erasures.bars(case))
+
+    def _only_answer(self, case: Any, outcome: Outcome) -> None:
+        if type(case) is Event:
+            answer = answer_to(case, self._served, self._decide, False)
+            outcome.add_answer(case, answer)
+            if case.tenant is None and self.policy is not None:
+                self.policy.on_event(case, answer)
+        if case.tenant is not None:
+            outcome.skipped += 1
+        elif case.label is not None:
+            outcome.answered_rejects += 1
+            raise lacks_tenant(str(self._tenant_field))
+
+    def forget(self, owner: int, name: str | None, outcome: Outcome) -> int:
+        """A replay knows a tenant by its key alone. Returns how many of its events were waiting."""
+        assert self.erasures is not None
+        name = name or next((other for other in tenants_of(self._served.model) if tenant_key(other) == owner), None)
+        if name is not None:
+            self._teacher.forget_tenant(name)
+        if self._history is not None:
+            self._history.forget(owner)
+        self.erasures.has_new = True
+        outcome.forgotten.append(name)
+        return 0 if self.policy is None else self.policy.forget(owner)
 
     def _take_event(self, event: Event, outcome: Outcome) -> None:
         policy = self.policy
@@ -147,7 +187,7 @@ class Engine:
         """Whether a label can become a class depends on the classes so far, so a refusal has to be remembered."""
         try:
             if self._class_now(case) is not None:
-                self._teacher.check_label(case.label)
+                self._teacher.check_label(case.label, case.tenant)
         except InvalidSample:
             if self.policy is not None:
                 self.policy.close(case, False)
@@ -156,7 +196,7 @@ class Engine:
     def _class_now(self, case: Labelled) -> Any:
         """The class may have got another spelling since the case was prepared."""
         if type(case.label) is str:
-            case.label = self.preparer.labels.spellings.class_of(case.label, False)
+            case.label = self.preparer.labels.spellings.class_of(case.label, False, case.tenant)
         return case.label
 
     def end_waits(self, now: int, outcome: Outcome, has_time: HasTime | None) -> bool:
@@ -174,6 +214,8 @@ class Engine:
     def restore(self, case: Case) -> None:
         """Hold a record again that was taken before the checkpoint, as it was held then."""
         assert self.policy is not None
+        if case.tenant is not None and self._teaches_nothing(case):
+            return
         if type(case) is LateLabel:
             self.policy.restore_label(case)
         elif type(case) is Event:
@@ -193,6 +235,8 @@ class Engine:
     def _take_change(self, change: Change, outcome: Outcome) -> None:
         """The model ends as if it had learnt the table's rows as they are now, less those that it rejects."""
         before, after = change.before, change.after
+        if before is not None and self._tenant_field is not None and before.tenant is None:
+            before = None  # it was refused when it was new
         was_learnt = before is not None and self._class_now(before) is not None
         if type(after) is Event:
             self._class_now(after)
@@ -220,14 +264,22 @@ class Engine:
         """A lesson that the model refuses is a reject of its event, whenever that was answered."""
         for lesson in lessons:
             try:
+                if self.preparer.labels.has_dropped:
+                    self._leave_out_dropped(lesson)
                 self._apply(lesson, outcome)
-            except InvalidSample as error:
+            except (InvalidSample, Rejected) as error:
                 assert self.policy is not None and lesson.event is not None
                 self.policy.close(lesson.event, lesson.outcome == "withdrawn")
                 outcome.reject(lesson.event, _explained(lesson, error))
             else:
                 if self._history is not None and lesson.event is not None:
                     self._teach_history(lesson)
+
+    def _leave_out_dropped(self, lesson: Lesson) -> None:
+        """Its labels may have been read before the class was dropped."""
+        self.preparer.labels.refuse_dropped(lesson.learn)
+        if self.preparer.labels.drops(lesson.unlearn):
+            lesson.unlearn = None
 
     def _teach_history(self, lesson: Lesson) -> None:
         """Where silence gives a label, reported ones wait as long, or an entity's latest would all be reported."""
@@ -261,7 +313,8 @@ class Engine:
         repeated = self.last_label if answer is None or answer.last_label is None else answer.last_label
         if repeated is not None:
             outcome.repeats.append(repeated == label)
-        self.last_label = label
+        if self._tenant_field is None:  # or it would be stored with other tenants' events
+            self.last_label = label
         if self._decider is not None and answer is not None and answer.had_evidence:
             self._decider.learn(label, answer.guess)
 
@@ -274,7 +327,9 @@ def _is_same(before: Event, after: Event) -> bool:
         return False
 
 
-def _explained(lesson: Lesson, error: InvalidSample) -> InvalidSample:
+def _explained(lesson: Lesson, error: InvalidSample | Rejected) -> InvalidSample | Rejected:
+    if isinstance(error, Rejected):
+        return error
     if lesson.unlearn is not None:
         cause = "the event no longer reads as it was learnt; was --decoder changed, or what it returns?"
         return InvalidSample(f"cannot correct its label, since {cause} ({error})")

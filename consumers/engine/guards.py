@@ -14,8 +14,9 @@ def check_lateness(mark: JoinMark, outcome: Outcome, max_share: float) -> str | 
     """The problem, if over that share of recent labels came too late. The counts are saved, as labels may be rare.
 
     Labels for events that were never read do not count: the topic may be shared, or begin earlier.
+    A run of one tenant's counts once, so that it cannot stop all the others.
     """
-    late = outcome.late_labels.get("too_late", 0)
+    late = outcome.late_labels.get("too_late", 0) - outcome.late_again
     labels = late + outcome.repeated_labels
     labels += sum(outcome.late_labels.get(name, 0) for name in ("joined", "corrected", "withdrawn"))
     kept = (1 - 1 / REJECT_WINDOW) ** labels
@@ -44,18 +45,23 @@ class _Window:
 
 
 class RejectGuard:
-    """`add` gives the problem if over that share of a topic's latest records was rejected."""
+    """`add` gives the problem if over that share of a topic's latest records was rejected.
+
+    A run of one tenant's rejects counts once, so that it cannot stop all the others.
+    """
 
     def __init__(self, max_share: float) -> None:
         self._max_share = max_share
+        self._last_tenant: str | None = None
         self._windows: dict[str, _Window] = collections.defaultdict(_Window)
 
     def add(self, outcome: Outcome) -> str | None:
         # In a join, an event can be rejected long after it was read, so a topic may have rejects alone.
         for topic in dict.fromkeys([*outcome.records, *(reject.partition.topic for reject in outcome.rejects)]):
             rejects = [reject for reject in outcome.rejects if reject.partition.topic == topic]
-            window = self._windows[topic]
-            if records := max(outcome.records[topic], len(rejects)):
+            window, records = self._windows[topic], max(outcome.records[topic] - len(rejects), 0)
+            rejects = [reject for reject in rejects if self._counts(reject.tenant)]
+            if records := records + len(rejects):
                 window.add(records, len(rejects))
             if rejects and window.records >= LEAST_RECORDS and window.rejects > self._max_share * window.records:
                 last = rejects[-1]
@@ -64,3 +70,7 @@ class RejectGuard:
                     f"--max-reject-share {self._max_share:g}; the last was {last.position}: {last.detail}"
                 )
         return None
+
+    def _counts(self, tenant: str | None) -> bool:
+        is_again, self._last_tenant = tenant == self._last_tenant, tenant or self._last_tenant
+        return tenant is None or not is_again

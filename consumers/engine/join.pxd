@@ -8,7 +8,9 @@ cdef list _find(Log log, bytes name, long long first, long long last, Py_ssize_t
 @cython.final
 cdef class Join:
     cdef readonly Log events, labels
-    cdef readonly long long wait, oldest_event, oldest_label, waiting_labels
+    cdef readonly object store
+    cdef readonly long long wait, oldest_event, oldest_label
+    cdef public long long waiting_labels
     cdef list _shorter_waits
 
     cpdef add_event(self, event)

@@ -8,7 +8,7 @@ been read, never on their order. So the store only grows, and needs no note of w
 from typing import Any
 
 from .join_mark import JoinMark, milliseconds
-from .waiting.entries import Entry, HeldLabel, Match, Name, WaitingEvent
+from .waiting.entries import Entry, Erased, HeldLabel, Match, Name, WaitingEvent
 from .waiting.log import Log
 from .waiting.store import Store
 
@@ -39,7 +39,7 @@ class Join:
 
     def __init__(self, store: Store, mark: JoinMark, label_topic: str) -> None:
         assert mark.settings is not None
-        self.events, self.labels = store.events, store.labels
+        self.store, self.events, self.labels = store, store.events, store.labels
         self.wait = milliseconds(mark.settings.wait)
         self.oldest_event, self.oldest_label = mark.oldest
         self.waiting_labels = mark.waiting[1] if mark.waiting and mark.version else 0
@@ -55,7 +55,7 @@ class Join:
         if self.waiting_labels:
             for name in event.names:
                 for label in _find(self.labels, name, event.timestamp - self.wait, event.timestamp + self.wait, 0):
-                    if self._still_waits(label) and label.timestamp >= self.oldest_event:
+                    if self.still_waits(label) and label.timestamp >= self.oldest_event:
                         self.labels.append(
                             Match(label.timestamp, label.partition, label.offset, [name], [], 0), False
                         )
@@ -67,7 +67,7 @@ class Join:
             self.labels.append(label, waits)
             self.waiting_labels += waits
 
-    def _still_waits(self, label: Any) -> bool:
+    def still_waits(self, label: Any) -> bool:
         if type(label) is not HeldLabel or not label.is_unmatched:
             return False
         for entry in _find(self.labels, label.names[0], label.timestamp, label.timestamp, 0):
@@ -152,12 +152,12 @@ class Join:
         return self.oldest_event > before
 
     def take_due(self) -> Entry | None:
-        """The event or unmatched label whose wait ends next. None for a label that has found an event since."""
+        """The event or unmatched label whose wait ends next. None if it was erased, or has found an event since."""
         if self.events.first_waiting() <= self.labels.first_waiting():
             event: Entry = self.events.take_first()
-            return event
+            return None if type(event) is Erased else event
         label: Entry = self.labels.take_first()
-        if not self._still_waits(label):
+        if not self.still_waits(label):
             return None
         self.waiting_labels -= 1
         return label

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from ..records import Offsets, Partition
+from .erasures import ErasureMark
 from .stray_times import TimeMark
 from .waiting.log import NEVER
 
@@ -21,7 +22,8 @@ class LabelSettings(msgspec.Struct):
     wait: float = 0.0
     skip: list[tuple[int, int]] = []  # milliseconds, the end excluded
     classes: list[str] | None = None
-    renames: dict[str, Any] = {}  # only with `classes`, whose labels they admit
+    renames: dict[str, Any] = {}  # only with `classes` or `dropped`, as they decide which labels those admit
+    dropped: list[str] = []
 
 
 class Era(msgspec.Struct):
@@ -49,6 +51,7 @@ class JoinMark(msgspec.Struct):
     moments: TimeMark = msgspec.field(default_factory=TimeMark)
     reread: OffsetPairs = []  # where a rebuilding begins
     runs: list[tuple[Partition, list[tuple[int, int]]]] = []  # of held records: see `HeldOffsets`
+    erasures: ErasureMark = msgspec.field(default_factory=ErasureMark)
 
     def adopt(self, settings: LabelSettings, applied: Offsets) -> bool:
         """Take this run's settings for the records to come. Returns whether they are new."""
@@ -63,6 +66,7 @@ class JoinMark(msgspec.Struct):
 
     def restart_topic(self, topic: str) -> None:
         """Its offsets mean nothing any more."""
+        self.erasures.restart_topic(topic)
         self.reread = [pair for pair in self.reread if pair[0].topic != topic]
         self.runs = [pair for pair in self.runs if pair[0].topic != topic]
         self.closed = [pair for pair in self.closed if pair[0].topic != topic]

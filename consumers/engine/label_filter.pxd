@@ -6,10 +6,11 @@ from streamnb.consumers.spellings cimport Spellings
 cdef class LabelFilter:
     cdef readonly object settings
     cdef readonly Spellings spellings
+    cdef readonly bint has_dropped
     cdef object _renames, _renames_by_essence, _classes
 
-    cpdef renamed(self, label)
+    cpdef renamed(self, label, tenant=*)
     cdef _by_option(self, label)
     cpdef tuple renamed_guess(self, tuple guess)
     cpdef bint skips(self, timestamp) except -1
-    cpdef admitted(self, label)
+    cpdef admitted(self, label, tenant=*)

@@ -6,9 +6,9 @@ from typing import Any
 
 from streamnb._hosting import Guess, label_text, quote
 
-from ..decisions.score import class_name
+from ..decisions.score import class_name, is_among
 from ..errors import Rejected, UsageError
-from ..spellings import Spellings, essence_of, spelt_as_in
+from ..spellings import Spellings, essence_of
 from .join_mark import LabelSettings
 
 
@@ -18,6 +18,7 @@ class LabelFilter:
         self.spellings = spellings
         self._renames = renames
         self._renames_by_essence = {essence_of(old): new for old, new in renames.items()}
+        self.has_dropped = bool(settings.dropped)
         listed = settings.classes
         self._classes = (
             None if listed is None else {*listed, *[label_text(self._by_option(text)) for text in listed]}
@@ -27,9 +28,9 @@ class LabelFilter:
         """Of a class that an answer names, whose type its text does not tell."""
         return self.spellings.name_now(label_text(self._renames.get(text, text)))
 
-    def renamed(self, label: Any) -> Any:
+    def renamed(self, label: Any, tenant: str | None = None) -> Any:
         """The label's class as it is now called. Harmless on a label that was renamed before."""
-        return self.spellings.class_of(self._by_option(label) if self._renames else label, False)
+        return self.spellings.class_of(self._by_option(label) if self._renames else label, False, tenant)
 
     def _by_option(self, label: Any) -> Any:
         if label is None:
@@ -51,18 +52,27 @@ class LabelFilter:
         skip = self.settings.skip
         return bool(skip) and any([start <= timestamp < end for start, end in skip])
 
-    def admitted(self, label: Any) -> Any:
-        """The label's class. Raises `Rejected` if it is not among --classes."""
-        label = self.spellings.class_of(self._by_option(label) if self._renames else label, True)
+    def admitted(self, label: Any, tenant: str | None = None) -> Any:
+        """The label's class. Raises `Rejected` if it is not among --classes, or was dropped."""
+        label = self.spellings.class_of(self._by_option(label) if self._renames else label, True, tenant)
         if not (label is None or self._classes is None or self.lists(label)):
             raise Rejected("bad_label", f"the label {quote(label)} is not one of --classes")
+        if self.has_dropped:
+            self.refuse_dropped(label)
         return label
+
+    def drops(self, label: Any) -> bool:
+        return label is not None and is_among(label, self.settings.dropped)
+
+    def refuse_dropped(self, label: Any) -> None:
+        if self.drops(label):
+            raise Rejected("bad_label", f"the class {quote(label)} was retired by --drop-class")
 
     def check_default(self, label: Any) -> None:
         if label is not None and not self.lists(self.renamed(label)):
             raise UsageError(f"--default-label {quote(label)} is not one of --classes")
+        if self.drops(self.renamed(label)):
+            raise UsageError(f"--default-label {quote(label)} is retired by --drop-class")
 
     def lists(self, label: Any) -> bool:
-        return (
-            self._classes is None or spelt_as_in(self._classes, class_name(label, self._classes)) in self._classes
-        )
+        return self._classes is None or is_among(label, self._classes)

@@ -17,6 +17,9 @@ class WaitOptions(OptionGroup):
     """The label policy's, on every host."""
 
     classes: str | Sequence[Any] | None = option(None, "Reject any other label; * for no list.", "A,B,…", MODEL)
+    drop_class: str | Sequence[Any] | None = option(
+        None, "Retire this class, and reject its labels; '' for none.", "CLASS", MODEL, kind=list[str]
+    )
     label_wait: Duration | None = option(None, "How long an event waits for its label.", "DURATION", LABELS)
     default_label: Any = option(None, "Learnt if the wait ends with no label.", "VALUE", LABELS, parse=literal)
     silence_confirms: bool = option(False, "Learn the prediction if the wait ends with no label.", None, LABELS)
@@ -44,6 +47,12 @@ class WaitOptions(OptionGroup):
         return None if self.classes is None else sorted(map(label_text, self.classes))
 
     @property
+    def dropped_texts(self) -> list[str]:
+        given = self.drop_class
+        listed = given if isinstance(given, list | tuple | set) else [] if given is None else [given]
+        return sorted({label_text(label).strip() for label in listed} - {""})
+
+    @property
     def learns_at_end(self) -> bool:
         """Where silence teaches, a reported class would otherwise be a whole wait ahead of the others."""
         return self.fills_in if self.learn_when is None else self.learn_when == "wait-ends"
@@ -59,7 +68,7 @@ class WaitOptions(OptionGroup):
 
     def label_settings(self) -> LabelSettings:
         wait = 0.0 if self.label_wait is None else seconds(self.label_wait, "--label-wait")
-        return LabelSettings(wait, [], self.class_texts)
+        return LabelSettings(wait, [], self.class_texts, {}, self.dropped_texts)
 
 
 class LabelOptions(WaitOptions):

@@ -18,10 +18,10 @@ cdef class LabelPolicy:
     cdef public long long waiting_events
     cdef set _closed
     cdef LabelFilter _labels
-    cdef object _last_tombstone, _event_topic, _label_topic, _default
+    cdef object _last_tombstone, _event_topic, _label_topic, _default, _last_too_late
     cdef dict _partitions
     cdef long long _nameless_lead
-    cdef bint _by_id, _keys_may_repeat, _confirms, _at_end, _has_skips
+    cdef bint _by_id, _keys_may_repeat, _confirms, _at_end, _has_skips, _has_tenants
     cdef readonly bint settles_at_end
 
     @cython.locals(wanted=list)

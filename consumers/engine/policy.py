@@ -1,12 +1,15 @@
 # cython: boundscheck=True, wraparound=True
 """The label policy: what each event, each label and the end of each wait teaches. It never touches the model."""
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Callable, Iterable
 from typing import Any, Final
 
 import cython
 
 from streamnb._hosting import without_vectors
+
+from streamnb._hosting import tenant_key
 
 from ..cases import Answer, Case, Event, Labelled, LateLabel, Lesson
 from ..errors import UsageError
@@ -15,7 +18,7 @@ from .join import Join
 from .join_mark import JoinMark
 from .label_filter import LabelFilter
 from .options import WaitOptions
-from .waiting.entries import HeldLabel, Name, WaitingEvent, unpack
+from .waiting.entries import HeldLabel, Name, WaitingEvent, unpack, within_tenant
 from .waiting.log import NEVER
 
 if not cython.compiled:
@@ -42,6 +45,8 @@ def _names_of(case: Labelled) -> list[Name]:
         case.names = [] if by_id is None else [by_id]
         if key is not None and (by_id is None or type(case) is Event):
             case.names.append(name_of_key(key))
+        if case.tenant is not None:
+            case.names = [within_tenant(name, tenant_key(case.tenant)) for name in case.names]
     return case.names
 
 
@@ -67,6 +72,7 @@ class LabelPolicy:
         labels: LabelFilter,
         topics: tuple[str, str],
         by_id: bool,
+        has_tenants: bool = False,
     ) -> None:
         self.join = join
         self.waiting_events = mark.waiting[0] if mark.waiting else 0
@@ -76,6 +82,8 @@ class LabelPolicy:
         self._event_topic, self._label_topic = topics
         self._partitions: dict[int, Partition] = {}  # making one takes as long as reading an event
         self._by_id = by_id
+        self._has_tenants = has_tenants
+        self._last_too_late: str | None = None  # the tenant
         self._keys_may_repeat = by_id or mark.shares_keys
         self._nameless_lead = 0  # by how many the events that no label can find outnumber the others
         self._default, self._confirms = options.default_label, options.silence_confirms
@@ -97,8 +105,11 @@ class LabelPolicy:
     def on_event(self, event: Event, answer: Answer) -> list[Lesson]:
         """The event has been answered, and now waits."""
         entry, join, lessons = self._entry_of(event, answer), self.join, []
+        if self._has_tenants and event.tenant is None:
+            join.events.append(entry, False)  # no label can come, but the same request may
+            return lessons
         late = join.latest_label(entry)
-        label = event.label if late is None else self._labels.renamed(late.label)
+        label = event.label if late is None else self._labels.renamed(late.label, event.tenant)
         if late is not None and not self._keys_may_repeat:
             self._refuse_shared_key(late, [entry, *join.events_of(late, 0)])
         if label is not None or label != event.label:
@@ -135,7 +146,9 @@ class LabelPolicy:
             lessons.append(_counted_as(outcome))
         elif entry.is_unmatched and join.is_too_late(entry):
             if late.label is not None and late.label != self._labels.renamed(self._default):  # or nothing is lost
-                lessons.append(_counted_as("too_late"))
+                is_again = late.tenant is not None and late.tenant == self._last_too_late
+                self._last_too_late = late.tenant
+                lessons.append(_counted_as("late_again" if is_again else "too_late"))
         elif entry.is_unmatched and self._nameless_lead >= 100:
             lack = "no id at --id-field" if self._by_id else "no key; --id-field matches by a field instead"
             raise UsageError(f"labels cannot find their events, since most events have {lack}")
@@ -153,6 +166,28 @@ class LabelPolicy:
         """The model refused it, so it is passed over from now on. `was_counted` says that it counted as waiting."""
         self._closed.add((case.partition, case.record.offset))
         self.waiting_events -= was_counted
+
+    def forget(self, owner: int) -> int:
+        """Erase a tenant's events and labels. Returns how many of the events were waiting."""
+        events, labels = self._count_waiting(self.join.store.erase(owner), lambda: None)
+        self.waiting_events -= events
+        self.join.waiting_labels -= labels
+        return events
+
+    def recount(self, on_progress: Callable[[], None]) -> None:
+        """The store may have lost a tenant that the checkpoint still counts."""
+        join = self.join
+        entries = itertools.chain(join.events.entries(join.oldest_event), join.labels.entries(join.oldest_event))
+        self.waiting_events, join.waiting_labels = self._count_waiting(entries, on_progress)
+
+    def _count_waiting(self, entries: Iterable[Any], on_progress: Callable[[], None]) -> tuple[int, int]:
+        events = labels = 0
+        for entry in entries:
+            if entry.timestamp >= self.join.oldest_event:
+                events += type(entry) is WaitingEvent and self.is_waiting(entry)
+                labels += self.join.still_waits(entry)
+            on_progress()
+        return events, labels
 
     def restore_event(self, event: Event, answer: Answer) -> None:
         """Hold it again. Its answer is lost: this one is for --silence-confirms alone, and is never scored."""
@@ -195,12 +230,14 @@ class LabelPolicy:
         entry.acted, entry.memo, entry.last_label = answer.acted, answer.memo, answer.last_label
         entry.had_evidence = answer.had_evidence
         entry.past = event.past
+        if event.tenant is not None:
+            entry.tenant, entry.owner = event.tenant, tenant_key(event.tenant)
         return entry
 
     def _event_of(self, entry: WaitingEvent) -> Event:
         record = Record(entry.offset, entry.key, None, entry.timestamp, None)
         event = Event(self._partition_of(entry), record, None, None, unpack(entry.features), None)
-        event.moment, event.past = entry.moment, entry.past
+        event.moment, event.past, event.tenant = entry.moment, entry.past, entry.tenant
         if entry.past is not None:
             event.features.update(entry.past.fields)
         return event
@@ -221,8 +258,9 @@ class LabelPolicy:
 
     def _held(self, late: LateLabel) -> HeldLabel:
         timestamp, number = min(late.timestamp, _LATEST), late.partition.number
+        owner = 0 if late.tenant is None else tenant_key(late.tenant)
         return HeldLabel(
-            timestamp, number, late.record.offset, _names_of(late), [], 0, late.label, late.is_skipped, False
+            timestamp, number, late.record.offset, _names_of(late), [], 0, late.label, late.is_skipped, False, owner
         )
 
     def _hold(self, late: LateLabel, entry: HeldLabel) -> None:
@@ -241,10 +279,12 @@ class LabelPolicy:
             )
 
     def _is_closed(self, entry: WaitingEvent) -> bool:
+        if self._has_tenants and entry.tenant is None:
+            return True
         return bool(self._closed) and (self._partition_of(entry), entry.offset) in self._closed
 
     def _label_of(self, entry: WaitingEvent, late: HeldLabel | None) -> Any:
-        return self._labels.renamed(entry.label if late is None else late.label)
+        return self._labels.renamed(entry.label if late is None else late.label, entry.tenant)
 
     def _was_never_labelled(self, entry: WaitingEvent, late: HeldLabel | None) -> bool:
         if entry.label is not None or late is None:
@@ -280,7 +320,7 @@ class LabelPolicy:
             lessons.append(_counted_as("expired"))
             if entry.is_skipped or any([held.is_skipped for held in history]):
                 return lessons
-            label = self._labels.renamed(entry.prediction if self._confirms else self._default)
+            label = self._labels.renamed(entry.prediction if self._confirms else self._default, entry.tenant)
             outcome = "confirmed" if self._confirms else "defaulted"
         if label is None or not self.settles_at_end:
             return lessons
@@ -292,7 +332,7 @@ class LabelPolicy:
                 lessons += [_counted_as("skipped")] * (len(read) - len(kept))
                 if not kept or kept[-1] is None:
                     return lessons
-                label, outcome = self._labels.renamed(kept[-1]), None
+                label, outcome = self._labels.renamed(kept[-1], entry.tenant), None
         is_due = self._at_end or outcome is not None
         lesson = Lesson(self._event_of(entry), self._answer_of(entry), None, label if is_due else None)
         lesson.is_first = self._at_end or self._was_never_labelled(entry, late)

@@ -82,6 +82,7 @@ class Preparer:
         return [_packed(case) if type(case) is Event else case for case in cases] if self._waits else cases
 
     def prepare(self, partition: Partition, record: Record, labels: LabelFilter) -> Case:
+        case = None
         try:
             if partition.topic == self._label_topic:
                 case = self._reader.label(partition, record)
@@ -94,7 +95,7 @@ class Preparer:
             elif type(case) is Change:
                 self._check_change(case)
         except Rejected as error:
-            return Refusal(partition, record, error)
+            return Refusal(partition, record, error) if case is None else refusal_of(case, error)
         return case
 
     def _check_event(self, event: Event, labels: LabelFilter) -> None:
@@ -133,21 +134,27 @@ class Preparer:
             if type(row) is Event:
                 self._check_event(row, self.labels)
         except Rejected as error:
-            return Refusal(row.partition, row.record, error)
+            return refusal_of(row, error)
         return row
+
+
+def refusal_of(case: Case, error: Rejected) -> Refusal:
+    refusal = Refusal(case.partition, case.record, error)
+    refusal.tenant = case.tenant
+    return refusal
 
 
 def _packed(event: Event) -> Case:
     try:
         event.packed = pack(event.features)
     except Rejected as error:
-        return Refusal(event.partition, event.record, error)
+        return refusal_of(event, error)
     return event
 
 
 def _admit(case: Labelled, labels: LabelFilter) -> None:
     case.is_skipped = labels.skips(case.timestamp)
-    case.label = None if case.is_skipped else labels.admitted(case.label)
+    case.label = None if case.is_skipped else labels.admitted(case.label, case.tenant)
 
 
 def _require_timestamp(case: Case) -> None:

@@ -5,15 +5,17 @@ from typing import Any
 
 from streamnb._hosting import Model, quote, remember_event_fields
 
-from ..cases import Case, Change, Event, LateLabel, Refusal
+from ..cases import Case, Change, Event, Forget, LateLabel, Refusal
 from ..errors import Rejected
 from ..records import SKIP, Partition, Record
+from ..tenants import tenant_path
 from .debezium import RowChange
 from .decoding import as_event
 from .formats import Decode, topic_decoders
 from .options import FormatOptions
 from .reserved_fields import ReservedFields, has_path, take
 from .table import Table
+from .tenant_field import asks_to_forget, tenant_in
 from .times import TimeColumn
 
 _GOOD_LABELS = 1000
@@ -30,16 +32,21 @@ class CaseReader:
         self._label, self._time_field, self._id_field = fields.label, fields.time_field, fields.id_field
         self._has_flat_label = "." not in fields.label
         self._good_labels: set[str] = set()
+        self._tenant_field: str | None = None
+        self._allows_forget = False
 
-    def read_for(self, models: list[Model]) -> None:
+    def read_for(self, models: list[Model], allows_forget: bool = False) -> None:
         """The models that learn these events remember how they were read."""
         for model in models:
             remember_event_fields(model, label=self._label, id_field=self._id_field, time_field=self._time_field)
         self.times.keep_guess_in(models)
+        self._tenant_field, self._allows_forget = tenant_path(models[0]), allows_forget
 
     def event(self, partition: Partition, record: Record) -> Case:
         body = self._decode(partition, record)
         if type(body) is dict:
+            if self._tenant_field is not None:
+                return self._of_tenant(partition, record, body, False)
             return self._event(partition, record, body)
         if body is SKIP:
             return Case(partition, record)
@@ -48,10 +55,35 @@ class CaseReader:
 
     def label(self, partition: Partition, record: Record) -> Case:
         if record.value is None:
+            if self._tenant_field is not None:
+                raise Rejected("bad_id", "a tombstone names no tenant: withdraw a label by giving null as the label")
             return LateLabel(partition, record, None, None)
         body = self._decode_label(partition, record)
         if body is SKIP:
             return Case(partition, record)
+        if self._tenant_field is not None:
+            return self._of_tenant(partition, record, body, True)
+        return self._late_label(partition, record, body)
+
+    def _of_tenant(self, partition: Partition, record: Record, body: dict[Any, Any], is_label: bool) -> Case:
+        assert self._tenant_field is not None
+        tenant = tenant_in(body, self._tenant_field)
+        case: Case
+        try:
+            if is_label and tenant is None:
+                raise Rejected("bad_id", f"a label needs its event's tenant at {quote(self._tenant_field)}")
+            if is_label:
+                case = self._late_label(partition, record, body)
+            elif asks_to_forget(body, tenant, self._allows_forget):
+                case = Forget(partition, record)
+            else:
+                case = self._event(partition, record, body)
+        except Rejected as error:
+            case = Refusal(partition, record, error)
+        case.tenant = tenant
+        return case
+
+    def _late_label(self, partition: Partition, record: Record, body: dict[Any, Any]) -> Case:
         if self._label not in body and not has_path(body, self._label):
             problem = f"a label record needs the field {quote(self._label)}"
             raise Rejected("bad_label", f"{problem}; --label-decoder can take it out of an envelope")
@@ -68,6 +100,8 @@ class CaseReader:
 
     def _row(self, partition: Partition, record: Record, row: dict[Any, Any]) -> Any:
         try:
+            if self._tenant_field is not None:
+                return self._of_tenant(partition, record, row, False)
             return self._event(partition, record, row)
         except Rejected as error:
             return Refusal(partition, record, error)

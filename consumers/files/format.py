@@ -51,7 +51,7 @@ class FileFormat:
 
     @property
     def entities(self) -> list[str]:
-        return [path for path, option in self.required.items() if option == "--history"]
+        return [path for path, option in self.required.items() if option in ("--history", "--tenant-field")]
 
     @functools.cached_property
     def _wanted(self) -> set[str]:

@@ -7,6 +7,7 @@ from typing import Any
 from streamnb._hosting import Model, label_text, quote, summarise
 
 from ..events.reserved_fields import ReservedFields
+from ..tenants import tenant_path
 from .warnings import Warnings
 
 Finding = tuple[tuple[str, str], str]  # its kind and subject, and its text
@@ -53,7 +54,7 @@ class Advisor:
         self._warnings.replace({(kind, subject): text for *_, kind, subject, text in state if kind in _KINDS})
 
     def _one_class(self, late: Mapping[str, int]) -> Iterator[Finding]:
-        if len(classes := self._model.classes_) == 1:
+        if len(classes := self._model.classes_) == 1 and not tenant_path(self._model):
             remedy = (
                 "do the others' labels come within --label-wait, under their events' keys?"
                 if late["defaulted"] or late["confirmed"]
@@ -63,7 +64,7 @@ class Advisor:
 
     def _unmatched_features(self, summary: dict[str, Any]) -> Iterator[Finding]:
         """The field may yet come, so this is no reason to stop."""
-        if not summary["classes"] or len(summary["ignored"]) >= _IGNORED_NAMES_KEPT:
+        if not summary["classes"] or tenant_path(self._model) or len(summary["ignored"]) >= _IGNORED_NAMES_KEPT:
             return
         names = [*self._fields.paths, *(field["name"] for field in summary["fields"] + summary["ignored"])]
         for path, kind in (summary["settings"].get("features") or {}).items():
@@ -84,7 +85,8 @@ def _absent_paths(summary: dict[str, Any]) -> Iterator[Finding]:
     """A topic has no header, so a mistyped path shows only in time. Some models take the fields for tokens."""
     names, history = [field["name"] for field in summary["fields"]], summary.get("history", {"fields": []})
     for path in history["fields"]:
-        is_unused = names != ["tokens"] and not any(name.startswith(f"{path}.events_") for name in names)
+        is_all_there = names != ["tokens"] and not summary["settings"].get("tenant")
+        is_unused = is_all_there and not any(name.startswith(f"{path}.events_") for name in names)
         if is_unused or not history["entities"]:
             yield ("no_entity", path), f"--history {quote(path)} has had no effect so far: no event had that field"
     for path in summary.get("embed", {"fields": []})["fields"]:

@@ -6,19 +6,21 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from streamnb._hosting import ServedModel, kind_of, label_text, quote, size_of
 
 from ..decisions.decider import Decider
 from ..decisions.options import RuleOptions
+from ..decisions.score import positive_class
 from ..errors import CAUSES
 from ..events.answers import encode
 from ..events.reserved_fields import ReservedFields
 from ..outcome import LABEL_OUTCOMES, Outcome
 from ..records import Reject
 from ..sections import each_of, pack
+from ..tenants import own_classes, tenant_path
 from .advice import Advisor
 from .health import Health
 from .history import History
@@ -55,7 +57,7 @@ class Monitor:
         self.health = health or Health()
         self.warnings = warnings or Warnings()
         self._starting: str | None = "loading the model"
-        self.events = self.learned = self.skipped = self.skipped_labels = self.answered = 0
+        self.events = self.learned = self.skipped = self.skipped_labels = self.answered = self.forgotten = 0
         self.rejected = dict.fromkeys(CAUSES, 0)
         self.late_labels = dict.fromkeys(LABEL_OUTCOMES, 0)
         self.waiting_events = self.waiting_labels = 0
@@ -63,6 +65,7 @@ class Monitor:
         self._lag_at = 0.0
         self.checkpointed_at: float | None = None
         self.checkpoint_bytes = 0
+        self._notices = self.warnings.part()
         self._declines = self.warnings.part()
         self._advisor = Advisor(served.model, fields, self.warnings.part())
         self._scoreboard = Scoreboard(self.decider.positive, self.decider.rule is not None, self._declines)
@@ -75,21 +78,40 @@ class Monitor:
 
     def add(self, outcome: Outcome, shard: int = 0) -> None:
         if outcome.skipped and not self.skipped:
-            log.info("some records are passed over, as the decoder or envelope asks; they count as skipped")
+            log.info("records that a decoder or envelope passes over, or of a forgotten tenant, count as skipped")
         if outcome.skipped_labels and not self.skipped_labels:
             log.info("labels within --skip teach nothing; they count as skipped_labels")
         with self._lock:
-            self.events += outcome.answered + len(outcome.rejects)
+            self.events += outcome.events
             self.learned += outcome.learned
             self.skipped += outcome.skipped
             self.skipped_labels += outcome.skipped_labels
             for name, count in outcome.late_labels.items():
                 self.late_labels[name] += count
-            self._scoreboard.add(outcome, shard)
+            self._scoreboard.add(outcome, shard, self._private_classes())
             for reject in outcome.rejects:
                 self.rejected[reject.cause] += 1
             self._recent_rejects.extend(map(_described, outcome.rejects[-_REJECTS_KEPT:]))
+            if outcome.forgotten:
+                self._forget(outcome.forgotten)
         self._advise()
+
+    def _private_classes(self) -> Callable[[str], bool] | None:
+        """That of --positive is no secret, since an option names it."""
+        model, positive = self._served.model, self.decider.positive
+        listed = getattr(model, "shared_classes", ())
+        if not tenant_path(model) or listed == "all":
+            return None
+        shared = set(map(label_text, [*listed, *model.class_counts]))
+        return lambda name: name not in shared and (positive is None or positive_class(positive, [name]) != name)
+
+    def _forget(self, tenants: list[str | None]) -> None:
+        """A record that could not be read may be theirs too, and so may a field that a warning names."""
+        self.forgotten += len(tenants)
+        kept = [reject for reject in self._recent_rejects if reject.get("tenant") not in (None, *tenants)]
+        self._recent_rejects = collections.deque(kept, _REJECTS_KEPT)
+        self._notices.replace({})
+        self._advisor.restore([])
 
     def _advise(self, force: bool = False) -> None:
         unlabelled = 0 if self.skipped_labels else self.events - sum(self.rejected.values()) - self.waiting_events
@@ -97,7 +119,7 @@ class Monitor:
 
     def note_notice(self, text: str) -> None:
         """From the model. Each of a worker's merged models says it anew, with figures of its own."""
-        self.warnings.post(re.sub(r"(?<![\w'])-?\d[\d.,e+-]*", "", text), text)
+        self._notices.post(re.sub(r"(?<![\w'])-?\d[\d.,e+-]*", "", text), text)
 
     def review(self) -> None:
         """Look for problems now, as at the end of a file."""
@@ -211,7 +233,19 @@ class Monitor:
                 | scores.measures(lifetime, lifetime),
             }
 
-    def status(self) -> dict[str, Any]:
+    def status(self, tenant: str | None = None) -> dict[str, Any]:
+        """For a tenant it adds that one's classes, and leaves out all that may quote another's records."""
+        status, model = self._status(), self._served.model
+        if not (path := tenant_path(model)):
+            return status
+        status["model"]["tenant_field"] = path
+        if tenant is not None:
+            classes = {label_text(label): weight for label, weight in own_classes(model, tenant).items()}
+            rejects = [reject for reject in status["recent_rejects"] if reject.get("tenant") == tenant]
+            status |= {"tenant": {"name": tenant, "classes": classes}, "recent_rejects": rejects, "warnings": []}
+        return status
+
+    def _status(self) -> dict[str, Any]:
         model = {"kind": kind_of(self._served.model), **size_of(self._served.model)}
         read = self.late_labels["joined"] + self.late_labels["unmatched"]
         with self._lock:
@@ -262,4 +296,4 @@ def _described(reject: Reject) -> dict[str, Any]:
         "detail": reject.detail,
         "time": time.time(),
         "record": text[:_EXCERPT_LENGTH] + "…" * (len(text) > _EXCERPT_LENGTH),
-    }
+    } | ({} if reject.tenant is None else {"tenant": reject.tenant})

@@ -12,7 +12,7 @@ from streamnb._hosting import quote
 
 from .gathering import matches_by_code
 from .ranking import ratio
-from .rows import ROW, ClassCodes, Rows, joined
+from .rows import PRIVATE, ROW, ClassCodes, Rows, joined
 from .tally import Tally
 
 RECENT_EVENTS = 1000
@@ -92,10 +92,11 @@ class Recent:
     def basics(self) -> dict[str, Any]:
         """What the tally's would be, at a small part of the cost."""
         rows = self.rows()
+        majority = ratio(int(np.bincount(rows["truth"]).max(initial=0)), len(rows))
         return {
             "scored": len(rows),
             "accuracy": ratio(int(np.sum(rows["truth"] == rows["predicted"])), len(rows)),
-            "majority_baseline": ratio(int(np.bincount(rows["truth"]).max(initial=0)), len(rows)),
+            "majority_baseline": None if PRIVATE in self._recalls else majority,
             "repeat_baseline": self.repeats.share,
             "log_loss": ratio(float(rows["loss"].sum()), len(rows)),
         }

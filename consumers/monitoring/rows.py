@@ -1,5 +1,6 @@
 """Scored events as an array, which is all that the measures need of them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ Rows = Any
 # Classes that fade make room for new ones without end.
 MAX_NAMES = 20_000
 OTHER_CLASSES = "(other classes)"
+# Tenants' private classes are scored with no names. The second is a wrong prediction for the first.
+PRIVATE, OTHER_PRIVATE = "(private class)", "(another private class)"
 
 
 class ClassCodes:
@@ -44,7 +47,7 @@ class ClassCodes:
         return self._codes[name]
 
 
-def rows_of(scored: Scored, codes: ClassCodes, positive: str | None) -> Rows:
+def rows_of(scored: Scored, codes: ClassCodes, positive: str | None, is_private: Callable[[str], bool] | None) -> Rows:
     rows = np.zeros(len(scored.labels), ROW)
     classes = set(next(filter(None, reversed(scored.probabilities)), {}))
     if not classes:
@@ -53,9 +56,16 @@ def rows_of(scored: Scored, codes: ClassCodes, positive: str | None) -> Rows:
     def identify(label: Any) -> tuple[str, int]:
         name = class_name(label, classes)
         classes.add(name)
+        if is_private is not None and is_private(name):
+            return name, private.setdefault(name, -1 - len(private))
         return name, codes.code_of(name)
 
+    private: dict[str, int] = {}
     rows = rows[: gather(scored, identify, rows)]
+    if private:
+        truth, predicted = rows["truth"], rows["predicted"]
+        predicted[(predicted < 0) & (truth < 0) & (predicted != truth)] = codes.code_of(OTHER_PRIVATE)
+        predicted[predicted < 0] = truth[truth < 0] = codes.code_of(PRIVATE)
     if positive is None:
         rows["score"], rows["is_hit"] = rows["confidence"], rows["truth"] == rows["predicted"]
     else:

@@ -8,7 +8,7 @@ from ..decisions.score import missing_positive, positive_class
 from ..outcome import Outcome
 from .ranking import ranking, tradeoff
 from .recent import RECENT_EVENTS, Recent
-from .rows import ClassCodes, Rows, joined, rows_of
+from .rows import PRIVATE, ClassCodes, Rows, joined, rows_of
 from .tally import Tally
 from .warnings import Warnings
 
@@ -45,12 +45,12 @@ class Scoreboard:
         self._curve_step = _FIRST_CURVE_STEP
         self._last_warned: dict[str, int] = {}
 
-    def add(self, outcome: Outcome, shard: int) -> None:
+    def add(self, outcome: Outcome, shard: int, is_private: Callable[[str], bool] | None = None) -> None:
         account = self._accounts[shard]
-        rows = rows_of(outcome.scored, self._codes, self._positive)
+        rows = rows_of(outcome.scored, self._codes, self._positive, is_private)
         repeats = bytes(outcome.repeats)
         account.since.count(
-            events=outcome.answered + len(outcome.rejects),
+            events=outcome.events,
             learned=outcome.learned,
             rejected=len(outcome.rejects),
             repeats=len(repeats),
@@ -140,7 +140,7 @@ class Scoreboard:
             return positive_class(self._positive, tally.actual)
         commonest = tally.actual.most_common(2)
         is_skewed = len(commonest) == 2 and commonest[0][1] >= (1 - RARE_SHARE) * tally.actual.total()
-        return commonest[1][0] if is_skewed else None
+        return commonest[1][0] if is_skewed and PRIVATE not in tally.actual else None
 
     def _scores_of(self, tally: Tally, name: str) -> Any:
         return tally.scores_of_one_of_two(name) if self._positive is None else tally.by_score

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..decisions.score import BINS, EDGES, bins_of
 from .ranking import coverage, ranking, ratio
-from .rows import Rows
+from .rows import PRIVATE, Rows
 
 _MAX_CONFUSIONS = 20_000
 _OPPOSITE_BINS = bins_of(1 - (EDGES + np.append(EDGES[1:], 1)) / 2)
@@ -86,7 +86,7 @@ class Tally:
         return {
             "scored": total,
             "accuracy": ratio(self.right.total(), total),
-            "majority_baseline": ratio(max(self.actual.values(), default=0), total),
+            "majority_baseline": None if PRIVATE in self.actual else ratio(max(self.actual.values(), default=0), total),
             "repeat_baseline": ratio(self.sums["repeats_right"], self.sums["repeats"]),
             "log_loss": ratio(self.sums["loss"], total),
         }
@@ -94,7 +94,7 @@ class Tally:
     def measures(self, has_positive: bool, has_rule: bool) -> dict[str, Any]:
         f1 = [2 * self.right[name] / count for name, count in (self.actual + self.predicted).items()]
         found = self.basics() | {
-            "macro_f1": ratio(sum(f1), len(f1)),
+            "macro_f1": None if PRIVATE in self.actual else ratio(sum(f1), len(f1)),
             "calibration_error": ratio(float(np.abs(self.overconfidence).sum()), self.actual.total()),
             "coverage": coverage(self.by_score),
         }

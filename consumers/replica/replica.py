@@ -11,6 +11,7 @@ from ..decisions.score import missing_positive
 from ..errors import ConsumerError, Interruption, UsageError
 from ..monitoring.monitor import Monitor
 from ..steps import EmbedOptions
+from ..tenants import tenant_path
 from ..web.predictor import Predictor
 from .sources import Loaded, Source
 
@@ -83,9 +84,10 @@ class Replica:
         if not has_rule and not self._loads:
             raise UsageError(f"{_OTHER_RULE}, so it has saved no threshold: give the daemon's decision options")
         predictor.fields, predictor.served.model = self._given_fields.defaulting_to(loaded.model), loaded.model
+        positive = None if tenant_path(loaded.model) else predictor.decider.positive  # any tenant may yet use it
         problems = {
             "rule": not has_rule and f"{_OTHER_RULE} any more, so nothing is acted on",
-            "positive": missing_positive(predictor.decider.positive, set(map(label_text, loaded.model.classes_))),
+            "positive": positive and missing_positive(positive, set(map(label_text, loaded.model.classes_))),
             "empty": None,
         }
         for key, text in problems.items():

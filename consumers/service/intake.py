@@ -1,14 +1,17 @@
 """A new request: checked whole, then applied, answered and appended to the journal."""
 
+import collections
 from typing import Any
 
 from streamnb import InvalidSample
-from streamnb._hosting import check_classes, embed_of, event_fields_of, quote, unknown_fields, vectors_in
+from streamnb._hosting import check_classes, embed_of, event_fields_of, quote, tenant_key, unknown_fields, vectors_in
 
 from ..cases import Case, Event, LateLabel, Refusal
 from ..errors import Rejected
 from ..events.answers import answer_of, encode
 from ..events.decoding import parse_json
+from ..events.tenant_field import lacks_tenant
+from ..tenants import tenant_path
 from ..web.learning import MAX_EVENTS, Post, Refused
 from .items import NUMBERS, new_ids
 from .journal import Request, items_in
@@ -26,6 +29,7 @@ class Intake:
 
     def __init__(self, post: Post, session: Session, review: ReviewQueue) -> None:
         self._post, self._session, self._review = post, session, review
+        self._tenant_field = tenant_path(session.shard.model)
         self._spelt = session.spellings.mark()
         try:
             parsed = parse_json(post.body)
@@ -56,14 +60,16 @@ class Intake:
 
     def _checked(self, cases: list[Any], places: list[int] | range) -> list[Any]:
         """Their labels must fit the classes so far, and each other."""
-        labels: dict[Any, None] = {}
+        by_tenant: dict[str | None, dict[Any, None]] = collections.defaultdict(dict)
         for place, case in zip(places, cases, strict=True):
             if type(case) is Refusal:
                 raise self._refusal(place, case.error)
-            if case.label is not None and case.label not in labels:
+            if case.label is not None and case.label not in (labels := by_tenant[case.tenant]):
+                if case.tenant is None and self._tenant_field:
+                    raise self._refusal(place, lacks_tenant(self._tenant_field))
                 labels[case.label] = None
                 try:
-                    check_classes(self._session.shard.model, labels)
+                    check_classes(self._session.shard.model, labels, case.tenant)
                 except InvalidSample as error:
                     raise self._refusal(place, error) from None
         return cases
@@ -89,7 +95,7 @@ class Intake:
                 raise self._refusal(place, outcome.rejects[-1].detail, kind=Spoilt)
             replies.append({"event_id": self._items[place]["event_id"], "outcome": result})
         self._review.note_labels(labels)
-        self._record(len(labels), self._post.body, b"", [])
+        self._record(labels, self._post.body, b"", [])
         return self._encoded(replies)
 
     def _take_events(self) -> bytes:
@@ -117,7 +123,7 @@ class Intake:
         if answers:
             self._review.note_events(events, session.outcome.answers[EVENTS].guesses[-len(events) :])
             vectors = [vectors_in(event.features) for event in events] if embed_of(session.shard.model) else []
-            self._record(len(answers), body, reply if len(answers) == count else encode(answers), vectors)
+            self._record(events, body, reply if len(answers) == count else encode(answers), vectors)
         return reply
 
     def _prepared(self, items: list[Any], places: list[int], ids: list[str]) -> list[Case]:
@@ -193,11 +199,11 @@ class Intake:
     def _encoded(self, replies: list[Any]) -> bytes:
         return encode(replies if self._is_list else replies[0])
 
-    def _record(self, count: int, body: bytes, replies: bytes, vectors: list[dict[str, bytes]]) -> None:
+    def _record(self, cases: list[Any], body: bytes, replies: bytes, vectors: list[dict[str, bytes]]) -> None:
         session = self._session
-        request = Request(
-            session.applied, session.applied + count, session.now, self._post.has_labels, body, replies, vectors
-        )
+        first, has_labels = session.applied, self._post.has_labels
+        owners = [tenant_key(case.tenant) for case in cases] if self._tenant_field else []
+        request = Request(first, first + len(cases), session.now, has_labels, body, replies, vectors, owners)
         session.journal.append(request)
         session.note_applied(request)
 

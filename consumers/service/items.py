@@ -7,7 +7,7 @@ from streamnb._hosting import label_text, quote, with_vectors
 
 from ..errors import Rejected
 from ..events.reserved_fields import MAX_ID_LENGTH, ReservedFields, peek, take
-from ..records import Record
+from ..records import SKIP, Record
 from .journal import Request, items_in
 
 NUMBERS = {int, float, bool}
@@ -21,7 +21,8 @@ def new_ids(count: int) -> list[str]:
 class Items:
     """With no --id-field, the id that an event was given is its record's key."""
 
-    def __init__(self, fields: ReservedFields) -> None:
+    def __init__(self, fields: ReservedFields, tenant_field: str | None) -> None:
+        self._tenant_field = tenant_field
         self._label, self._id_field = fields.label, fields.id_field
 
     def event(self, item: Any, offset: int, timestamp: int, new_id: Any) -> Record:
@@ -38,25 +39,33 @@ class Items:
         event_id = item["event_id"]
         if not (0 < len(event_id) <= MAX_ID_LENGTH if type(event_id) is str else type(event_id) in NUMBERS):
             raise Rejected("bad_id", f"the event_id must be a number or a short string, not {quote(event_id)}")
+        body = {self._label: item["label"]}
+        if self._tenant_field:
+            body[self._tenant_field] = peek(item, self._tenant_field)
         if self._id_field:
-            return Record(offset, None, {self._label: item["label"], self._id_field: event_id}, timestamp)
-        return Record(offset, label_text(event_id).encode(), {self._label: item["label"]}, timestamp)
+            return Record(offset, None, body | {self._id_field: event_id}, timestamp)
+        return Record(offset, label_text(event_id).encode(), body, timestamp)
 
     def records_of(self, request: Request) -> list[Record]:
         """As they were when it was acknowledged."""
-        items, time = enumerate(items_in(request.body), request.first), request.timestamp
-        if request.has_labels:
-            return [self.label(item, offset, time) for offset, item in items]
-        if request.vectors:
-            items = enumerate(map(with_vectors, items_in(request.body), request.vectors), request.first)
-        ids = [reply["event_id"] for reply in items_in(request.replies)]
-        return [self.event(item, offset, time, ids[offset - request.first]) for offset, item in items]
+        records, time = [], request.timestamp
+        replies = [] if request.has_labels else items_in(request.replies)
+        for place, item in enumerate(items_in(request.body)):
+            offset = request.first + place
+            if item is None:  # it was erased
+                records.append(Record(offset, None, SKIP, time))
+            elif request.has_labels:
+                records.append(self.label(item, offset, time))
+            else:
+                event = with_vectors(item, request.vectors[place]) if request.vectors else item
+                records.append(self.event(event, offset, time, replies[place]["event_id"]))
+        return records
 
     def are_same(self, event: Any, other: Any) -> bool:
-        """Two with one id, however that and the rest are spelt. It takes the id out of both."""
-        if self._id_field:
-            take(event, self._id_field)
-            take(other, self._id_field)
+        """Two with one id, however that and the rest are spelt. It takes the id and the tenant out of both."""
+        for path in filter(None, (self._id_field, self._tenant_field)):
+            take(event, path)
+            take(other, path)
         return _equal(event, other)
 
 

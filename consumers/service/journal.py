@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from crc32c import crc32c
 
+from ..engine.waiting.database import Remains
 from ..errors import ConsumerError
 from ..events.decoding import parse_json
 from ..records import Offsets, Partition
@@ -41,6 +42,8 @@ class Request(msgspec.Struct, array_like=True, gc=False):
     body: bytes  # JSON: one item, or a list
     replies: bytes  # the same, for events
     vectors: list[dict[str, bytes]] = []  # those that --embed gave each event, so that a replay need not encode
+    owners: list[int] = []  # the key of each item's tenant. An item that was erased is null
+    forgets: int = 0  # the key of a tenant; it then has one null item
 
 
 def items_in(data: bytes) -> list[Any]:
@@ -61,6 +64,7 @@ class Journal:
 
     def __init__(self, state_dir: Path, read_only: bool = False) -> None:
         self.path = path_in(state_dir)
+        self.remains = Remains()
         self._last_read: tuple[Request, list[bytes], list[bytes]] | None = None
         self._unwritten: tuple[int, int, int, bytes] | None = None
         try:
@@ -123,6 +127,20 @@ class Journal:
         if self._connection.in_transaction:
             self._run("COMMIT")
 
+    def erase(self, owner: int) -> None:
+        """That tenant's items and their replies, with the next commit. `purge` must follow."""
+        self._write_last()
+        if not self._connection.in_transaction:
+            self._run("BEGIN")
+        self._last_read = None
+        for (first,) in self._run("SELECT first FROM requests WHERE instr(data, ?)", (encode(owner),)):
+            if owner in (request := self._holding(first)).owners:
+                data = encode(_without(request, owner))
+                self._run("UPDATE requests SET checksum = ?, data = ? WHERE first = ?", (crc32c(data), data, first))
+
+    def purge(self) -> None:
+        self.remains.remove(self._run)
+
     def fill(self, requests: Iterable[Request]) -> None:
         """With those of a backup. It may have them already, from a restore that was cut short."""
         for request in requests:
@@ -183,6 +201,17 @@ class Journal:
     def close(self) -> None:
         """What was not committed is dropped."""
         self._connection.close()
+
+
+def _without(request: Request, owner: int) -> Request:
+    def blanked(values: list[Any], blank: Any) -> list[Any]:
+        return [blank if key == owner else value for value, key in zip(values, request.owners, strict=False)]
+
+    body, replies = (
+        data and b"[%b]" % b",".join(blanked(_split(data), b"null")) for data in (request.body, request.replies)
+    )
+    vectors, owners = blanked(request.vectors, {}), blanked(request.owners, 0)
+    return msgspec.structs.replace(request, body=body, replies=replies, vectors=vectors, owners=owners)
 
 
 def _split(data: bytes) -> list[bytes]:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from streamnb import InvalidSample
+from streamnb._hosting import tenant_key
 
 from ..cases import Case, Labelled
 from ..engine.waiting.database import Database
@@ -35,9 +36,10 @@ class ReviewQueue:
     def __init__(self, session: Session, database: Database) -> None:
         self._session, self._database = session, database
         # Most labels follow their events closely, and then the table never hears of either.
-        self._new: dict[Name, tuple[int, float]] = {}
+        self._new: dict[Name, tuple[int, float, int | None]] = {}
         self._relabelled: set[Name] = set()
         self._places = 0  # given out since the last random one, in lists too short to have their own
+        self._among = "1"  # in SQL: the rows that `pick` chooses from
         self._random = random.Random()
         if not database.run("SELECT 1 FROM sqlite_master WHERE name = 'review'"):
             self._build()
@@ -45,16 +47,17 @@ class ReviewQueue:
     def _build(self) -> None:
         """In one transaction, so a table that is there is whole."""
         session, run = self._session, self._database.run
-        run("CREATE TABLE review (place INTEGER PRIMARY KEY, name BLOB, sureness REAL)")
+        run("CREATE TABLE review (place INTEGER PRIMARY KEY, name BLOB, sureness REAL, owner INTEGER)")
         run("CREATE INDEX review_order ON review (sureness)")
+        run("CREATE INDEX review_of_tenant ON review (owner, sureness) WHERE owner NOT NULL")
         for entry in session.join.events.entries(session.join.oldest_event):
             self._update(entry)
             session.beat()
 
     def _update(self, entry: WaitingEvent) -> None:
         if self._session.policy.is_waiting(entry):
-            row = entry.offset, entry.names[0], self._sureness_of(entry)
-            self._database.run("INSERT OR REPLACE INTO review VALUES (?, ?, ?)", row)
+            row = entry.offset, entry.names[0], self._sureness_of(entry), entry.owner or None
+            self._database.run("INSERT OR REPLACE INTO review VALUES (?, ?, ?, ?)", row)
         else:
             self._database.run("DELETE FROM review WHERE place = ?", (entry.offset,))
 
@@ -68,7 +71,7 @@ class ReviewQueue:
     def note_events(self, events: Iterable[Any], guesses: Iterable[Any]) -> None:
         for event, guess in zip(events, guesses, strict=True):
             if event.label is None:
-                self._new[event.names[0]] = event.record.offset, _sureness(guess[1])
+                self._new[event.names[0]] = event.record.offset, _sureness(guess[1]), tenant_key(event.tenant) or None
 
     def note_labels(self, labels: Iterable[Any]) -> None:
         for late in labels:
@@ -84,8 +87,8 @@ class ReviewQueue:
         """Only once the journal has all that was noted, since a row that is deleted here stays so."""
         if if_full and len(self._new) + len(self._relabelled) < _NOTES_AT_MOST:
             return
-        rows = [(offset, name, sureness) for name, (offset, sureness) in self._new.items()]
-        self._database.run_many("INSERT OR REPLACE INTO review VALUES (?, ?, ?)", rows)
+        rows = [(offset, name, *rest) for name, (offset, *rest) in self._new.items()]
+        self._database.run_many("INSERT OR REPLACE INTO review VALUES (?, ?, ?, ?)", rows)
         for entry in filter(None, map(self._session.held, self._relabelled)):
             self._update(entry)
         self._new, self._relabelled = {}, set()
@@ -94,10 +97,15 @@ class ReviewQueue:
         first = self._session.journal.offset_at(self._session.join.oldest_event)
         self._database.run("DELETE FROM review WHERE place < ?", (first,))
 
-    def pick(self, limit: int, passed_over: set[int]) -> list[int]:
+    def forget(self, tenant: str) -> None:
+        self.flush()
+        self._database.run("DELETE FROM review WHERE owner = ?", (tenant_key(tenant),))
+
+    def pick(self, limit: int, passed_over: set[int], tenant: str | None) -> list[int]:
         """The offsets of the least sure events, with a random one in each tenth place."""
         self.flush()
         self.drop_ended()
+        self._among = "1" if tenant is None else f"owner = {tenant_key(tenant):d}"
         self._places += limit % _ONE_IN
         random_places = {*range(_ONE_IN - 1, limit, _ONE_IN), *[limit - 1] * (self._places >= _ONE_IN)}
         self._places %= _ONE_IN
@@ -124,7 +132,8 @@ class ReviewQueue:
 
     def _least_sure(self) -> Iterator[Row]:
         yield from sorted(self._unanswered(), key=lambda row: (self._sureness_now(row), row))
-        query = "SELECT sureness, place, name FROM review WHERE (sureness, place) > (?, ?) ORDER BY 1, 2 LIMIT ?"
+        query = f"SELECT sureness, place, name FROM review WHERE {self._among} AND (sureness, place) > (?, ?) "
+        query += "ORDER BY 1, 2 LIMIT ?"
         after = -1.0, 0
         while rows := self._database.run(query, (*after, _ROWS_AT_ONCE)):
             yield from (row[1:] for row in rows)
@@ -132,7 +141,8 @@ class ReviewQueue:
 
     def _unanswered(self) -> list[Row]:
         """Some of those that came before the model could answer, as a backlog does. They are all equally unsure."""
-        run, query = self._database.run, "SELECT place, name FROM review WHERE sureness = 0 AND place >= ? "
+        run = self._database.run
+        query = f"SELECT place, name FROM review WHERE {self._among} AND sureness = 0 AND place >= ? "
         if not (last := run(f"{query} ORDER BY place DESC LIMIT 1", (0,))):
             return []
         query += "ORDER BY place LIMIT ?"
@@ -151,5 +161,5 @@ class ReviewQueue:
         run, end = self._database.run, self._session.applied
         first = min(run("SELECT coalesce(min(place), 0) FROM review")[0][0], end)
         for place in self._random.sample(range(first, end), min(_PROBES, end - first)):
-            yield from run("SELECT place, name FROM review WHERE place = ?", (place,))
-        yield from run("SELECT place, name FROM review ORDER BY random() LIMIT ?", (enough,))
+            yield from run(f"SELECT place, name FROM review WHERE {self._among} AND place = ?", (place,))
+        yield from run(f"SELECT place, name FROM review WHERE {self._among} ORDER BY random() LIMIT ?", (enough,))

@@ -16,6 +16,9 @@ from ..daemon.signals import stopped_by_signals, wait_for
 from ..decisions.decider import Decider
 from ..engine.waiting.database import DamagedStore
 from ..errors import ConsumerError
+from ..events.answers import encode
+from ..events.decoding import parse_json
+from ..events.tenant_field import tenant_in
 from ..kafka import ports
 from ..monitoring.health import Health
 from ..monitoring.monitor import Monitor
@@ -24,6 +27,8 @@ from ..state.shard import Shard
 from ..state.start import Start
 from ..state.state_dir import StateDir
 from ..state.waiting import WaitingFolder
+from ..steps import check_steps
+from ..tenants import own_classes, tenant_path
 from ..web.learning import Post, Refused
 from ..web.serving import serving
 from .exporting import requests_in
@@ -58,6 +63,7 @@ class Service:
     """
 
     def __init__(self, model: Model, options: ServiceOptions, runtime: Runtime | None = None) -> None:
+        check_steps(model, options.paths, False)
         runtime = runtime or Runtime()
         self._options, self._monotonic, self._time = options, runtime.clock.monotonic, SteadyTime(runtime.clock)
         self._runtime = dataclasses.replace(
@@ -146,6 +152,7 @@ class Service:
         session.report()
         self._time.not_before(max(shard.saved_at or 0, journal.latest_time / 1000))
         checkpointer = Checkpointer(self._state_dir, self._runtime, review.flush, session.sections, lambda: None)
+        journal.purge()
         checkpointer.begin({0: session.live})
         checkpointer.finish(wait=True)
 
@@ -224,29 +231,42 @@ class Service:
         except Exception as error:
             self._give_up(error)
 
-    def review(self, limit: int, reviewer: str | None) -> bytes:
+    def forget(self, tenant: str) -> bytes:
+        if self._running is None:
+            raise self._unavailable()
+        with self._at_work() as running:
+            self._note_saved(running, wait=True)  # so that the next checkpoint to appear is without the tenant
+            samples = sum(own_classes(self.served.model, tenant).values())
+            waiting = running.session.forget(tenant)
+            running.review.forget(tenant)
+        return encode({"tenant": tenant, "samples": samples, "waiting_events": waiting})
+
+    def review(self, limit: int, reviewer: str | None, tenant: str | None = None) -> bytes:
         if self._running is None:
             raise self._unavailable()
         with self._at_work() as (session, review, _):
             others = self._holds.of_others(reviewer)
-            offsets = review.pick(limit, others)
+            offsets = review.pick(limit, others, tenant)
             if others and len(offsets) < limit:  # whoever holds the last few may have left
-                offsets += review.pick(limit - len(offsets), set(offsets))
+                offsets += review.pick(limit - len(offsets), set(offsets), tenant)
             self._holds.hold(reviewer, offsets)
-            listed, room = [], _REVIEW_BYTES
+            listed, room, path = [], _REVIEW_BYTES, tenant_path(self.served.model)
             for event, answer in map(session.journal.event, offsets):
-                listed.append(b'{"event":%b,%b' % (event, answer.removeprefix(b"{")))
+                named = b'"tenant":%b,' % encode(tenant_in(parse_json(event), path)) if path else b""
+                listed.append(b'{%b"event":%b,%b' % (named, event, answer.removeprefix(b"{")))
                 if (room := room - len(listed[-1])) < 0:
                     break
             return b"[%b]" % b",".join(listed)
 
-    def figures(self) -> dict[str, Any]:
+    def figures(self, tenant: str | None = None) -> dict[str, Any]:
         """Bring the monitor up to date, unless that means waiting. Returns what the page needs to offer classes."""
         if self.lock.acquire(timeout=_TEND_SECONDS):
             with contextlib.suppress(Refused), contextlib.ExitStack() as stack:
                 stack.callback(self.lock.release)
                 self._report(stack.enter_context(self._at_work()).session)
-        return {"classes": list(self.served.model.classes_), "allowed": self._options.class_texts}
+        model, options = self.served.model, self._options
+        allowed = options.class_texts and [name for name in options.class_texts if name not in options.dropped_texts]
+        return {"classes": list(dict.fromkeys([*model.classes_, *own_classes(model, tenant)])), "allowed": allowed}
 
     def tend(self) -> None:
         """End waits, save and tidy up; or after a failure, try to go on."""
@@ -279,6 +299,7 @@ class Service:
         self._report(running.session)
         if running.session.live.dirty:
             running.review.drop_ended()
+        running.session.journal.purge()
         if not running.checkpointer.begin({0: running.session.live}):
             self.monitor.note_checkpoint(None)
         self._next_checkpoint = self._monotonic() + self._options.seconds("checkpoint_interval")

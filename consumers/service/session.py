@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from streamnb._hosting import ServedModel
+from streamnb._hosting import ServedModel, tenant_key
 
 from ..cases import Case
 from ..clock import Clock
@@ -23,6 +23,7 @@ from ..sections import each_of, pack, unpack
 from ..spellings import Spellings
 from ..state.shard import Shard
 from ..state.waiting import WaitingFolder
+from ..tenants import tenant_path
 from .items import Items
 from .journal import Journal, Request
 from .options import EVENTS, LABELS, ServiceOptions
@@ -50,7 +51,7 @@ class Session:
     def __init__(
         self, shard: Shard, journal: Journal, options: ServiceOptions, monitor: Monitor, folder: WaitingFolder
     ) -> None:
-        self.shard, self.journal, self.items = shard, journal, Items(options)
+        self.shard, self.journal, self.items = shard, journal, Items(options, tenant_path(shard.model))
         self.served, self.outcome, self.now = ServedModel(shard.model), Outcome(), 0
         self._options, self._monitor = options, monitor
         self.known_fields: Any = None  # the keys of a recent event, if the model had met them all
@@ -102,6 +103,9 @@ class Session:
         preparer = self.engine.preparer
         for request in self.journal.requests(self.applied, self.journal.end):
             self.advance(request.timestamp)
+            if request.forgets:
+                self._forget(request, None)
+                continue
             partition = LABELS if request.has_labels else EVENTS
             records = self.items.records_of(request)
             cases = preparer.staged([preparer.prepare(partition, record, preparer.labels) for record in records])
@@ -111,6 +115,22 @@ class Session:
             on_applied(cases)
             if self.outcome.records.total() >= 1000:
                 self.report()
+
+    def forget(self, name: str) -> int:
+        """Returns how many of its events were waiting. The journal comes first: a replay does all the rest."""
+        owner = tenant_key(name)
+        request = Request(self.applied, self.applied + 1, self.now, False, b"null", b"null", forgets=owner)
+        self.journal.erase(owner)
+        self.journal.append(request)
+        self.journal.commit()
+        return self._forget(request, name)
+
+    def _forget(self, request: Request, name: str | None) -> int:
+        self.journal.remains.in_pages = True
+        waiting = self.engine.forget(request.forgets, name, self.outcome)
+        self.note_applied(request)
+        self.report()
+        return waiting
 
     def advance(self, now: int) -> None:
         """End the waits that are over by then."""

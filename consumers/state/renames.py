@@ -1,4 +1,4 @@
-"""--rename-class on saved state. A shard remembers its renames, since it may have to read old labels again."""
+"""--rename-class and --drop-class. A shard remembers its renames, since it may have to read old labels again."""
 
 import logging
 import math
@@ -7,10 +7,11 @@ from typing import Any
 
 from streamnb._hosting import Model, label_text, quote
 
-from ..decisions.score import class_name
+from ..decisions.score import class_name, is_among
 from ..errors import UsageError
 from ..options import literal, refuse
 from ..spellings import essence_of, spelt_as_in
+from ..tenants import every_class
 from .shard import Shard
 
 log = logging.getLogger("streamnb")
@@ -50,7 +51,10 @@ class Renames:
         self._unheard_of = set(steps)
 
     def apply(self, shard: Shard) -> None:
-        self._classes |= {label_text(label): label for label in [*shard.renames.values(), *shard.model.classes_]}
+        if not (self._given or shard.renames):
+            return
+        classes = [*shard.renames.values(), *every_class(shard.model)]
+        self._classes |= {label_text(label): label for label in classes}
         given = {old: self._as_class(new, old) for old, new in self._given.items()}
         for old, new in list(given.items()):
             if (text := spelt_as_in(self._classes, old)) in self._classes:
@@ -88,8 +92,16 @@ class Renames:
         return value if isinstance(value, int | float) and math.isfinite(value) and not only_strings else str(name)
 
 
+def drop_classes(model: Model, names: Sequence[str]) -> bool:
+    """Returns whether the model had any of them."""
+    dropped = [label for label in every_class(model) if is_among(label, names)] if names else []
+    for label in dropped:
+        model.drop_class(label)
+    return bool(dropped)
+
+
 def _rename(model: Model, renames: dict[str, Any]) -> bool:
-    outdated = [label for label in model.classes_ if label_text(label) in renames]
+    outdated = [label for label in every_class(model) if label_text(label) in renames]
     for old in outdated:
         try:
             model.rename_class(old, renames[label_text(old)])

@@ -22,15 +22,17 @@ from streamnb._hosting import (
     with_settings_of,
 )
 
+from ..engine.erasures import ErasureMark
 from ..engine.join_mark import JoinMark, OffsetPairs
 from ..errors import UsageError
 from ..records import Offsets
+from ..tenants import tenant_path
 from . import migration
 
 MAGIC = b"SNBSHARD"
 FORMAT_VERSION = 3
 _PAYLOAD_START = 20
-_CHANGEABLE = ("classes", "skip")  # of the identity: they bear only on labels to come
+_CHANGEABLE = ("classes", "drop_class", "skip")  # of the identity: they bear only on labels to come
 
 
 class ShardStore(Protocol):
@@ -64,17 +66,24 @@ class Header(msgspec.Struct):
     origin: Origin | None = None
 
 
-class _Stamp(msgspec.Struct):
+class _JoinStamp(msgspec.Struct):
+    erasures: ErasureMark = msgspec.field(default_factory=ErasureMark)
+
+
+class Stamp(msgspec.Struct):
+    """The part of a header that decides how long its checkpoint is kept."""
+
     saved_at: float | None = None
+    join: _JoinStamp = msgspec.field(default_factory=_JoinStamp)
 
 
-def peek_saved_at(file: BinaryIO) -> float | None:
+def peek_stamp(file: BinaryIO) -> Stamp:
     """Without reading the model, and so without the checksum."""
     file.seek(_PAYLOAD_START)
     try:
-        return msgspec.json.decode(file.readline(), type=_Stamp).saved_at
+        return msgspec.json.decode(file.readline(), type=Stamp)
     except (msgspec.MsgspecError, UnicodeError, RecursionError):
-        return None
+        return Stamp()
 
 
 @dataclasses.dataclass
@@ -126,6 +135,8 @@ class Shard:
             for name, value in identity.items()
             if name in differing and name not in _CHANGEABLE and not (name == "label_wait" and lengthened)
         ]
+        if tenant_path(template) and not tenant_path(self.model):
+            changes.append("it has no tenants: export its model with --save, and --load that into a new state")
         try:
             saved, self.model = self.model, with_settings_of(self.model, template)
         except ValueError as error:

@@ -6,16 +6,17 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from streamnb._hosting import Model, empty_like, history_of, with_settings_of
+from streamnb._hosting import Model, empty_like, history_of
 
 from ..errors import UsageError
 from ..kafka import ports
 from ..kafka.ports import Topics
 from ..options import instant, refuse
 from ..records import Offsets
+from ..tenants import has_learnt, starting_from
 from .backup import Backup, read_model_or_backup
 from .options import StateOptions
-from .renames import Renames
+from .renames import Renames, drop_classes
 from .shard import Origin, Shard
 
 log = logging.getLogger("streamnb")
@@ -36,7 +37,7 @@ class Start:
         self._is_first = True
         loaded, self.backup = read_model_or_backup(Path(options.load)) if options.load else (model, None)
         try:
-            self._seed = with_settings_of(loaded, model)
+            self._seed = starting_from(loaded, model)
         except ValueError as error:
             raise UsageError(f"{options.load} and this run differ: {error}") from None
         self._stand_ins: dict[int, Model] | None = None
@@ -46,6 +47,7 @@ class Start:
     def adopted(self, saved: Shard, what: str = "the saved state") -> Shard:
         saved.adopt(self._identity, self.template, what)
         self._renames.apply(saved)
+        saved.changed |= drop_classes(saved.model, self._identity.get("drop_class") or [])
         return saved
 
     def shards(
@@ -75,7 +77,7 @@ class Start:
                 f"a state exists, and did not begin from the backup {self.backup.path}: "
                 "restore the backup to an empty store, or go on without --load"
             )
-        if self._seed.classes_ or self.says_where:
+        if has_learnt(self._seed) or self.says_where:
             log.info(
                 "going on from the saved state; --load, --start-at and a Consumer's model only begin a new one"
             )
@@ -112,7 +114,7 @@ class Start:
             loaded = self._loaded(client, topics)
             origin = self._origin(sorted(loaded), client, topics)
         else:
-            origin = sibling.origin or Origin(loaded=[0] if self._seed.classes_ and not digest else [])
+            origin = sibling.origin or Origin(loaded=[0] if has_learnt(self._seed) and not digest else [])
             loaded = (
                 self._loaded(client, topics) if origin.backup == digest and {*numbers} & {*origin.loaded} else {}
             )
@@ -163,7 +165,7 @@ class Start:
         start, where = self._options.start_time(), self._options.start_at
         if where == "latest":
             return client.offsets(partitions, earliest=False)
-        if start is None and self._follows_table and not self._seed.classes_:
+        if start is None and self._follows_table and not has_learnt(self._seed):
             # Always named, so that workers can tell a partition that is added later.
             firsts = client.offsets(partitions, earliest=True)
             if any(firsts.values()) and not self._accept_gap:
@@ -173,7 +175,7 @@ class Start:
                 )
             return firsts
         if start is None:
-            if where is None and self._options.load and self._seed.classes_:
+            if where is None and self._options.load and has_learnt(self._seed):
                 refuse(
                     (
                         client.offsets(partitions, earliest=True) != client.offsets(partitions, earliest=False),
@@ -195,8 +197,8 @@ class Start:
     def _loaded(self, client: ports.Client, topics: Topics) -> dict[int, Shard]:
         """The shards of a new state that do not begin empty."""
         if self.backup is None:
-            has_learnt = self._seed.classes_ or history_of(self._seed)
-            return {0: self.adopted(Shard(self._seed, self._identity))} if has_learnt else {}
+            is_begun = has_learnt(self._seed) or history_of(self._seed)
+            return {0: self.adopted(Shard(self._seed, self._identity))} if is_begun else {}
         parts = self.backup.parts()
         shards = parts if parts and self._for_workers else {0: self.backup.whole()}
         for shard in shards.values():

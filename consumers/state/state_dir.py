@@ -12,9 +12,10 @@ import filelock
 from streamnb import SnapshotError
 from streamnb._hosting import NewerFormat, write_atomically
 
+from ..engine.erasures import ErasureMark
 from ..errors import ConsumerError
 from ..options import instant, iso_time
-from .shard import Shard, peek_saved_at
+from .shard import Shard, peek_stamp
 from .thinning import to_keep
 
 log = logging.getLogger("streamnb")
@@ -23,7 +24,20 @@ log = logging.getLogger("streamnb")
 def saved_at(file: Path) -> float:
     """In whole milliseconds, so that a time that was printed finds its checkpoint. Format 1 has only the file's."""
     with file.open("rb") as stream:
-        return instant(iso_time(peek_saved_at(stream) or os.fstat(stream.fileno()).st_mtime), file.name)
+        return instant(iso_time(peek_stamp(stream).saved_at or os.fstat(stream.fileno()).st_mtime), file.name)
+
+
+def _without_erased(files: list[Path]) -> list[Path]:
+    """Delete those that hold a tenant which was forgotten longer ago than --keep. Returns the others."""
+
+    def erasures(file: Path) -> ErasureMark:
+        with file.open("rb") as stream:
+            return peek_stamp(stream).join.erasures
+
+    expired = erasures(files[-1]).expired
+    while expired and erasures(files[0]).count < expired:
+        files.pop(0).unlink()
+    return files
 
 
 class StateDir:
@@ -89,7 +103,7 @@ class StateDir:
         try:
             # Readable by whoever may read the directory, such as a replica's user.
             write_atomically(file, data, 0o600 | self.path.stat().st_mode & 0o044)
-            self._thin([*older, file])
+            self._thin(_without_erased([*older, file]))
         except OSError as error:
             raise ConsumerError(f"cannot save a checkpoint in {self.path}: {error.strerror}") from None
         return min(self._times.values())

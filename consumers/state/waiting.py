@@ -81,6 +81,13 @@ class WaitingFolder:
             for path in migration.stores_in(self._state_dir, number):
                 shutil.rmtree(path, ignore_errors=True)
 
+    def remove_former(self, shard: Shard) -> None:
+        """The store from before --spill-dir was changed, where no forgetting would reach a tenant."""
+        if self._state_dir:
+            former = Path(shard.join.folder or self._state_dir / "waiting-0")
+            if former.resolve() != self._place.resolve():
+                shutil.rmtree(former, ignore_errors=True)
+
     def close(self) -> None:
         self.database.close()
         if not (self._state_dir or self._spill_dir):

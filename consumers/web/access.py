@@ -39,7 +39,7 @@ class Access:
             raise HTTPException(403, f"the Host is not localhost or a loopback address: {remedy}")
         _check_origin(headers)
 
-    def check_write(self, headers: Mapping[str, str]) -> None:
+    def check_write(self, headers: Mapping[str, str], has_body: bool = True) -> None:
         """A browser that has been given the token may add it to a request from any site's page."""
         self.check(headers)
         # The browser's own word holds behind a proxy that changes the Host too.
@@ -47,7 +47,7 @@ class Access:
             _check_origin(headers)
         elif site not in ("same-origin", "none"):
             raise HTTPException(403, "the request is from another site's page")
-        if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+        if headers.get("content-type", "" if has_body else "application/json").partition(";")[0].strip().lower() != "application/json":
             raise HTTPException(415, "the Content-Type must be application/json")
 
 

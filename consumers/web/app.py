@@ -16,11 +16,13 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from streamnb._hosting import embed_of
+from streamnb import InvalidSample
+from streamnb._hosting import ServedModel, embed_of, tenant_name
 
 from ..events.answers import encode
 from ..events.decoding import MAX_RECORD_BYTES
 from ..monitoring.monitor import Monitor
+from ..tenants import tenant_path
 from .access import Access
 from .learning import MAX_EVENTS, REVIEW_LIMIT, Learning, Line, Post, Refused, overloaded
 from .metrics import registry_for
@@ -63,6 +65,19 @@ async def _body(request: Request) -> bytes:
     except ClientDisconnect:
         raise HTTPException(400, "the body was cut short") from None
     return bytes(body)
+
+
+def _tenant(given: str | None, served: ServedModel) -> str | None:
+    """An empty name must not pass for none, which would show all tenants."""
+    if given is not None and not tenant_path(served.model):
+        raise HTTPException(400, "this model has no tenants: see --tenant-field")
+    try:
+        name = tenant_name(given)
+    except InvalidSample as error:
+        raise HTTPException(400, str(error)) from None
+    if name is None and given is not None:
+        raise HTTPException(400, "the tenant's name is empty")
+    return name
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
@@ -113,13 +128,15 @@ def build_app(
         monitor.note_answered(count)
         return Response(answer, 200, _HEADERS, "application/json")
 
-    def figures(name: str | None) -> dict[str, Any]:
-        labelling = {"review": learning.figures()} if learning else {}
-        portrait = {} if name is None else {"portrait": view.portrait(name)}
-        return monitor.status() | view.overview() | portrait | labelling
+    def figures(name: str | None, tenant: str | None) -> dict[str, Any]:
+        found: dict[str, Any] = {"review": learning.figures(tenant)} if learning else {}
+        view.note_forgotten(monitor.forgotten)
+        found |= monitor.status(tenant) | view.overview()
+        return found | ({} if name is None else {"portrait": view.portrait(name)})
 
     async def status(request: Request) -> Response:
-        return _json(await run_in_threadpool(figures, request.query_params.get("class")))
+        tenant = _tenant(request.query_params.get("tenant"), predictor.served)
+        return _json(await run_in_threadpool(figures, request.query_params.get("class"), tenant))
 
     async def metrics(request: Request) -> Response:
         if learning:
@@ -128,7 +145,7 @@ def build_app(
         return Response(text, headers=_HEADERS | {"Content-Type": CONTENT_TYPE_LATEST})
 
     async def describe(request: Request) -> Response:
-        return _json(description(learning is not None, bool(access.token)))
+        return _json(description(learning is not None, bool(access.token), tenant_path(predictor.served.model)))
 
     async def asset(request: Request) -> Response:
         name, media_type = _ASSETS[request.scope["path"]]
@@ -149,7 +166,7 @@ def build_app(
         return handle
 
     routes = [
-        *(_learning_routes(learning, access) if learning else []),
+        *(_learning_routes(learning, access, predictor.served) if learning else []),
         Route("/healthz", probe("healthy")),
         Route("/readyz", probe("ready")),
         Route("/predict", guarded(predict), methods=["POST"]),
@@ -161,7 +178,7 @@ def build_app(
     return Starlette(routes=routes, exception_handlers={HTTPException: _refuse, Refused: _refuse})
 
 
-def _learning_routes(learning: Learning, access: Access) -> list[Route]:
+def _learning_routes(learning: Learning, access: Access, served: ServedModel) -> list[Route]:
     line, reviewing = Line(learning), asyncio.Semaphore(_REVIEWS_AT_ONCE)
 
     async def write(request: Request) -> Response:
@@ -176,10 +193,24 @@ def _learning_routes(learning: Learning, access: Access) -> list[Route]:
         limit = request.query_params.get("limit", str(REVIEW_LIMIT))
         if not (re.fullmatch("[0-9]{1,9}", limit) and 1 <= int(limit) <= MAX_EVENTS):
             raise HTTPException(400, f"limit must be a whole number from 1 to {MAX_EVENTS}")
+        tenant = _tenant(request.query_params.get("tenant"), served)
         if reviewing.locked():
             raise overloaded()
         async with reviewing:
-            listed = await run_in_threadpool(learning.review, int(limit), request.headers.get("reviewer"))
+            listed = await run_in_threadpool(learning.review, int(limit), request.headers.get("reviewer"), tenant)
         return Response(listed, 200, _HEADERS, "application/json")
 
-    return [*(Route(path, write, methods=["POST"]) for path in ("/events", "/labels")), Route("/review", review)]
+    async def forget(request: Request) -> Response:
+        access.check_write(request.headers, has_body=False)
+        tenant = _tenant(request.path_params["name"], served)
+        assert tenant is not None
+        if reviewing.locked():
+            raise overloaded()
+        async with reviewing:
+            return Response(await run_in_threadpool(learning.forget, tenant), 200, _HEADERS, "application/json")
+
+    return [
+        *(Route(path, write, methods=["POST"]) for path in ("/events", "/labels")),
+        Route("/review", review),
+        Route("/tenants/{name:path}", forget, methods=["DELETE"]),
+    ]

@@ -21,6 +21,13 @@ class ModelView:
         self._served = served
         self._kept: dict[str | None, tuple[float, dict[str, Any]]] = {}
         self._lock = threading.Lock()
+        self._forgotten = 0
+
+    def note_forgotten(self, tenants: int) -> None:
+        """How many have been so far. A description from before may have their words."""
+        with self._lock:
+            if tenants != self._forgotten:
+                self._kept, self._forgotten = {}, tenants
 
     def overview(self) -> dict[str, Any]:
         return self._reused(None, self._overview)

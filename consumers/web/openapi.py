@@ -1,5 +1,6 @@
 """/openapi.json. The tests hold the server to it."""
 
+import copy
 from importlib.metadata import version
 from typing import Any
 
@@ -148,6 +149,20 @@ _PATHS = {
     "/openapi.json": _route("openapi", "This description.", _content(_of("object")), []),
     "/": _route("page", "The live page, which loads its own scripts.", _content(_of("string"), "text/html"), []),
 }
+_TENANT = _of("string", minLength=1)
+_FORGETTING = _route(
+    "forget",
+    "Erase a tenant: its counts, its waiting events and its entities.",
+    _content(
+        _object(
+            {"tenant": _TENANT, "samples": _of("number", about="Their weight."), "waiting_events": _COUNT},
+            about="What it had. Zeros say that there was no such tenant.",
+        )
+    ),
+    [400, 415, 503],
+    None,
+    _parameter("name", "path", _TENANT, "The tenant.") | {"required": True},
+)["get"]
 _LEARNING_PATHS = {
     "/events": _route(
         "events",
@@ -177,7 +192,27 @@ _LEARNING_PATHS = {
 }
 
 
-def description(learns: bool, has_token: bool) -> Schema:
+def description(learns: bool, has_token: bool, tenant_field: str | None) -> Schema:
+    whole = copy.deepcopy(_without_tenants(learns, has_token))
+    if tenant_field:
+        _add_tenants(whole["paths"], whole["components"]["schemas"], tenant_field)
+    return whole
+
+
+def _add_tenants(paths: Schema, schemas: Schema, field: str) -> None:
+    for path in paths.keys() & {"/status", "/review"}:
+        paths[path]["get"]["parameters"].append(_parameter("tenant", "query", _TENANT, "Only this tenant's."))
+    paths["/status"]["get"]["responses"]["400"] = paths["/predict"]["post"]["responses"]["400"]
+    schemas["Event"]["description"] += f" {field} names the tenant."
+    schemas["Status"]["properties"]["tenant"] = _object({"name": _TENANT, "classes": _mapping(_of("number"))})
+    if "Label" in schemas:
+        paths["/tenants/{name}"] = {"delete": _FORGETTING}
+        schemas["WaitingEvent"]["allOf"].append(_object({"tenant": _TENANT}))
+        schemas["Label"]["properties"][field] = _of("string", "number", about="The event's tenant.")
+        schemas["Label"]["required"] += [] if "." in field else [field]  # a path may also be given as objects
+
+
+def _without_tenants(learns: bool, has_token: bool) -> Schema:
     schemes = {name: {"type": "http", "scheme": name} for name in ("bearer", "basic") if has_token}
     return {
         "openapi": "3.1.0",

@@ -65,6 +65,16 @@ function showChosenClass(status) {
   if (portrait || saved || chosenClass === null) showPortrait(portrait);
 }
 
+function showTenant({ model, tenant, class_weights: shared }) {
+  byId("tenant-choice").hidden = !model.tenant_field && TENANT === null;
+  byId("tenant-part").hidden = !tenant;
+  document.body.classList.toggle("tenant", Boolean(tenant));
+  if (!tenant) return;
+  const rows = Object.entries(tenant.classes).sort(([, a], [, b]) => b - a).map(([name, weight]) => [name, Object.hasOwn(shared, name) ? "shared" : "private", short(weight)]);
+  show("tenant-name", tenant.name);
+  show("tenant-classes", rows.length ? table(["class", "kind", "samples"], rows, 2) : note("Nothing has been learnt from this tenant."));
+}
+
 function showStatus(status) {
   const { model, rule, outage, warnings } = (shown = status);
   document.body.classList.toggle("replica", Boolean(status.replica));
@@ -73,7 +83,8 @@ function showStatus(status) {
   show("warnings", ...[...(outage ? [outage.detail] : []), ...warnings].map((warning) => element("li", warning)));
   byId("starting").hidden = !status.starting;
   if (status.starting) return;
-  const size = [counted(model.classes, "class", "classes"), counted(model.fields, "field"), counted(model.tokens, "token")].join(", ");
+  const classes = model.tenant_field ? [counted(model.tenants, "tenant"), counted(model.classes, "shared class", "shared classes")] : [counted(model.classes, "class", "classes")];
+  const size = [...classes, counted(model.fields, "field"), counted(model.tokens, "token")].join(", ");
   const ruling = rule ? `; rule: ${rule.name.replace("_", " ")} ${rule.value}${rule.threshold === null ? ", not acting yet" : ""}` : "";
   const evicted = model.evicted_entities ? ` (${counted(model.evicted_entities, "idle one")} forgotten, past max_entities)` : "";
   const history = "entities" in model ? `; history of ${counted(model.entities, "entity", "entities")}${evicted}` : "";
@@ -84,8 +95,9 @@ function showStatus(status) {
   showRejects(status.recent_rejects);
   if (saved) return;
   showThroughput(status);
-  offerExample(status.example);
-  offerReview(status.review);
+  showTenant(status);
+  offerExample(model.tenant_field ? { [model.tenant_field]: TENANT ?? "", ...status.example } : status.example);
+  offerReview(status.review, model.tenant_field);
 }
 
 function showCandidate(index) {
@@ -104,7 +116,7 @@ function showCandidate(index) {
 async function fetchStatus() {
   let status, problem;
   try {
-    const response = await call(chosenClass === null ? "status" : `status?class=${encodeURIComponent(chosenClass)}`);
+    const response = await call(withQuery("status", { class: chosenClass }));
     response.ok ? (status = await response.json()) : (problem = whyRefused(response));
   } catch (error) {
     problem = whyFailed(error);
@@ -134,6 +146,7 @@ onLink("candidate", (index) => showCandidate(Number(index)));
 for (const id of CLASS_CHOICES) byId(id).addEventListener("change", () => chooseClass(byId(id).value));
 for (const id of ["span", "thresholds-span"]) byId(id).addEventListener("change", redraw);
 addEventListener("resize", redraw);
+byId("tenant").value = TENANT ?? "";
 
 if (saved) {
   document.body.classList.add("saved");

@@ -76,6 +76,10 @@ function onLink(action, handle) {
 
 const REQUEST_SECONDS = 5;
 
+// Choosing another loads the page anew, so nothing of the last one stays.
+const TENANT = new URLSearchParams(location.search).get("tenant") || null;
+const withQuery = (path, values) => `${path}?${new URLSearchParams(Object.entries({ tenant: TENANT, ...values }).filter(([, value]) => value !== null))}`;
+
 // Not a relative URL: fetch refuses those when the page's own address has a password in it.
 const call = (path, options) =>
   fetch(new URL(path, location.origin + location.pathname), { signal: AbortSignal.timeout(1000 * REQUEST_SECONDS), ...options });

@@ -23,6 +23,9 @@ function reviewerName() {
 const exactly = (key, value, context) => (Number.isInteger(value) && !Number.isSafeInteger(value) && context ? JSON.rawJSON(context.source) : value);
 const textOf = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
+const nameOf = (item) => JSON.stringify([item.tenant, textOf(item.event_id)]);
+const sendLabel = (item, label) => request("labels", { ...(review.tenantField && { [review.tenantField]: item.tenant }), event_id: item.event_id, label });
+
 async function request(path, body) {
   const headers = { "Content-Type": "application/json", Reviewer: reviewerName() };
   const response = await call(path, body === undefined ? { headers } : { method: "POST", headers, body: JSON.stringify(body) }).catch((error) => {
@@ -62,11 +65,11 @@ async function undoInTurn(leastMs) {
 async function showNext() {
   let next = null;
   try {
-    const listed = await request(`review?limit=${review.skipped.length + 1}`);
-    next = listed.find((item) => !review.skipped.includes(textOf(item.event_id))) ?? null;
+    const listed = await request(withQuery("review", { limit: review.skipped.length + 1 }));
+    next = listed.find((item) => !review.skipped.includes(nameOf(item))) ?? null;
     if (!next && listed.length) {
       // Only skipped ones are left, so they take turns.
-      next = review.skipped.map((id) => listed.find((item) => textOf(item.event_id) === id)).find(Boolean);
+      next = review.skipped.map((id) => listed.find((item) => nameOf(item) === id)).find(Boolean);
     }
   } finally {
     await showItem(next);
@@ -76,6 +79,7 @@ async function showNext() {
 // The answer that was given may be from a model that knew far less.
 async function showItem(item) {
   const now = item && (await request("predict?explain=true", item.event).catch(() => item));
+  if (review.tenantField) review.classes = item ? await classesOf(item.tenant) : [];
   review.current = item && { item, ...withRanking(now) };
   byId("review").classList.toggle("empty", !item);
   byId("review-search").value = "";
@@ -84,6 +88,9 @@ async function showItem(item) {
   show("review-reasons", ...(item ? reasonsOf(review.current) : []));
   showOffers();
 }
+
+// Without them the search is shorter, and still never has another tenant's.
+const classesOf = (tenant) => request(withQuery("status", { tenant })).then((status) => status.review.classes, () => []);
 
 // By the terms, since probabilities round to zero and --top may have cut them.
 function withRanking({ probabilities, explanation }) {
@@ -140,7 +147,7 @@ async function giveLabel(name) {
   const item = review.current?.item;
   if (!item || name === undefined) return;
   const label = labelOf(name);
-  const { outcome } = await request("labels", { event_id: item.event_id, label });
+  const { outcome } = await sendLabel(item, label);
   if (outcome === "joined" || outcome === "corrected") review.done.push(item);
   if (!review.classes.includes(label)) review.classes.push(label);
   const surprises = {
@@ -150,7 +157,7 @@ async function giveLabel(name) {
     skipped: "That label falls within --skip, so it taught nothing.",
   };
   outcome === "joined" ? say(`Labelled ${name}.`) : say(surprises[outcome], "caution");
-  review.skipped = review.skipped.filter((id) => id !== textOf(item.event_id));
+  review.skipped = review.skipped.filter((id) => id !== nameOf(item));
   byId("review-event").focus({ preventScroll: true });
   await showNext();
 }
@@ -158,7 +165,7 @@ async function giveLabel(name) {
 async function undo() {
   const item = review.done.at(-1);
   if (!item) return;
-  const { outcome } = await request("labels", { event_id: item.event_id, label: null });
+  const { outcome } = await sendLabel(item, null);
   review.done.pop();
   if (outcome === "waiting") return say("That event's wait has ended, so its label stays.", "caution");
   say("The label was taken back.");
@@ -167,15 +174,15 @@ async function undo() {
 
 async function skip() {
   if (!review.current) return;
-  const id = textOf(review.current.item.event_id);
+  const id = nameOf(review.current.item);
   review.skipped = [...review.skipped.filter((other) => other !== id), id].slice(-MOST_SKIPPED);
   say("Skipped.");
   await showNext();
 }
 
-function offerReview(figures) {
+function offerReview(figures, tenantField) {
   if (!figures) return;
-  Object.assign(review, figures);
+  Object.assign(review, { tenantField, allowed: figures.allowed }, tenantField ? {} : { classes: figures.classes });
   if (!byId("review").hidden) return;
   byId("review").hidden = false;
   inTurn(showNext);

@@ -295,6 +295,8 @@ class HistoryState(Part):
     activity: list[bytes]
     labels: list[bytes]
     numbers: dict[str, list[bytes]]
+    owners: list[bytes] = []
+    own_classes: dict[int, tuple[str, ...]] = {}
 
 
 def require(condition: Any, problem: str) -> None:

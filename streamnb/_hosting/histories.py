@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from .._core.history.reading import tenant_key as tenant_key
 from .._core.state import Replay
 from .._core.values import refusal
 from .._errors import quote
@@ -21,6 +22,7 @@ __all__ = [
     "model_from_bytes",
     "served_history",
     "set_history",
+    "tenant_key",
 ]
 
 
@@ -30,6 +32,7 @@ class Past(msgspec.Struct, array_like=True, gc=False):
     keys: list[int]
     time: float = 0.0
     fields: dict[str, Any] = {}
+    owner: int = 0  # the key of its tenant
 
 
 def history_of(model: Model) -> History | None:
@@ -72,12 +75,13 @@ class ServedHistory:
 
     def take_entities(self, features: dict[Any, Any]) -> Past:
         """Removes their ids. Raises `InvalidSample`."""
-        return Past(self._history._reader.take_keys(features))
+        keys, owner = self._history._take_keys(features)
+        return Past(keys, owner=owner)
 
     def preview(self, features: dict[Any, Any], given_time: Any) -> dict[Any, Any]:
         """A copy with the added fields, for an event that is no part of the stream. Both lose the ids."""
         history, keys = self._history, self.take_entities(features).keys
-        time, numbers = history._seconds(given_time, False), history._reader.numbers_in(features)
+        time, numbers = history._seconds(given_time, False), history._numbers_in(features)
         if given_time is not None and time < history._ledger.latest - self.shortest_span:
             cause = "the history knows what came after it. Leave out the time, to judge it by what is known now"
             raise refusal(history.time or "time", f"{quote(given_time)} is past: {cause}")
@@ -93,7 +97,7 @@ class ServedHistory:
             return None
         if history._ledger.entities.size and past.time < history._ledger.latest - self._harmless_disorder:
             self.behind += 1
-        numbers = history._reader.numbers_in(features)
+        numbers = history._numbers_in(features)
         with history._lock:
             past.fields = history._ledger.fields_of(past.keys, past.time, numbers)
         features.update(past.fields)
@@ -102,18 +106,22 @@ class ServedHistory:
     def learn(self, past: Past, numbers: dict[str, float] | None, label: Any) -> None:
         with self._history._lock:
             if numbers is not None:
-                self._history._ledger.add_event(past.keys, past.time, numbers)
+                self._history._ledger.add_event(past.keys, past.time, numbers, past.owner)
             if self._history._ledger.replay is not None:
                 self._note_replayed(past.time)
             if label is not None:
                 self.relabel(past, None, label)
 
     def relabel(self, past: Past, before: Any, after: Any) -> None:
-        with self._history._lock:
+        history = self._history
+        with history._lock:
             if before is not None:
-                self._history._ledger.remove_label(past.keys, past.time, _class_name(before))
+                history._ledger.remove_label(past.keys, past.time, history._known_as(_class_name(before), past.owner))
             if after is not None:
-                self._history._ledger.add_label(past.keys, past.time, _class_name(after))
+                history._ledger.add_label(past.keys, past.time, history._known_as(_class_name(after), past.owner))
+
+    def forget(self, owner: int) -> None:
+        self._history._forget(owner)
 
     def _note_replayed(self, time: float) -> None:
         """Times alone cannot tell an old event from a new one that shares its time, or comes late."""

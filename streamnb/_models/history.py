@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from .._core.history.ledger import Ledger
-from .._core.history.reading import HistoryReader, pop_path
+from .._core.history.reading import HistoryReader, pop_path, tenant_key
 from .._core.reading.fields import Fields
 from .._core.reading.times import read_time
 from .._core.settings import Settings, require_number
@@ -16,6 +16,7 @@ from .._core.state import HistoryState
 from .._core.values import as_mapping, checked_label_text, is_missing, native, refusal
 from .._errors import quote
 from .._storage.container import from_payload, to_payload
+from .._tenants.names import tenant_in
 from .pipeline import Step
 
 Span = str | float | datetime.timedelta
@@ -85,13 +86,15 @@ class History(Step):
         self.fields, self.time, self.spans, self.max_entities = fields, time, spans, max_entities
         self._ledger = Ledger(self._paths, self._spans, max_entities)
         self._reader = HistoryReader(self._paths, Fields(Settings()))
+        self._tenant_path: Any = None  # the model's
+        self._shared: set[str] | None = None  # the classes that its tenants share; None for all
         self._time_is_counter: bool | None = None
         self._lock = threading.RLock()
 
     def transform_one(self, x: Mapping[Any, Any]) -> dict[Any, Any]:
         """A copy of `x` with the history's fields. An event with no time is taken to follow the latest."""
-        features, keys, time = self._read(x, False)
-        numbers = self._reader.numbers_in(features)
+        features, keys, time, _ = self._read(x, False)
+        numbers = self._numbers_in(features)
         with self._lock:
             features.update(self._ledger.fields_of(keys, time, numbers))
         return features
@@ -99,34 +102,62 @@ class History(Step):
     def learn_one(self, x: Mapping[Any, Any], y: Any = None) -> None:
         """The event happened. With `y`, its label is known too."""
         name = None if is_missing(y) else _class_name(y)
-        features, keys, time = self._read(x, True)
-        numbers = self._reader.numbers_in(features)
+        features, keys, time, owner = self._read(x, True)
+        numbers = self._numbers_in(features)
         with self._lock:
             if name is not None:
-                self._ledger.code_of(name)  # which may refuse it
-            self._ledger.add_event(keys, time, numbers)
+                self._ledger.code_of(name := self._known_as(name, owner))  # which may refuse it
+            self._ledger.add_event(keys, time, numbers, owner)
             if name is not None:
                 self._ledger.add_label(keys, time, name)
 
     def learn_label(self, x: Mapping[Any, Any], y: Any) -> None:
         """A label comes for an event that was learnt without one."""
         name = _class_name(y)
-        _, keys, time = self._read(x, True)
+        _, keys, time, owner = self._read(x, True)
         with self._lock:
-            self._ledger.add_label(keys, time, name)
+            self._ledger.add_label(keys, time, self._known_as(name, owner))
 
     def unlearn_label(self, x: Mapping[Any, Any], y: Any) -> None:
         """Take back a label. The event still happened."""
         name = _class_name(y)
-        _, keys, time = self._read(x, True)
+        _, keys, time, owner = self._read(x, True)
         with self._lock:
-            self._ledger.remove_label(keys, time, name)
+            self._ledger.remove_label(keys, time, self._known_as(name, owner))
 
-    def _read(self, x: Any, to_learn: bool) -> tuple[dict[Any, Any], list[int], float]:
+    def _read(self, x: Any, to_learn: bool) -> tuple[dict[Any, Any], list[int], float, int]:
         features = dict(x if type(x) is dict else as_mapping(x))
-        keys = self._reader.take_keys(features)
+        keys, owner = self._take_keys(features)
         given = None if self.time is None else pop_path(features, self.time)
-        return features, keys, self._seconds(given, to_learn)
+        return features, keys, self._seconds(given, to_learn), owner
+
+    def _take_keys(self, features: dict[Any, Any]) -> tuple[list[int], int]:
+        """The keys of its entities, and of its tenant. Where there are tenants, an event with none has no entity."""
+        if self._tenant_path is None:
+            return self._reader.take_keys(features), 0
+        name = tenant_in(features, self._tenant_path)
+        keys, owner = self._reader.take_keys(features), tenant_key(name)
+        if self._tenant_path in self._paths:  # the tenant is an entity too, and the model still needs it
+            features[self._tenant_path] = name
+        return [key and owner and (key ^ owner or 1) for key in keys], owner
+
+    def _numbers_in(self, features: dict[Any, Any]) -> dict[str, float]:
+        numbers = self._reader.numbers_in(features)
+        numbers.pop(self._tenant_path, None)
+        return numbers
+
+    def _known_as(self, name: str, owner: int) -> str:
+        """What the fields call a class. A private one is only numbered, since fields reach the shared counts."""
+        if self._shared is None or name in self._shared:
+            return name
+        own = self._ledger.own_classes.get(owner, ())
+        if owner and name not in own:
+            own = self._ledger.own_classes[owner] = (*own, name)
+        return f"own_class_{own.index(name) + 1 if owner else 1}"
+
+    def _forget(self, owner: int) -> None:
+        with self._lock:
+            self._ledger.forget(owner)
 
     def _seconds(self, given: Any, to_learn: bool) -> float:
         if self.time is None and given is None:
@@ -150,10 +181,17 @@ class History(Step):
     def _read_as(self, model: Any) -> None:
         """A field that the model ignores must not come back to it through the history."""
         self._reader = HistoryReader(self._paths, model._core.main_engine().fields)
+        self._tenant_path, shared = getattr(model, "tenant", None), getattr(model, "shared_classes", ())
+        self._shared = None if self._tenant_path is None or shared == "all" else set(map(_class_name, shared))
 
-    def _rename_class(self, old: Any, new: Any) -> None:
+    def _rename_class(self, old: Any, new: Any, tenant: str | None = None) -> None:
+        old, new = _class_name(old), _class_name(new)
         with self._lock:
-            self._ledger.rename_class(_class_name(old), _class_name(new))
+            by_owner = self._ledger.own_classes
+            for owner in list(by_owner) if tenant is None else {tenant_key(tenant)} & by_owner.keys():
+                by_owner[owner] = tuple(new if name == old else name for name in by_owner[owner])
+            if tenant is None:
+                self._ledger.rename_class(old, new)
 
     def _describe(self) -> str:
         return f"{', '.join(map(quote, self._paths))} over {','.join(self._spans)}"

@@ -74,5 +74,8 @@ class Disk:
     def remove_migrated(self, number):
         pass
 
+    def remove_former(self, shard):
+        pass
+
     def close(self):
         self.database.close()

@@ -4,7 +4,7 @@ import contextlib
 import os
 import secrets
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,11 +33,34 @@ def checked(data: bytes) -> bytes:
     return data + crc32c(data).to_bytes(4, "little")
 
 
+class Remains:
+    """What SQLite keeps of rows that were erased.
+
+    Its `secure_delete` is not enough: a row that once moved to another page can leave a copy behind.
+    """
+
+    def __init__(self) -> None:
+        self.in_pages = False
+        self.in_log = True  # as far as a new process knows
+
+    def remove(self, run: Callable[[str], list[Any]]) -> None:
+        """Between two transactions. While `export` reads, `in_log` stays true."""
+        if self.in_pages:
+            run("VACUUM")
+            self.in_pages, self.in_log = False, True
+        if self.in_log:
+            [(patience,)] = run("PRAGMA busy_timeout")
+            run("PRAGMA busy_timeout = 0")
+            self.in_log = bool(run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0])
+            run(f"PRAGMA busy_timeout = {patience}")
+
+
 class Database:
     """A transaction is always open, which saves taking a lock for each read. With no path it is temporary."""
 
     def __init__(self, path: Path | None, cache_bytes: int, read_only: bool = False) -> None:
         self.path = path
+        self.remains = Remains()
         self._cache_bytes = cache_bytes
         self._read_only = read_only
         self._connection: sqlite3.Connection | None = None
@@ -85,6 +108,18 @@ class Database:
             self.run("PRAGMA synchronous = NORMAL")
         self.run("BEGIN")
 
+    def purge(self) -> bool:
+        """Commit, and leave no byte of what was erased. Returns whether that could be finished."""
+        if self.remains.in_pages or self.remains.in_log:
+            self.run("COMMIT")
+            self.remains.remove(self.run)
+            self.run("BEGIN")
+        return not self.remains.in_log
+
+    def remove_damaged(self) -> None:
+        for file in self.path.parent.glob("damaged-*.sqlite*") if self.path else ():
+            file.unlink()
+
     def verified(self, rows: list[Any]) -> bytes:
         """What `checked` gave, from the one row that a query must find. Its last four bytes are the checksum."""
         data = rows[0][0] if rows else None
@@ -99,7 +134,7 @@ class Database:
         return ConsumerError(f"cannot keep waiting records in {self.path or 'a temporary file'}: {error}")
 
     def damage(self, detail: str) -> ConsumerError:
-        """The file is set aside, never deleted: it may be all that is left of those events."""
+        """The file is set aside until a tenant is forgotten: it may be all that is left of those events."""
         self.close()
         problem = f"the waiting records in {self.path or 'a temporary file'} are damaged ({detail})"
         if self.path is None or self._read_only:

@@ -42,16 +42,32 @@ class WaitingEvent(Entry, tag=1):
     last_label: Any = None
     had_evidence: bool = True
     past: Past | None = None
+    tenant: str | None = None
+    owner: int = 0  # the tenant's key
 
 
 class HeldLabel(Entry, tag=2):
     label: Any  # None withdraws
     is_skipped: bool
     is_unmatched: bool  # it found no event when it came
+    owner: int = 0
 
 
 class Match(Entry, tag=3):
     """An event has come for the unmatched label of this record."""
+
+
+class Erased(Entry, tag=4):
+    """In the place of a forgotten tenant's entry. It keeps the links, and too little of each name to match one."""
+
+
+def erased(entry: Entry) -> Erased:
+    names = [name[:4] for name in entry.names]
+    return Erased(entry.timestamp, entry.partition, entry.offset, names, entry.links, entry.newest)
+
+
+def within_tenant(name: Name, owner: int) -> Name:
+    return blake2b(name + owner.to_bytes(8)).digest()[:12]
 
 
 def name_of_key(key: bytes) -> Name:
@@ -102,7 +118,7 @@ def _untagged(tag: int, data: memoryview) -> Any:
 
 encode = msgspec.msgpack.Encoder().encode
 unpack = msgspec.msgpack.Decoder(ext_hook=_untagged).decode
-decode = msgspec.msgpack.Decoder(WaitingEvent | HeldLabel | Match, ext_hook=_untagged).decode
+decode = msgspec.msgpack.Decoder(WaitingEvent | HeldLabel | Match | Erased, ext_hook=_untagged).decode
 
 
 def pack(features: dict[Any, Any]) -> bytes:

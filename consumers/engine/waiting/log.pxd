@@ -6,6 +6,7 @@ from streamnb.consumers.engine.waiting.name_index cimport NameIndex, hash_of
 cdef long long BLOCK_ENTRIES, _BLOCK_BYTES, _UNWRITTEN_BLOCKS, _INDEX_MASK
 
 @cython.locals(first=Py_ssize_t, start=Py_ssize_t, end=Py_ssize_t)
+cdef bytes _bytes_in(bytes block, Py_ssize_t place)
 cdef _entry_in(bytes block, Py_ssize_t place)
 
 @cython.final

@@ -20,7 +20,7 @@ import msgspec
 
 from ...errors import ConsumerError
 from .database import Database, checked
-from .entries import Name, decode
+from .entries import Erased, Name, decode, encode, erased
 from .name_index import NameIndex
 
 if not cython.compiled:
@@ -59,11 +59,15 @@ def _block_of(entries: list[bytes]) -> bytes:
     return checked(b"".join([struct.pack(f"<B{len(entries) - 1}H", len(entries), *starts), *entries]))
 
 
-def _entry_in(block: bytes, place: int) -> Any:
+def _bytes_in(block: bytes, place: int) -> bytes:
     first = 2 * block[0] - 1
     start = first + (block[2 * place - 1] + 256 * block[2 * place] if place else 0)
     end = first + block[2 * place + 1] + 256 * block[2 * place + 2] if place + 1 < block[0] else len(block) - 4
-    return decode(block[start:end])
+    return block[start:end]
+
+
+def _entry_in(block: bytes, place: int) -> Any:
+    return decode(_bytes_in(block, place))
 
 
 def stored_entries(database: Database, log: str, end: int, oldest: int) -> Iterator[Any]:
@@ -74,7 +78,7 @@ def stored_entries(database: Database, log: str, end: int, oldest: int) -> Itera
             rows = database.run(f"SELECT data FROM {blocks_table(log)} WHERE id = ?", (block,))
             data = database.verified(rows)
             entries = [_entry_in(data, place) for place in range(data[0])]
-            yield from [entry for entry in entries if entry.timestamp >= oldest]
+            yield from [entry for entry in entries if entry.timestamp >= oldest and type(entry) is not Erased]
 
 
 class Log:
@@ -217,6 +221,19 @@ class Log:
 
     def entries(self, oldest: int) -> Iterator[Any]:
         return stored_entries(self._database, self._name, self.seal(), oldest)
+
+    def erase(self, owner: int) -> Iterator[Any]:
+        """Blank that tenant's entries, in every version. Gives each as it was."""
+        self.seal()
+        run, table = self._database.run, self._table
+        for (number,) in run(f"SELECT id FROM {table} WHERE instr(data, ?)", (encode(owner),)):
+            block = self._database.verified(run(self._select, (number,)))
+            entries = [_entry_in(block, place) for place in range(block[0])]
+            own = [getattr(entry, "owner", 0) == owner for entry in entries]
+            kept = [encode(erased(entries[i])) if own[i] else _bytes_in(block, i) for i in range(block[0])]
+            run(f"UPDATE {table} SET data = ? WHERE id = ?", (_block_of(kept), number))
+            self._last_read, self._last_block, self._read_ahead = -1, b"", {}
+            yield from itertools.compress(entries, own)
 
     def latest(self, name: Name) -> int:
         """The address of the last entry that may have this name, or -1."""

@@ -49,6 +49,7 @@ def keep_only(database: Database, shards: Collection[int]) -> None:
     for (table,) in database.run("SELECT name FROM sqlite_master WHERE name LIKE 'blocks_events_%'"):
         if (shard := int(table.rpartition("_")[2])) not in shards:
             _drop(database, shard)
+            database.remains.in_pages = True  # its next owner may forget a tenant
 
 
 def entries_of(database: Database, shard: int, token: bytes | None) -> Iterator[Any] | None:
@@ -74,10 +75,14 @@ class Store:
         self._shard = shard
         row = _row_of(database, shard, token)
         self.has_version = row is not None
+        # A row with no token says that entries were erased, also from the versions before it.
+        erasures = "SELECT 1 FROM versions WHERE shard = ? AND rowid > ? AND token IS NULL"
+        self.may_lack_entries = bool(database.run(erasures, (shard, row)))
         if row is None:
+            database.remains.in_pages |= bool(database.run("SELECT 1 FROM versions WHERE shard = ?", (shard,)))
             _drop(database, shard)
         else:
-            database.run("DELETE FROM versions WHERE shard = ? AND rowid > ?", (shard, row))
+            database.run("DELETE FROM versions WHERE shard = ? AND rowid > ? AND token NOT NULL", (shard, row))
         version, (events, labels) = Version() if row is None else _version(database, row), _logs(shard)
         waiting_from = version.oldest_event
         self.events = Log(database, events, version.events_end, waiting_from, waiting_from, memory // _BYTES_A_NAME)
@@ -86,6 +91,7 @@ class Store:
 
     def fill(self, entries: Iterable[Any], oldest: tuple[int, int], on_progress: Callable[[], None]) -> None:
         """With those of a backup, or of another store."""
+        self.may_lack_entries = True
         for entry in entries:
             is_due_later = entry.timestamp >= oldest[0]
             if type(entry) is WaitingEvent:
@@ -93,6 +99,17 @@ class Store:
             else:
                 self.labels.append(entry, is_due_later and type(entry) is HeldLabel and entry.is_unmatched)
             on_progress()
+
+    def erase(self, owner: int) -> Iterator[Any]:
+        """Gives that tenant's events as it erases them, and then its labels. `purge` must follow."""
+        self._database.run("INSERT INTO versions (shard) VALUES (?)", (self._shard,))
+        self._database.remains.in_pages = True
+        self._database.remove_damaged()
+        yield from self.events.erase(owner)
+        yield from self.labels.erase(owner)
+
+    def purge(self) -> bool:
+        return self._database.purge()
 
     def save(self, oldest: tuple[int, int], now: float, sync: bool, token: bytes | None = None) -> bytes:
         """Make a version of all that it holds. Its token is random: two runs may go on from one checkpoint."""

@@ -15,6 +15,9 @@ cdef class Entities:
     cdef int append(self, int row) except -1
     @cython.locals(row=int)
     cdef int add(self, long long key) except -1
+    @cython.locals(last=int)
+    cdef int remove(self, int row) except -1
+    cdef int link(self, int before, int after) except -1
     cdef int enchain(self, int row) except -1
     cdef unchain(self, int row)
     cdef int make_room(self) except -1

@@ -35,12 +35,7 @@ class Entities:
     def use(self, row: int) -> None:
         if row == self.newest:
             return
-        before, after = self.older[row], self.newer[row]
-        self.older[after] = before
-        if before >= 0:
-            self.newer[before] = after
-        else:
-            self.oldest = after
+        self.link(self.older[row], self.newer[row])
         self.append(row)
 
     def append(self, row: int) -> None:
@@ -66,6 +61,30 @@ class Entities:
         self.keys[row] = key
         self.enchain(row)
         return row
+
+    def remove(self, row: int) -> int:
+        """The last row takes its place. Returns that one's former number."""
+        self.unchain(row)
+        self.link(self.older[row], self.newer[row])
+        self.size -= 1
+        last = self.size
+        if row != last:
+            self.unchain(last)
+            self.keys[row] = self.keys[last]
+            self.link(self.older[last], row)
+            self.link(row, self.newer[last])
+            self.enchain(row)
+        return last
+
+    def link(self, before: int, after: int) -> None:
+        if before >= 0:
+            self.newer[before] = after
+        else:
+            self.oldest = after
+        if after >= 0:
+            self.older[after] = before
+        else:
+            self.newest = before
 
     def enchain(self, row: int) -> None:
         head = self.head_of(self.keys[row])

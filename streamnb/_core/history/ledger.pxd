@@ -20,9 +20,10 @@ cdef class Ledger:
     cdef double[::1] spans, factors
     cdef Py_ssize_t longest
     cdef readonly Entities entities
-    cdef Pages activity
+    cdef Pages activity, owners
     cdef Labels labels
     cdef dict numbers, codes
+    cdef readonly dict own_classes
     cdef readonly double origin, latest
     cdef public object replay
 
@@ -45,9 +46,9 @@ cdef class Ledger:
     @cython.locals(code="long long", start="long long")
     cdef int add_latest_labels(self, dict found, Py_ssize_t field, double time, long long tag) except -1
     @cython.locals(key="long long", row=int)
-    cpdef add_event(self, list keys, double time, dict numbers)
+    cpdef add_event(self, list keys, double time, dict numbers, long long owner)
     @cython.locals(table=Pages, row=int)
-    cdef int row_for(self, long long key, double time) except -1
+    cdef int row_for(self, long long key, double time, long long owner) except -1
     @cython.locals(table=Pages, page=Page, at=Py_ssize_t, span=Py_ssize_t, place=Py_ssize_t, is_late=bint,
                    weight=double, size=double)
     cdef int count(self, int row, double time, dict numbers) except -1

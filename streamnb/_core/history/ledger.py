@@ -55,6 +55,8 @@ class Ledger:
         self.codes: dict[str, int] = {}  # by the class's text
         self.classes: list[str] = []  # what the fields call each code
         self.class_names: list[list[tuple[str, ...]]] = [[]]  # by code and field
+        self.owners = Pages(1)  # each row's tenant, if there are tenants
+        self.own_classes: dict[int, tuple[str, ...]] = {}  # by tenant: its private ones
         self.origin = self.latest = 0.0
         self.replay: Replay | None = None
 
@@ -161,7 +163,7 @@ class Ledger:
         if code:
             found[self.name(code, field, 5)] = True
 
-    def add_event(self, keys: list[int], time: float, numbers: Numbers) -> None:
+    def add_event(self, keys: list[int], time: float, numbers: Numbers, owner: int) -> None:
         if not self.entities.size:
             self.origin = self.latest = time
         self.latest = max(self.latest, time)
@@ -174,9 +176,9 @@ class Ledger:
                 self.entities.use(row)
         for key in keys:
             if key:
-                self.count(self.row_for(key, time), time, numbers)
+                self.count(self.row_for(key, time, owner), time, numbers)
 
-    def row_for(self, key: int, time: float) -> int:
+    def row_for(self, key: int, time: float, owner: int) -> int:
         row = self.entities.find(key)
         if row < 0:
             row = self.entities.add(key)
@@ -185,6 +187,8 @@ class Ledger:
             for table, _ in self.numbers.values():
                 table.clear(row)
             self.activity.to_write(row).floats[self.activity.start(row)] = time
+            if owner:
+                self.owners.to_write(row).ints[self.owners.start(row)] = owner
         return row
 
     def count(self, row: int, time: float, numbers: Numbers) -> None:
@@ -229,9 +233,20 @@ class Ledger:
                 else:
                     self.labels.remove(word, exp(-age / self.spans[self.longest]))
 
+    def forget(self, owner: int) -> None:
+        """With the numbers that no other tenant has, since a field's name may tell something too."""
+        self.own_classes.pop(owner, None)
+        for row in reversed(self.owners.rows_with(owner)):
+            last = self.entities.remove(row)
+            for table in self.tables():
+                table.move(last, row)
+        self.numbers = {path: pair for path, pair in self.numbers.items() if not pair[0].is_blank()}
+
+    def tables(self) -> list[Pages]:
+        return [self.activity, self.labels.table, self.owners, *[table for table, _ in self.numbers.values()]]
+
     def memory(self) -> int:
-        tables = [self.activity, self.labels.table, *[table for table, _ in self.numbers.values()]]
-        return self.entities.memory() + sum([table.memory() for table in tables])
+        return self.entities.memory() + sum([table.memory() for table in self.tables()])
 
     def state(self) -> HistoryState:
         """It takes no longer for a large table than copying its keys does."""
@@ -252,6 +267,8 @@ class Ledger:
             activity=self.activity.state(size),
             labels=self.labels.table.state(size),
             numbers={path: table.state(size) for path, (table, _) in self.numbers.items()},
+            owners=self.owners.state(size) if self.owners.pages else [],
+            own_classes=dict(self.own_classes),
         )
 
     def restore(self, state: HistoryState) -> None:
@@ -268,5 +285,6 @@ class Ledger:
                 require(((words >= 0) & (words < 1e150)).all(), "a history's sum is out of range")
         for name in state.classes:
             self.add_class(name)
-        self.codes = dict(state.codes)
+        self.owners.restore(state.owners, size if state.owners else 0)
+        self.codes, self.own_classes = dict(state.codes), dict(state.own_classes)
         self.origin, self.latest, self.replay = state.origin, state.latest, state.replay

@@ -4,7 +4,7 @@ cdef Py_ssize_t ROWS
 
 @cython.final
 cdef class Page:
-    cdef object words
+    cdef readonly object words
     cdef double[::1] floats
     cdef long long[::1] ints
     cdef bint is_shared

@@ -51,6 +51,20 @@ class Pages:
         for at in range(start, start + self.width):
             page.ints[at] = 0
 
+    def move(self, source: int, row: int) -> None:
+        words = self.to_read(source).words[self.start(source) : self.start(source) + self.width]
+        self.to_write(row).words[self.start(row) : self.start(row) + self.width] = words
+        self.clear(source)
+
+    def rows_with(self, first_word: int) -> list[int]:
+        rows: list[int] = []
+        for number, page in enumerate(self.pages):
+            rows += (number * ROWS + np.flatnonzero(page.words.view("i8")[:: self.width] == first_word)).tolist()
+        return rows
+
+    def is_blank(self) -> bool:
+        return not any([page.words.any() for page in self.pages])
+
     def memory(self) -> int:
         return 8 * ROWS * self.width * len(self.pages)
 

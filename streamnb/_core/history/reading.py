@@ -1,6 +1,7 @@
 # cython: boundscheck=True, wraparound=True
 """What a history reads in an event: its entities, and its numbers."""
 
+import functools
 from collections.abc import Mapping
 from hashlib import blake2b
 from typing import Any, Final
@@ -52,6 +53,12 @@ def key_of(path: str, value: Any) -> int:
         text = text[:-2]
     digest = blake2b(f"{path}\0{text}".encode("utf-8", "surrogatepass")).digest()
     return int.from_bytes(digest[:8], "little") >> 1 or 1
+
+
+@functools.lru_cache(4096)
+def tenant_key(name: str | None) -> int:
+    """What stands for a tenant where its name must not: 63 bits of a digest, the highest set. 0 for none."""
+    return 0 if name is None else int.from_bytes(blake2b(name.encode()).digest()[:8]) >> 2 | 1 << 62
 
 
 class HistoryReader:
