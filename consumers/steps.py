@@ -58,7 +58,10 @@ class EmbedOptions(OptionGroup):
             refuse((self.embed_model and self.embed_model != os.getenv(_VARIABLE), "--embed-model needs --embed"))
             return
         refuse(
-            (has_learnt(model) and not embed_of(model), "the model has learnt without --embed, so it cannot take it")
+            (
+                has_learnt(model) and not embed_of(model),
+                "the model has learnt without --embed, so it cannot take it",
+            )
         )
         try:
             set_embed(model, like, self.embed, os.fspath(self.embed_model) if self.embed_model else None)

@@ -22,7 +22,10 @@ class TenantOptions(OptionGroup):
         given = {"tenant": self.tenant_field, "shared_classes": shared}
         given = {name: value for name, value in given.items() if value is not None}
         refuse(
-            (given and "tenant" not in arguments_of(model), f"tenants need --model calibrated, not {kind_of(model)}"),
+            (
+                given and "tenant" not in arguments_of(model),
+                f"tenants need --model calibrated, not {kind_of(model)}",
+            ),
             (shared and not (self.tenant_field or tenant_path(model)), "--shared-classes needs --tenant-field"),
         )
         return given

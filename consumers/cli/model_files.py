@@ -16,7 +16,6 @@ from . import parameters as p
 from .models import load_model
 from .outputs import ModelDestination, check_outputs
 
-
 Tenant = Annotated[str | None, typer.Option("--tenant", help="Show this tenant.", metavar="NAME")]
 
 

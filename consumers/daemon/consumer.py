@@ -5,7 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from streamnb import CalibratedNB
-from streamnb._hosting import Model, ServedModel, as_one_model, as_pipeline, embed_of, empty_like, history_of, with_settings_of
+from streamnb._hosting import (
+    Model,
+    ServedModel,
+    as_one_model,
+    as_pipeline,
+    embed_of,
+    empty_like,
+    history_of,
+    with_settings_of,
+)
 
 from ..errors import UsageError
 from ..options import refuse
@@ -29,7 +38,9 @@ class Consumer:
     def __init__(self, model: Any = None, **options: Any) -> None:
         names = [field.name for field in dataclasses.fields(StepOptions)]
         self._adding = StepOptions(**{name: options.pop(name, None) for name in names})
-        self._tenants = TenantOptions(**{name: options.pop(name, None) for name in ("tenant_field", "shared_classes")})
+        self._tenants = TenantOptions(
+            **{name: options.pop(name, None) for name in ("tenant_field", "shared_classes")}
+        )
         model = as_one_model(model)
         self._options, self._is_given, self._is_stopped = Options(**options), model is not None, False
         if not may_remember(self._options):

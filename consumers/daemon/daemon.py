@@ -60,7 +60,9 @@ class Daemon:
 
     def run(self, on_stuck: Callable[[ConsumerError], None] = log.error) -> dict[str, Any]:
         options = self._options
-        refuse((options.allow_forget and not tenant_path(self._served.model), "--allow-forget needs --tenant-field"))
+        refuse(
+            (options.allow_forget and not tenant_path(self._served.model), "--allow-forget needs --tenant-field")
+        )
         with contextlib.ExitStack() as stack:
             stack.enter_context(stopped_by_signals(self._stopping))
             if self._state_dir:

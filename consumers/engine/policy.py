@@ -7,9 +7,7 @@ from typing import Any, Final
 
 import cython
 
-from streamnb._hosting import without_vectors
-
-from streamnb._hosting import tenant_key
+from streamnb._hosting import tenant_key, without_vectors
 
 from ..cases import Answer, Case, Event, Labelled, LateLabel, Lesson
 from ..errors import UsageError

@@ -56,7 +56,9 @@ class CaseReader:
     def label(self, partition: Partition, record: Record) -> Case:
         if record.value is None:
             if self._tenant_field is not None:
-                raise Rejected("bad_id", "a tombstone names no tenant: withdraw a label by giving null as the label")
+                raise Rejected(
+                    "bad_id", "a tombstone names no tenant: withdraw a label by giving null as the label"
+                )
             return LateLabel(partition, record, None, None)
         body = self._decode_label(partition, record)
         if body is SKIP:

@@ -47,7 +47,9 @@ class ClassCodes:
         return self._codes[name]
 
 
-def rows_of(scored: Scored, codes: ClassCodes, positive: str | None, is_private: Callable[[str], bool] | None) -> Rows:
+def rows_of(
+    scored: Scored, codes: ClassCodes, positive: str | None, is_private: Callable[[str], bool] | None
+) -> Rows:
     rows = np.zeros(len(scored.labels), ROW)
     classes = set(next(filter(None, reversed(scored.probabilities)), {}))
     if not classes:

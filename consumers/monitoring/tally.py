@@ -86,7 +86,9 @@ class Tally:
         return {
             "scored": total,
             "accuracy": ratio(self.right.total(), total),
-            "majority_baseline": None if PRIVATE in self.actual else ratio(max(self.actual.values(), default=0), total),
+            "majority_baseline": None
+            if PRIVATE in self.actual
+            else ratio(max(self.actual.values(), default=0), total),
             "repeat_baseline": ratio(self.sums["repeats_right"], self.sums["repeats"]),
             "log_loss": ratio(self.sums["loss"], total),
         }

@@ -4,7 +4,15 @@ import collections
 from typing import Any
 
 from streamnb import InvalidSample
-from streamnb._hosting import check_classes, embed_of, event_fields_of, quote, tenant_key, unknown_fields, vectors_in
+from streamnb._hosting import (
+    check_classes,
+    embed_of,
+    event_fields_of,
+    quote,
+    tenant_key,
+    unknown_fields,
+    vectors_in,
+)
 
 from ..cases import Case, Event, LateLabel, Refusal
 from ..errors import Rejected

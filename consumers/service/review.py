@@ -71,7 +71,11 @@ class ReviewQueue:
     def note_events(self, events: Iterable[Any], guesses: Iterable[Any]) -> None:
         for event, guess in zip(events, guesses, strict=True):
             if event.label is None:
-                self._new[event.names[0]] = event.record.offset, _sureness(guess[1]), tenant_key(event.tenant) or None
+                self._new[event.names[0]] = (
+                    event.record.offset,
+                    _sureness(guess[1]),
+                    tenant_key(event.tenant) or None,
+                )
 
     def note_labels(self, labels: Iterable[Any]) -> None:
         for late in labels:

@@ -265,7 +265,9 @@ class Service:
                 stack.callback(self.lock.release)
                 self._report(stack.enter_context(self._at_work()).session)
         model, options = self.served.model, self._options
-        allowed = options.class_texts and [name for name in options.class_texts if name not in options.dropped_texts]
+        allowed = options.class_texts and [
+            name for name in options.class_texts if name not in options.dropped_texts
+        ]
         return {"classes": list(dict.fromkeys([*model.classes_, *own_classes(model, tenant)])), "allowed": allowed}
 
     def tend(self) -> None:

@@ -47,7 +47,10 @@ class Access:
             _check_origin(headers)
         elif site not in ("same-origin", "none"):
             raise HTTPException(403, "the request is from another site's page")
-        if headers.get("content-type", "" if has_body else "application/json").partition(";")[0].strip().lower() != "application/json":
+        if (
+            headers.get("content-type", "" if has_body else "application/json").partition(";")[0].strip().lower()
+            != "application/json"
+        ):
             raise HTTPException(415, "the Content-Type must be application/json")
 
 

@@ -116,7 +116,9 @@ class ServedHistory:
         history = self._history
         with history._lock:
             if before is not None:
-                history._ledger.remove_label(past.keys, past.time, history._known_as(_class_name(before), past.owner))
+                history._ledger.remove_label(
+                    past.keys, past.time, history._known_as(_class_name(before), past.owner)
+                )
             if after is not None:
                 history._ledger.add_label(past.keys, past.time, history._known_as(_class_name(after), past.owner))
 

@@ -132,7 +132,7 @@ class History(Step):
         return features, keys, self._seconds(given, to_learn), owner
 
     def _take_keys(self, features: dict[Any, Any]) -> tuple[list[int], int]:
-        """The keys of its entities, and of its tenant. Where there are tenants, an event with none has no entity."""
+        """The keys of its entities, and of its tenant. With tenants, an event that names none has no entity."""
         if self._tenant_path is None:
             return self._reader.take_keys(features), 0
         name = tenant_in(features, self._tenant_path)

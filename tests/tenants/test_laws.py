@@ -66,7 +66,13 @@ def test_the_shared_counts_are_those_of_a_plain_model_on_the_shared_samples(seed
 def test_a_forgotten_tenant_was_never_there(seed, half_life, shared, any_size):
     samples = [*stream(seed), ({"customer": "tenantbob"}, "food", 1e9 + 200)]
     model = taught(samples, half_life=half_life, shared_classes=shared)
-    traces = [b"tenantann", b"secretclassann", *([b"secretwordann"] if shared == "all" else []), b"shopann", b"fieldann"]
+    traces = [
+        b"tenantann",
+        b"secretclassann",
+        *([b"secretwordann"] if shared == "all" else []),
+        b"shopann",
+        b"fieldann",
+    ]
     assert all(trace in model.to_bytes() for trace in traces)
     model = streamnb.from_bytes(model.to_bytes()) if seed else model
     model.forget_tenant("tenantann")
@@ -83,8 +89,14 @@ def test_every_kind_of_field_is_erased(any_size):
         words = [f"{tenant}{rng.randrange(4)}", "common", "\ud800"]
         return {
             "customer": tenant,
-            **{"b": words, "c": (words[0], 2**70), "m": dict.fromkeys(words, 2.5), "g": rng.random(), 7: words[0]},
-            **{"v": [rng.gauss(0, 1) for _ in range(3)], "at": "2024-01-02", "huge": rng.choice([1, 2, 2147483647])},
+            "b": words,
+            "c": (words[0], 2**70),
+            "m": dict.fromkeys(words, 2.5),
+            "g": rng.random(),
+            7: words[0],
+            "v": [rng.gauss(0, 1) for _ in range(3)],
+            "at": "2024-01-02",
+            "huge": rng.choice([1, 2, 2147483647]),
         }
 
     samples = [(event(rng.choice(["ann", "bob"])), rng.choice(SHARED), None) for _ in range(80)]
