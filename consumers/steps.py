@@ -8,6 +8,8 @@ from streamnb._hosting import (
     Model,
     embed_of,
     embedded_paths,
+    forgets,
+    forgets_by_time,
     history_of,
     quote,
     served_history,
@@ -16,6 +18,7 @@ from streamnb._hosting import (
 )
 
 from .errors import UsageError
+from .events.reserved_fields import ReservedFields
 from .options import MODEL, OptionGroup, option, refuse
 from .tenants import has_learnt, tenant_path
 
@@ -84,9 +87,11 @@ def entity_paths(model: Model) -> dict[str, str]:
     return dict.fromkeys(history.paths if history else (), "--history")
 
 
-def check_steps(model: Model, reserved: list[str], follows_table: bool, has_workers: bool = False) -> None:
-    tenant = tenant_path(model)
+def check_steps(model: Model, fields: ReservedFields, follows_table: bool, has_workers: bool = False) -> None:
+    tenant, reserved = tenant_path(model), fields.paths
     refuse((tenant in reserved, f"--tenant-field {quote(tenant)} is the label, the time or the event's id"))
+    counts_samples = tenant and forgets(model) and not forgets_by_time(model, bool(fields.time_field))
+    refuse((counts_samples, "with tenants a half-life is in time: give --half-life as a duration, such as 90d"))
     for path in embedded_paths(model):
         is_taken = any(f"{other}.".startswith(f"{path}.") for other in [*reserved, *entity_paths(model), tenant])
         refuse((is_taken, f"--embed {quote(path)} is or holds the label, the time or an id"))

@@ -48,8 +48,7 @@ def compare(
 ) -> None:
     if not candidate and shared.load:
         raise UsageError("--load fixes the kind of model, so name what to compare with --candidate")
-    usual = _USUAL_CANDIDATES[1:] if shared.embed else _USUAL_CANDIDATES  # the naive model reads no vectors
-    candidates = [(text, *_model_of(text, shared)) for text in candidate or usual]
+    candidates = [(text, *_model_of(text, shared)) for text in candidate or _usual_candidates(shared)]
     check_outputs({"--report": report}, [*files, config, *(options.load for _, options, _ in candidates)])
     remembered = {fields.defaulting_to(model) for _, _, model in candidates if event_fields_of(model)["label"]}
     if len(remembered) > 1:
@@ -70,7 +69,7 @@ def compare(
 def _usual_candidates(shared: ModelOptions) -> list[str]:
     """Only one kind of model has tenants, and then the question is what they should share."""
     if not shared.tenant_field:
-        return _USUAL_CANDIDATES
+        return _USUAL_CANDIDATES[1:] if shared.embed else _USUAL_CANDIDATES  # the naive model reads no vectors
     choices = dict.fromkeys(["", str(shared.shared_classes or ""), "all"])
     return [f"--shared-classes {shlex.quote(choice)}" for choice in choices]
 

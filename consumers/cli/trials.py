@@ -127,7 +127,7 @@ def run_trials(
     if fields.id_field:  # a saved model's may be missing from a later file
         (declared if classes else required)[fields.id_field] = "--id-field"
     for model in models:
-        check_steps(model, fields.paths, reading.envelope == "debezium")
+        check_steps(model, fields, reading.envelope == "debezium")
         required |= step_paths(model) | tenant_paths(model)
     *others, last = trials
     rows = RowNumbers()

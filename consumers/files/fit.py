@@ -14,20 +14,27 @@ from streamnb._hosting import (
     quote,
     summarise,
     takes_tokens,
+    unknown_fields,
     values_by_path,
 )
 
 from ..errors import UsageError
+from ..tenants import tenant_path
 
 _MAX_DEPTH = 32
 _JUDGED_EVENTS = 50
 _TELLING_VALUES = 10
+_UNKNOWN_LISTED = 50
 
 
 def require_known_field(model: Model, paths: list[str], file: str, hint: str, of_all_rows: bool) -> None:
     used = [key if isinstance(key, str) else f"{key} (not a name)" for key in input_keys(model)]
     if not used or not (of_all_rows or (paths and not takes_tokens(model))):
         return
+    if tenant_path(model):  # `used` lacks the fields that only private classes have had
+        given = {path: 1 for path in paths if path != tenant_path(model)}
+        if len(unknown_fields(model, given)) < min(len(given), _UNKNOWN_LISTED):
+            return
     # A list's items are fields below its path, and a dict of counts is one field above its keys.
     if with_parents(used).isdisjoint(paths) and with_parents(paths).isdisjoint(used):
         raise UsageError(
@@ -38,7 +45,8 @@ def require_known_field(model: Model, paths: list[str], file: str, hint: str, of
 
 def require_same_types(model: Model, events: list[dict[Any, Any]], file: str) -> None:
     """A field that was learnt as numbers and comes as text, or the reverse, would be no evidence."""
-    events, copy = events[:_JUDGED_EVENTS], empty_like(model)
+    plain = {"tenant": None, "shared_classes": ()} if tenant_path(model) else {}
+    events, copy = events[:_JUDGED_EVENTS], empty_like(model, **plain)
     with notices_to(lambda _: None), contextlib.suppress(InvalidSample):
         for event in events:  # so that the values are read by the model's own rules
             copy.learn_one(event, 0, t=0)
@@ -53,7 +61,7 @@ def require_same_types(model: Model, events: list[dict[Any, Any]], file: str) ->
 
 def _types(model: Model) -> set[tuple[str, bool]]:
     """Each field with whether it has text. One that has numbers too comes twice."""
-    fields = summarise(model)["fields"]
+    fields = summarise(model, with_memory=False)["fields"]
     return {(field["name"], "distinct" in part) for field in fields for part in (field, field.get("also", field))}
 
 

@@ -32,7 +32,7 @@ class Advisor:
         """`unlabelled` events had no label, and wait for none. `late` counts what became of late labels."""
         if force or learned >= self._learned_due:
             self._learned_due = max(2 * learned, _PATIENCE)
-            summary = summarise(self._model)
+            summary = summarise(self._model, with_memory=False)
             found = dict(self._unmatched_features(summary))
             if learned >= _LEARNT_TO_JUDGE:
                 found |= dict([*_leaks(summary), *_absent_paths(summary), *self._one_class(late)])
@@ -84,13 +84,15 @@ def _leaks(summary: dict[str, Any]) -> Iterator[Finding]:
 def _absent_paths(summary: dict[str, Any]) -> Iterator[Finding]:
     """A topic has no header, so a mistyped path shows only in time. Some models take the fields for tokens."""
     names, history = [field["name"] for field in summary["fields"]], summary.get("history", {"fields": []})
+    is_all_there = not summary["settings"].get("tenant")  # the summary lacks the fields of private classes
     for path in history["fields"]:
-        is_all_there = names != ["tokens"] and not summary["settings"].get("tenant")
-        is_unused = is_all_there and not any(name.startswith(f"{path}.events_") for name in names)
+        is_unused = (
+            is_all_there and names != ["tokens"] and not any(name.startswith(f"{path}.events_") for name in names)
+        )
         if is_unused or not history["entities"]:
             yield ("no_entity", path), f"--history {quote(path)} has had no effect so far: no event had that field"
     for path in summary.get("embed", {"fields": []})["fields"]:
-        if not any(name.startswith(f"{path}:") for name in names):
+        if is_all_there and not any(name.startswith(f"{path}:") for name in names):
             yield ("no_text", path), f"--embed {quote(path)} has had no effect so far: no event had a text there"
 
 

@@ -47,10 +47,8 @@ class Access:
             _check_origin(headers)
         elif site not in ("same-origin", "none"):
             raise HTTPException(403, "the request is from another site's page")
-        if (
-            headers.get("content-type", "" if has_body else "application/json").partition(";")[0].strip().lower()
-            != "application/json"
-        ):
+        content_type = headers.get("content-type", "" if has_body else "application/json")
+        if content_type.partition(";")[0].strip().lower() != "application/json":
             raise HTTPException(415, "the Content-Type must be application/json")
 
 

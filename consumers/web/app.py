@@ -132,6 +132,8 @@ def build_app(
         found: dict[str, Any] = {"review": learning.figures(tenant)} if learning else {}
         view.note_forgotten(monitor.forgotten)
         found |= monitor.status(tenant) | view.overview()
+        if tenant is not None:  # the shared counts have other tenants' words
+            return found | {"telling_fields": [], "example": {}}
         return found | ({} if name is None else {"portrait": view.portrait(name)})
 
     async def status(request: Request) -> Response:

@@ -31,7 +31,7 @@ _COUNTERS = {
 # Unknown, not zero, until the state is loaded.
 _OF_THE_STATE = (
     *("model_classes", "model_fields", "model_tokens", "waiting_events", "waiting_labels"),
-    *("model_entities", "model_evicted_entities", "checkpoint_bytes", "quality_has_fallen"),
+    *("model_entities", "model_evicted_entities", "model_tenants", "checkpoint_bytes", "quality_has_fallen"),
 )
 _RECENT = ("accuracy", "log_loss", "majority_baseline", "repeat_baseline", "macro_f1", "calibration_error")
 _RECENT_WITH_POSITIVE = ("auc", "average_precision")
@@ -62,9 +62,8 @@ class _Collector(Collector):
             yield CounterMetricFamily("streamnb_model_reloads", "Models loaded", replica["loads"])
             yield CounterMetricFamily("streamnb_model_reload_failures", "Failed loads", replica["failures"])
             gauges.append(("model_stale", "1 while the latest model cannot be read", replica["is_stale"]))
-        gauges += [
-            (f"model_{name}", "Model size", size) for name, size in status["model"].items() if name != "kind"
-        ]
+        sizes = {name: size for name, size in status["model"].items() if type(size) is int}
+        gauges += [(f"model_{name}", "Model size", size) for name, size in sizes.items()]
         gauges.append(("warnings", "Warnings about the data", len(status["warnings"])))
         for name, text, value in gauges:
             if status["starting"] and name in _OF_THE_STATE:

@@ -36,7 +36,7 @@ class ModelView:
         return self._reused(name, lambda: portrait(self._served.model, name))
 
     def _overview(self) -> dict[str, Any]:
-        summary = summarise(self._served.model)
+        summary = summarise(self._served.model, with_memory=False)
         fields = summary["fields"][:_FIELDS_SHOWN]
         added = tuple(f"{path}." for path in entity_paths(self._served.model))
         added += tuple(f"{path}:" for path in embedded_paths(self._served.model))

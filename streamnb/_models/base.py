@@ -23,6 +23,7 @@ from .._storage.container import distrusted
 from .._storage.contents import EventFields, Recipe, Snapshot
 from .._storage.envelope import write_atomically
 from .._storage.snapshot import decode, encode
+from .._tenants.names import tenant_name
 from .embed import Embed
 from .history import History
 from .pipeline import ModelPipeline, Step
@@ -78,8 +79,8 @@ class Model(PerSample, base.MiniBatchClassifier):
         """Call a class by another label. If that is a class too, the two become one, if the model can merge."""
         checked_label_text(native(new))
         self._change_class("rename", old, new, tenant)
-        if self._history is not None and tenant is None:
-            self._history._rename_class(old, new)
+        if self._history is not None:
+            self._history._rename_class(old, new, tenant_name(tenant))
 
     def drop_class(self, c: Any, tenant: Any = None) -> None:
         """Forget a class and its counts. It is never answered again, until it is learnt anew."""

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from .._core.calibrated.engine import CalibratedEngine
 from .._core.calibrated.member import CalibratedMember
+from .._core.history.reading import tenant_key
 from .._core.per_sample import HeldCore
 from .._core.settings import Settings, differences
 from .._core.values import is_missing, label_text, native
@@ -92,6 +93,8 @@ class CalibratedNB(Model, kind="calibrated"):
             if (known := _required_name(name)) in core.tenants:
                 with core.changing():
                     core.forget(known)
+        if self._history is not None:
+            self._history._forget(tenant_key(known))
 
     def _change_class(self, action: str, old: Any, new: Any, tenant: Any) -> None:
         with HeldCore(self) as core:

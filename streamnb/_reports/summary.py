@@ -29,10 +29,11 @@ _REASONS = {
 }
 
 
-def summarise(model: Model, tenant: str | None = None) -> dict[str, Any]:
+def summarise(model: Model, tenant: str | None = None, with_memory: bool = True) -> dict[str, Any]:
     """Fields come most telling first: by `information`, the share of the log loss that each removes alone.
 
-    With tenants all is of the shared counts, except that `classes` are the given tenant's.
+    With tenants all is of the shared counts, except that `classes` are the given tenant's. Only the memory
+    takes a walk over all of them.
     """
     core = model._core
     with core.lock:
@@ -52,7 +53,7 @@ def summarise(model: Model, tenant: str | None = None) -> dict[str, Any]:
             "tokens": engine.token_count,
             "evicted_tokens": engine.evicted_tokens,
             "dropped_values": engine.dropped_values,
-            "memory_bytes": core.memory(),
+            **({"memory_bytes": core.memory()} if with_memory else {}),
             **({"history": model._history._summary()} if model._history else {}),
             **({"embed": msgspec.structs.asdict(model._embed._saved)} if model._embed else {}),
             **model._summary_extras(),

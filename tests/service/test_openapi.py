@@ -43,11 +43,13 @@ def test_the_server_keeps_to_its_description(serve, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("learns", [False, True])
 def test_every_route_is_described(serve, learns):
-    service = serve().service
+    service = serve(streamnb.CalibratedNB(tenant="customer")).service
     predictor = Predictor(service.served, None, service.monitor.decider)
     app = build_app(service.monitor, predictor, Access(None, False), service if learns else None)
     served = {(route.path, method.lower()) for route in app.routes for method in route.methods - {"HEAD"}}
     described = {
-        (path, method) for path, methods in description(learns, False)["paths"].items() for method in methods
+        (path, method)
+        for path, methods in description(learns, False, service.served.model.tenant)["paths"].items()
+        for method in methods
     }
     assert described == {route for route in served if not route[0].endswith((".js", ".css"))}

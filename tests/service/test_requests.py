@@ -135,7 +135,7 @@ def test_what_the_model_refuses_only_as_it_learns_is_taken_back(serve, monkeypat
     server = serve(streamnb.NaiveBayes(max_classes=3))
     server.events([{"id": 1, "v": 1}, {"id": 2, "v": 2}, {"id": 3, "v": 3}])
     server.wait(6)
-    monkeypatch.setattr(intake, "check_classes", lambda model, labels: None)
+    monkeypatch.setattr(intake, "check_classes", lambda *arguments: None)
     spoilt = b'[{"event_id": 2, "label": "x"}, {"event_id": 3, "label": "y"}, {"event_id": 1, "label": "z"}]'
     posts = [Post(True, b'{"event_id": 1, "label": "a"}'), Post(True, spoilt), Post(False, b'{"label": "b"}')]
     before, error, after = server.service.take(posts)
