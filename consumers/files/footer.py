@@ -22,6 +22,14 @@ class Remark(Rejected):
     """A line that lacks the table's width and begins as no row does."""
 
 
+class SecondTable(Rejected):
+    """In place of the first row under another header, which is on `line`."""
+
+    def __init__(self, line: int) -> None:
+        super().__init__("bad_row", "it belongs to another table")
+        self.line = line
+
+
 def without_footer(rows: Iterator[Row], label: str | None, file: str) -> Iterator[Row]:
     """The last rows are a footer if the first has two signs of being no row, and each after it has one."""
     # Each row is given once so many more have come. This way no Python code runs for it.
@@ -46,7 +54,7 @@ def _last_line(line: int, event: Any) -> int:
 
 def _signs(event: Any, table: list[dict[str, Any]], label: str | None) -> int:
     if isinstance(event, Rejected):
-        return 2 * isinstance(event, Remark)
+        return 2 * isinstance(event, Remark) + isinstance(event, SecondTable)
     columns = {name: [row[name] for row in table if name in row] for name in event}
     if not event or (label in event and event[label] in columns[label]):
         return 0

@@ -35,6 +35,11 @@ def filled_width(cells: list[str]) -> int:
     return max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
 
 
+def folded(name: str) -> str:
+    """Files that were joined end to end repeat their byte order mark too, and it hides a quote."""
+    return name.strip('\ufeff" \t').casefold()
+
+
 def find_layout(text: Text, file_format: FileFormat) -> tuple[Layout, Iterator[Line]]:
     """The layout, and the lines from the header on."""
     (lines,) = itertools.tee(text.lines(), 1)
@@ -78,22 +83,28 @@ def _header(rows: _Rows, file_format: FileFormat) -> tuple[int, list[str]]:
     wanted = [file_format.wanted_in(cells) for _, cells in rows[:_HEADER_SEARCH_ROWS]]
     first, *later = [i for i, count in enumerate(wanted) if count == max(wanted)]
     header_line, header = rows[first]
+    header_end = header_line  # it may have further rows, such as units
     for i in later:
         line, cells = rows[i]
         below = [cells for _, cells in rows[i + 1 :]]
         row = Resemblance.of(cells, below)
         if row.may_be_data and not wanted[i]:
             break
-        earlier, names = set(header) - {""}, {cell.lstrip("\ufeff") for cell in cells} - {""}
+        earlier, names = set(map(folded, header)) - {""}, set(map(folded, cells)) - {""}
+        under = sum(header_line < at < line and len(cells) >= len(earlier) for at, cells in rows[:i])
+        if under > 2 and len(earlier) >= min(len(names), 3) and (wanted[i] or under > len(below)):
+            break  # the earlier one has a table of its own, which may be the one that is meant
         is_title = 2 * len(earlier) <= len(names) and 2 * sum(len(cells) > 1 for cells in below) > len(below)
         # A row that comes right under a header is its first, even if it has text for a number.
-        is_apart = line > header_line + 1 or len(names) > len(earlier) or any(map(is_figure, earlier))
+        is_apart = line > header_end + 1 or len(names) > len(earlier) or any(map(is_figure, earlier))
         is_named = wanted[i] and (len(names) > len(earlier) or line > rows[i - 1][0] + 1)
         is_repeat = earlier <= names  # as in exports that were joined end to end
         if not row.may_be_data and (
             is_title or (((row.text_over_figures and is_apart) or is_named) and not is_repeat)
         ):
-            header_line, header = line, cells
+            header_line, header, header_end = line, cells, line
+        elif not (is_apart or any(map(is_figure, cells))):
+            header_end = line
     return header_line, header
 
 

@@ -10,6 +10,7 @@ from .quoting import Splitter
 from .text import Line
 
 RECENT_CELLS: Final = 4096  # a power of two
+AGAIN: Final = object()  # what `Headings.judge` says of the header
 
 
 def plain_number(text: str, start: int, end: int, decimals: bool) -> int | float | None:
@@ -58,23 +59,29 @@ class CellColumn:
 
 
 class TableRows:
-    """A column that is None is left out. `mend` takes a row of another width. `line` is being read.
+    """A column that is None is left out. `mend` takes a row of another width, and `headings` a doubtful one.
 
-    The row in hand is `text`, where cell j lies from `starts[j]` to `ends[j]` and hashes to `codes[j]`.
+    The row in hand is `text`, of `line`, where cell j lies from `starts[j]` to `ends[j]` and hashes to `codes[j]`.
     """
 
     def __init__(
         self,
         columns: list[CellColumn | None],
-        header: list[str],
+        most_cells: int,
         splitter: Splitter,
         mend: Callable[[list[str]], list[str] | Rejected],
+        headings: Any,
     ) -> None:
         self.columns = list(columns)
         self.width = len(self.columns)
-        self.header = list(header)
-        if not 0 < self.width <= len(self.header):
+        self.most_cells = most_cells
+        if not 0 < self.width <= most_cells:
             raise ValueError("the header must name each column")
+        self.headings = headings
+        self.is_watching = headings.is_watching
+        self.names = headings.names
+        self.figures = list(headings.figures)
+        self.initials = " \ufeff" + "".join({name[0] + name[0].upper() for name in headings.names})
         self.splitter = splitter
         self.mend = mend
         self.delimiter = splitter.delimiter
@@ -87,17 +94,18 @@ class TableRows:
         self.latest = dict.fromkeys([column.name for column in columns if column is not None])
         self.recent: list[Any] = [None] * RECENT_CELLS
 
-    def events(self, lines: Iterator[Line]) -> Iterator[tuple[int, Any]]:
+    def events(self, lines: Iterator[Line]) -> Iterator[tuple[int, Any] | None]:
+        """None comes where the header does again."""
         for numbered in lines:
             self.line, text = numbered
             if type(text) is str and self.take_line(text):
-                if (event := self.event()) is not None:
-                    yield numbered[0], event
+                if (event := self.event_of(self.cells()) if self.is_doubtful() else self.event()) is not None:
+                    yield None if event is AGAIN else (numbered[0], event)
                 continue
             for number, cells in self.splitter.rows_from(numbered, lines):
                 self.line = number
                 if (event := self.event_of(cells)) is not None:
-                    yield number, event
+                    yield None if event is AGAIN else (number, event)
 
     def take_line(self, text: str) -> bool:
         """False unless it is plainly one whole row, in which any quotes enclose whole cells."""
@@ -137,21 +145,29 @@ class TableRows:
         """`event`, for a row that the splitter has taken apart."""
         if isinstance(cells, Rejected):
             return cells
-        if not any(map(str.strip, cells)):
-            return None
-        if len(cells) < self.width or any(map(str.strip, cells[len(self.header) :])):
-            return self.event_of(self.mend(cells))
+        fits = len(cells) >= self.width and not any(map(str.strip, cells[self.most_cells :]))
+        if fits:
+            self.take_cells(cells)
+        if not fits or self.is_doubtful():
+            found = self.headings.judge(self.line, [cell.strip() for cell in cells])
+            self.is_watching = self.headings.is_watching
+            if type(found) is not list:
+                return found
+        if not fits:
+            if isinstance(mended := self.mend(cells), Rejected):
+                return mended
+            self.take_cells(mended)
+        return self.event()
+
+    def take_cells(self, cells: list[str]) -> None:
         self.text = "".join(cells)
         start = 0
         for j in range(self.width):
             self.take_cell(j, start, start + len(cells[j]), 0, hash(cells[j]) & 0xFFFFFF)
             start = self.ends[j]
-        return self.event()
 
     def event(self) -> Any:
-        """That of the row in hand, or why it has none. None for a blank row or a repeated header."""
-        if self.is_header():
-            return None
+        """That of the row in hand, or why it has none."""
         has_gaps = False
         for j in range(self.width):
             column = self.columns[j]
@@ -168,19 +184,31 @@ class TableRows:
             for column in self.columns:
                 if column is not None and column.latest is None:
                     del event[column.name]
-            if not event and not any(self.cells()):
-                return None
         return event
 
     def cells(self) -> list[str]:
-        return [self.text[self.starts[j] : self.ends[j]].strip() for j in range(self.width)]
+        return [self.text[self.starts[j] : self.ends[j]] for j in range(self.width)]
 
-    def is_header(self) -> bool:
-        """Files that were joined end to end repeat their header, and its byte order mark."""
-        last = self.width - 1
-        if self.text.find(self.header[last], self.starts[last], self.ends[last]) < 0:
-            return False
-        return [cell.lstrip("\ufeff") for cell in self.cells()] == self.header[: self.width]
+    def is_doubtful(self) -> bool:
+        """Whether the row in hand may be blank or name columns. Few are, so this is all that most rows cost."""
+        if self.is_watching or self.is_name(0) or self.is_name(self.width - 1):
+            return True
+        for j in self.figures:
+            for i in range(self.starts[j], self.ends[j]):
+                if 48 <= ord(self.text[i]) <= 57:
+                    return False
+        return bool(self.figures) or (
+            (self.starts[0] == self.ends[0] or self.text[self.starts[0]].isspace())
+            and not "".join(self.cells()).strip()
+        )
+
+    def is_name(self, j: int) -> bool:
+        start, end = self.starts[j], self.ends[j]
+        return (
+            start < end
+            and self.text[start] in self.initials
+            and self.text[start:end].strip('\ufeff" ').casefold() in self.names
+        )
 
     def value(self, j: int, column: CellColumn) -> Any:
         text, start, end = self.text, self.starts[j], self.ends[j]

@@ -1,14 +1,16 @@
 """CSV and TSV."""
 
 import collections
+import itertools
 import logging
 from collections.abc import Iterator
 from typing import Any
 
 from ..errors import Rejected, UsageError
 from .cells import MISSING, Column, Conventions, EntityColumn, LabelColumn, are_figures, is_figure
-from .footer import Remark, Row, without_footer
+from .footer import Remark, Row, SecondTable, without_footer
 from .format import LOOKS_HEADERLESS, FileFormat
+from .headings import Headings, second_table
 from .layout import Layout, Resemblance, filled_width, find_layout
 from .quoting import Ambiguous, Splitter
 from .table_rows import TableRows
@@ -42,13 +44,29 @@ def read_table(text: Text, file_format: FileFormat) -> Iterator[Row]:
         kinds.get(name, Column)(name, sample, table) if name else None
         for name, sample in zip(names, samples, strict=True)
     ]
-    mend = _OtherWidths(names, samples, file_format.label)
-    rows = TableRows([column.compiled() if column else None for column in columns], header, splitter, mend)
-    events = without_footer(rows.events(lines), file_format.special[0] if file_format.special else None, text.name)
+    figures = [i for i, cells in enumerate(samples) if are_figures([c for c in cells if c not in MISSING])]
+    label = names.index(file_format.label) if file_format.label in names else -1
+    rows = TableRows(
+        [column.compiled() if column else None for column in columns],
+        len(header),
+        splitter,
+        _OtherWidths(samples, figures, label),
+        Headings(layout, header, figures, label, file_format, text.name),
+    )
+    events = _one_table(rows.events(lines), file_format.special[0] if file_format.special else None, text.name)
     try:
         yield from _gathered(events, repeats, file_format.special) if repeats else events
     except Ambiguous as error:
         raise UsageError(f"{text.name}, line {rows.line}, {error}") from None
+
+
+def _one_table(rows: Iterator[Row | None], label: str | None, file: str) -> Iterator[Row]:
+    """Of exports that were joined, each has its own footer, and the next one's title after that."""
+    for first in filter(None, rows):
+        for row in without_footer(itertools.chain([first], iter(rows.__next__, None)), label, file):
+            if type(row[1]) is SecondTable:
+                raise second_table(file, row[1].line)
+            yield row
 
 
 def _names(layout: Layout, file_format: FileFormat, file: str) -> tuple[list[str], dict[str, str]]:
@@ -84,13 +102,9 @@ def _starts_with_header(layout: Layout) -> bool:
 class _OtherWidths:
     """A row may lack its empty last cells. One that lacks others shows it by text where figures belong."""
 
-    def __init__(self, names: list[str], samples: list[list[str]], label: str | None) -> None:
-        self._width = len(names)
-        self._figures = [
-            i for i, cells in enumerate(samples) if are_figures([c for c in cells if c not in MISSING])
-        ]
-        self._label = at = names.index(label) if label in names else -1
-        self._is_label_usual = len(samples[0]) - len(samples[at]) < 2
+    def __init__(self, samples: list[list[str]], figures: list[int], label: int) -> None:
+        self._width, self._figures, self._label = len(samples), figures, label
+        self._is_label_usual = len(samples[0]) - len(samples[label]) < 2
 
     def __call__(self, cells: list[str]) -> list[str] | Rejected:
         texts = [i for i in self._figures if i < len(cells) and not (cells[i] in MISSING or is_figure(cells[i]))]

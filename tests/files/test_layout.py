@@ -75,6 +75,66 @@ def test_the_rule_under_a_header_is_no_row(read, lines):
     assert read("\n".join(lines + lines[-1:] * 2)) == [{"a": "x", "label": "y"}] * 3
 
 
+def table_of(*rows):
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+TABLE, EVENTS = table_of(NAMES, *ROWS * 3), [dict(zip(NAMES, row, strict=True)) for row in ROWS * 3]
+PROSE = table_of(["text", "Kind"], *([f"{word} {row[1]}", row[3]] for row in ROWS for word in ("a", "the", "my")))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize(
+    "header",
+    [
+        "BOOKED, payee ,Sum,KIND\n",
+        '\ufeff"Booked","Payee","Sum","Kind"\n',
+        "Booked,Payee,Sum,Kind\nDatum,Empfänger,Betrag,Art\n",
+        "Booked,Payee,Sum,Kind\ndd.mm.yyyy,,EUR,(class)\ndate,string,float,string\n",
+        *(f"{above}Booked,Payee,Sum,Kind\n" for above in ABOVE.values()),
+    ],
+)
+def test_a_header_of_several_rows_or_one_that_comes_again_is_no_row(read, command, header):
+    export = header + table_of(*ROWS * 3) + BELOW["totals"]
+    assert read(TABLE + export + "\n" + export, **COMMANDS[command][1]) == EVENTS * 3
+    assert [list(row.values()) for row in read(export, **COMMANDS[command][1])] == ROWS * 3
+
+
+@pytest.mark.parametrize("copies", [1, 100])
+@pytest.mark.parametrize(
+    ("first", "title", "second"),
+    [
+        (TABLE, "", "Booked,Kind,Sum,Payee\n08.05.2025,food,-2,Zoo\n"),
+        (TABLE, "", "Booked,Payee,Kind\n" + "08.05.2025,Zoo,fun\n" * 3),
+        (TABLE, "\n", "Booked,Payee,Fee,Kind\n" + "08.05.2025,Zoo,1,food\n" * 3),
+        (TABLE, "", "Due,Holder,Limit,Branch\n" + "08.05.2025,Al,900,North\n" * 3),
+        (TABLE, ",,,\nCards,,,\n", "Due,Holder,Limit,Branch\n" + "08.05.2025,Al,900,North\n" * 30),
+        (PROSE, "", "Kind,Text\nfood,bread\n"),
+        (PROSE, "\n", "Agent,Office\nAl,North\n"),
+        (PROSE, ",\nStaff\n\n", "Agent,Office\n" + "Al,North\nBo,South\n" * 20),
+    ],
+)
+def test_a_second_table_stops_the_command(read, first, title, second, copies):
+    above = first + first.partition("\n")[2] * (copies - 1) + title
+    with pytest.raises(UsageError, match=f"line {above.count(chr(10)) + 1}: a table with other columns"):
+        read(above + second, **COMMANDS["learn"][1])
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_summary_with_a_header_is_a_footer(read, command):
+    assert read(TABLE + "\nKind,Total\nfood,-31.8\ntravel,-18\n", **COMMANDS[command][1]) == EVENTS
+
+
+def test_a_lone_row_of_words_is_rejected_and_one_with_a_known_value_is_a_row(read):
+    content = TABLE + "when,who,much,what\n" + table_of(*ROWS) + "\npending,Zoo,tbd,food\n" + table_of(*ROWS)
+    assert read(content, lines=True, **COMMANDS["learn"][1]) == {14: "bad_row"}
+
+
+def test_blank_lines_between_classes_or_rows_begin_no_table(read):
+    for rest in ["\nzoo,fun\npark,fun\n\npills,health\n\nrent,home\n", "\nzoo,fun\nbread,food\n"]:
+        assert len(read(PROSE + rest, **COMMANDS["learn"][1])) == 12 + rest.count(",")
+
+
 def test_a_column_of_prose_is_no_title(read):
     assert len(read("text\nhello\nwait; then go\nbye\n", special=[], required={})) == 3
 
