@@ -17,7 +17,7 @@ from .rows import BATCH_BYTES, BATCH_ROWS
 
 
 def mixed_by_class(batches: Iterator[list[Record]], label: str, has_pipe: bool) -> Iterator[list[Record]]:
-    """Until a class comes back, the rows wait on disk. A pipe's cannot wait, so sorted ones end in an error."""
+    """While they may be sorted, the rows wait on disk. A pipe's cannot wait, so sorted ones end in an error."""
     blocks = ClassBlocks()
 
     def may_be_sorted(batch: list[Record]) -> bool:
@@ -30,7 +30,8 @@ def mixed_by_class(batches: Iterator[list[Record]], label: str, has_pipe: bool) 
         if blocks.are_sorted():
             raise UsageError(
                 "the rows were sorted by class, which misleads the model and its figures, so nothing was saved. "
-                "Give them as a file, which is shuffled, and not through a pipe"
+                "Give them as a file, which is shuffled, and not through a pipe. "
+                "If that is their order in time, give --time-field or --half-life"
             )
         return
     try:

@@ -51,10 +51,17 @@ def accuracy(model):
         ("a" * 500, False),
         (range(500), False),
         ("a" * 5000 + "b" + "a" * 5000, False),
-        (("a" * 100 + "b" * 100) * 2, False),
+        (("a" * 100 + "b" * 100) * 3, True),
+        ("a" * 12 + "b" * 6 + "c" + "b" * 6 + "c" * 11, True),
+        (("a" * 30 + "b") * 100 + ("b" * 30 + "a") * 100, True),
+        ([n // 6 for n in range(3000)] + [7, 300, 12], True),
+        (("a" * 100 + "b" * 100) * 8, False),
+        ("".join(letter * 10 for letter in "abcdefgh") * 2, False),
+        (("a" * 99 + "b") * 1500, False),
+        ("ab" * 300, False),
     ],
 )
-def test_sorted_is_one_block_for_each_class_beyond_chance(labels, is_sorted):
+def test_sorted_is_a_few_blocks_for_each_class_beyond_chance(labels, is_sorted):
     whole, in_parts = ClassBlocks(), ClassBlocks()
     whole.add(labels)
     for start in range(0, len(labels), 7):
@@ -71,6 +78,9 @@ def test_learn_gives_the_figures_and_the_model_of_shuffled_rows(cli, kind):
 
     expected, found = learn(write("mixed", MIXED)), learn(write("sorted", SORTED))
     assert found == pytest.approx(expected, abs=0.02)
+    assert learn(write("nearly", SORTED[::2] + SORTED[1::2][9:] + SORTED[1:18:2])) == pytest.approx(
+        expected, abs=0.02
+    )
     assert learn(*(write(f"c{c}", [row for row in SORTED if row[1] == f"c{c}"]) for c in range(4))) == found
     (compared,) = json.loads(cli("compare", "sorted", "--candidate", f"--model {kind}", "--json").stdout)
     assert compared["accuracy"] == found[0]
@@ -83,7 +93,7 @@ def test_a_shuffled_reject_keeps_its_file_and_line(cli):
     assert "shuffled" in logged and "one, line 32: 3 cells" in logged and "two, line 2: field 'v'" in logged
 
 
-def test_a_class_that_comes_back_late_keeps_the_order(cli):
+def test_a_long_mixed_end_keeps_the_order(cli):
     rows = SORTED + MIXED[:600]
     cli("learn", write("rows", rows), "--model=calibrated", "--save=m")
     assert streamnb.load("m").predict_proba_one({"v": 1.5}) == taught(CalibratedNB(), rows).predict_proba_one(
@@ -99,7 +109,7 @@ def test_an_order_with_a_meaning_is_kept(cli, option):
 
 def test_a_sorted_pipe_is_refused_at_its_end(cli):
     os.mkfifo("pipe")
-    for rows, status in [(SORTED, 2), (SORTED + MIXED[:10], 0)]:
+    for rows, status in [(SORTED, 2), (SORTED + MIXED[:10], 2), (SORTED + MIXED[:600], 0)]:
         threading.Thread(target=write, args=("pipe", rows)).start()
         logged = cli("learn", "pipe", "--save=m", status=status).stderr
         assert ("sorted by class" in logged) == (not Path("m").exists()) == bool(status)
