@@ -217,6 +217,9 @@ def show_summary(summary: dict[str, Any]) -> None:
         f"size: {summary['tokens']:,} tokens ({summary['evicted_tokens']:,} evicted), "
         f"{summary['memory_bytes']:,} bytes in memory, {summary['file_bytes']:,} on disk"
     )
+    if "tenants" in summary:
+        whose = "the classes are this tenant's" if summary.get("tenant") else "--tenant NAME shows one's classes"
+        console.print(f"{counted(summary['tenants'], 'tenant')}: the tokens and fields are shared, and {whose}")
     if embed := summary.get("embed"):
         encoder = f"{embed['model']} ({embed['digest'][:12]})"
         console.print(printable(f"embedding of {', '.join(embed['fields'])} by {encoder}"))

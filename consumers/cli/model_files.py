@@ -23,6 +23,7 @@ def inspect(model_file: p.ModelFile, tenant: Tenant = None, as_json: p.Json = Fa
     model = load_model(model_file)
     refuse((tenant is not None and tenant not in tenants_of(model), f"{model_file} has no tenant {quote(tenant)}"))
     summary = summarise(model, tenant) | {"file_bytes": model_file.stat().st_size}
+    summary |= {} if tenant is None else {"tenant": tenant}
     if as_json:
         print(encode(summary).decode())
     else:

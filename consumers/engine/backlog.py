@@ -3,6 +3,7 @@
 
 import collections
 from collections.abc import Callable
+from operator import length_hint
 
 from ..cases import Case
 from ..records import Batch, Partition, Record
@@ -37,7 +38,7 @@ class Backlog:
             batch = batch.split(self.end)[1]
         if records := batch.records:
             sample = records[:: len(records) // 16 + 1]
-            self._record_bytes = _RECORD_BYTES + sum([len(record.value or b"") for record in sample]) / len(sample)
+            self._record_bytes = _RECORD_BYTES + sum([length_hint(record.value) for record in sample]) / len(sample)
             self.unseen.extend(records)
         self.end = max(self.end, batch.end)
 

@@ -23,6 +23,8 @@ ALONE = COMMON | {
     "rename-class": ["a=b", "c=d"],
     "skip": ["2026-01-01/2026-01-02", "2026-02-01/2026-02-02"],
     "classes": "b,d",
+    "drop-class": ["e", "f"],
+    "allow-forget": True,
     "label": "outcome.y",
     "time-field": "at",
     "id-field": "n",
@@ -65,6 +67,7 @@ WORKER = COMMON | {
 }
 OTHER_RULE = COMMON | {"state-dir": Path("state"), "target-precision": 0.9}
 HISTORY = {"history": ["card", "shop"], "history-spans": "1h,2d"}  # they end up with the model
+TENANTS = {"tenant-field": "customer", "shared-classes": "a,b"}  # and so do these
 EMBED = {"embed": ["text"], "embed-model": "Xenova/all-MiniLM-L6-v2"}  # tests/meaning gives these
 # A Consumer is given a model, and leaves logging to the program.
 NO_KEYWORDS = {
@@ -110,7 +113,7 @@ def as_config(options, monkeypatch):
 
 def test_no_option_is_left_out_here():
     flags = {name.removeprefix("consume --") for name in command_line() if name.startswith("consume --")}
-    assert flags - {"config", "json"} == {*ALONE, *WORKER, *OTHER_RULE, *HISTORY, *EMBED, *NO_KEYWORDS}
+    assert flags - {"config", "json"} == {*ALONE, *WORKER, *OTHER_RULE, *HISTORY, *TENANTS, *EMBED, *NO_KEYWORDS}
 
 
 @pytest.mark.parametrize("give", [as_flags, as_variables, as_config])
@@ -149,6 +152,20 @@ def test_each_way_gives_the_model_a_history(cli, monkeypatch, give):
         cli("consume", *give(OTHER_RULE | HISTORY, monkeypatch))
     [history] = command.value.args
     assert (history["fields"], history["spans"]) == (["card", "shop"], ["1h", "2d"])
+
+
+@pytest.mark.parametrize("give", [as_flags, as_variables, as_config])
+def test_each_way_gives_the_model_tenants(cli, monkeypatch, give):
+    def start(model, options):
+        raise Started(model.tenant, model.shared_classes)
+
+    monkeypatch.setattr(consume, "Daemon", start)
+    monkeypatch.setattr(consumer, "Daemon", start)
+    with pytest.raises(Started) as command:
+        cli("consume", *give(OTHER_RULE | TENANTS, monkeypatch))
+    with pytest.raises(Started) as program:
+        Consumer(**{name.replace("-", "_"): value for name, value in (OTHER_RULE | TENANTS).items()}).run()
+    assert command.value.args == program.value.args == ("customer", ("a", "b"))
 
 
 @pytest.mark.parametrize("give", [as_flags, as_variables, as_config])

@@ -1,5 +1,6 @@
 """--embed gives the same answers in every host, which encodes each event once."""
 
+import contextlib
 import json
 import shutil
 
@@ -16,8 +17,10 @@ from tests.engine.test_backtests import write
 from tests.events.tables import change
 from tests.meaning.conftest import MODEL
 from tests.meaning.test_embed import SHORT, TICKETS
+from tests.service.server import Server
 from tests.simulation import traffic
 from tests.simulation.deployment import LATE, WORKERS, Deployment
+from tests.tenants.test_hosts_http import holding
 from tools.processes import Process
 
 ROWS = [({"text": f"{text} {n}", "card": n % 3}, label) for n, (text, label) in enumerate(TICKETS * 2)]
@@ -211,3 +214,19 @@ def test_each_way_of_giving_the_options(cli, monkeypatch, give):
     with pytest.raises(Started) as command:
         cli("consume", *give(OTHER_RULE | EMBED, monkeypatch))
     assert "text:vector" in command.value.args[0].transform_one(PROBE)
+
+
+def test_tenants_gain_from_meaning_and_are_erased_with_their_vectors(tmp_path):
+    model = as_one_model(streamnb.Embed(["text"]) | streamnb.CalibratedNB(tenant="customer", shared_classes="all"))
+    server = Server(tmp_path, model, keep=0)
+    with contextlib.closing(server.service):
+        server.events([x | {"customer": "tenantann", "label": y} for x, y in ROWS])
+        server.events([{"customer": "bob", "text": "a parcel", "label": "own"}, {"customer": "tenantann"} | PROBE])
+        (item,) = server.review()
+        assert item["probabilities"][item["prediction"]] > 0.5  # though it has no known word
+        server.wait(6)
+        vector = streamnb.Embed(["text"]).transform_one(PROBE)["text:vector"].astype("<f4").tobytes()[:64]
+        assert holding(server.state, [vector])
+        server.service.forget("tenantann")
+        server.wait(6)
+        assert holding(server.state, [vector, b"tenantann", b"shipping"]) == {} and server.counts == {"own": 1}
