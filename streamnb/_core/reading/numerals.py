@@ -11,9 +11,16 @@ _MINUS = "-−–"
 _CODES = (
     "AED ARS AUD BDT BGN BRL BTC CAD CHF CLP CNY COP CZK DKK EGP EUR GBP GHS HKD HUF IDR ILS INR ISK JPY "
     "KES KRW KWD KZT LKR MAD MXN MYR NGN NOK NZD PEN PHP PKR PLN QAR RMB RON RSD RUB SAR SEK SGD THB TRY TWD "
-    "UAH USD VND ZAR"
+    "UAH USD VND ZAR BHD BWP BYN CRC DOP DZD ETB GTQ IQD JMD JOD MUR MZN NAD NPR OMR TND TZS UGX UYU "
+    "UZS XAF XOF ZMW"
 )
-_NAMES = "kr Kr zł Kč Ft lei TL Fr Rs Rp RM лв руб грн 円 元 원 Euro euro eur usd gbp"
+_NAMES = (
+    "kr Kr zł Kč Ft lei TL Fr SFr Rs Rp RM KSh Ksh TSh USh Tk Dh Dhs Bs Gs S/ B/ Php kn din GH₵ E£ лв руб грн ден "
+    "円 元 원 đ บาท Euro euro eur usd gbp"
+)
+# As in R 12.50. But Q1, P 3 and L2.10 are codes, so these need a space and the form of money; R needs either.
+_LETTERS = frozenset("RKLNPQ")
+_MONEY = re.compile(rf".*(?:[.,]\d\d|[,{_SPACES}]\d{{3}})")
 _CURRENCY = (
     rf"[A-Z]{{0,3}}\$(?:US|CA)?|[¢£¤¥֏৳฿\u20a0-\u20c0＄￡￥￦]|(?:{'|'.join(f'{_CODES} {_NAMES}'.split())})\.?"
 )
@@ -28,7 +35,7 @@ _PIECES = re.compile(
 _USUAL = re.compile(r"([^\w.,]{0,4})(0|[1-9][0-9]{0,14})[.,]([0-9][0-9])([^\w.,]{0,4})")
 _NO_CENTS = re.compile(rf"[.,][{_MINUS}]{{1,2}}")  # as in 12,-
 # Exports put an apostrophe before a sign, so that a spreadsheet takes it for no formula.
-_BEFORE = re.compile(rf"(?:'(?=[-+]))?[{_MINUS}+(]? ?(?:(?P<unit>{_CURRENCY}) ?[{_MINUS}+(]? ?)?")
+_BEFORE = re.compile(rf"(?:'(?=[-+]))?[{_MINUS}+(]? ?(?:(?P<unit>{_CURRENCY}|[A-Z]) ?[{_MINUS}+(]? ?)?")
 _AFTER = re.compile(
     rf"[{_MINUS})]? ?(?P<unit>{_CURRENCY}|%)? ?[{_MINUS})]? ?"
     r"(?P<side>(?i:CR|DR|DB)\.?)?"
@@ -84,6 +91,9 @@ def _taken_apart(text: str) -> tuple[dict[str, float], str, str]:
     if no_cents := _NO_CENTS.match(after):
         digits, after = f"{digits}{after[0]}0", after[no_cents.end() :]
     sign, unit = _sign_and_unit(before, after)
+    if len(unit) == 1 and "A" <= unit <= "Z":
+        signs = (unit == "R") + before.partition(unit)[2][:1].isspace() + bool(_MONEY.fullmatch(digits))
+        sign *= unit in _LETTERS and signs > 1
     options = digit_readings(digits) if sign else {}
     return {mark: sign * float(number) for mark, number in options.items() if number <= 1e100}, digits, unit
 

@@ -36,11 +36,13 @@ def may_be_number(text: str) -> bool:
     """A quick test, which spares most dates, codes and prose the full one."""
     if not 0 < len(text) <= LONGEST_NUMBER:
         return False
-    if len(text) > 1 and 65 <= ord(text[0]) <= 122 and text[1].isdigit():  # no currency is one letter
+    if (
+        len(text) > 1 and 65 <= ord(text[0]) <= 122 and text[0] != "R" and text[1].isdigit()
+    ):  # a code, unless in rand
         return False
     digits = letters = 0
     for letter in text:
-        if letter in "/:*_@":
+        if letter in ":*_@" or (letter == "/" and digits):
             return False
         digits += 48 <= ord(letter) <= 57
         letters += letter.isalpha()
