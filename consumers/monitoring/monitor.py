@@ -96,6 +96,12 @@ class Monitor:
                 self._forget(outcome.forgotten)
         self._advise()
 
+    def add_replayed(self, outcome: Outcome, shard: int = 0) -> None:
+        """Work that was counted when it was first done, and that the restored shard's scores lack."""
+        with self._lock:
+            self._scoreboard.add(outcome, shard, self._private_classes())
+            self._scoreboard.count_as_loaded(shard)
+
     def _private_classes(self) -> Callable[[str], bool] | None:
         """That of --positive is no secret, since an option names it."""
         model, positive = self._served.model, self.decider.positive

@@ -110,6 +110,11 @@ class Scoreboard:
             account.rows, account.row_count = [], 0
         return account.since
 
+    def count_as_loaded(self, shard: int) -> None:
+        account = self._accounts[shard]
+        account.loaded.add(self._summed(account))
+        account.since = Tally()
+
     def of_run(self) -> Tally:
         return _sum([self._closed, *map(self._summed, self._accounts.values())])
 

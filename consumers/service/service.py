@@ -37,7 +37,7 @@ from .intake import Intake, Spoilt
 from .journal import DamagedJournal, Journal
 from .options import EVENTS, LABELS, ServiceOptions
 from .review import ReviewQueue
-from .session import Session, options_of, rule_of
+from .session import Counted, Session, options_of, rule_of
 from .steady_time import SteadyTime
 
 log = logging.getLogger("streamnb")
@@ -77,6 +77,7 @@ class Service:
         self._holds = Holds(self._monotonic)
         self._opened = contextlib.ExitStack()
         self._running: _Running | None = None
+        self._counted = Counted()
         self._failure: Exception | None = None
         self._next_checkpoint = self._next_try = 0.0
 
@@ -111,7 +112,7 @@ class Service:
             self._time.not_before(max(shard.saved_at or 0, journal.latest_time / 1000))
             session = Session(shard, journal, self._options, self.monitor, folder)
             review = ReviewQueue(session, folder.database)
-            session.replay(review.note_replayed)
+            session.replay(review.note_replayed, self._counted)
             session.advance(self._time.milliseconds())
             self.served.show(shard.model)
             checkpointer = Checkpointer(
@@ -134,6 +135,7 @@ class Service:
                 saved = self._state_dir.load()
         if saved is None and backup is not None:
             journal.fill(requests_in(backup.path))
+            self._counted.offset = 0  # for this state, they are new
         elif saved is None and journal.end:
             raise DamagedJournal(
                 f"{self._state_dir.path} holds requests but no checkpoint, so what was learnt is lost: "

@@ -42,6 +42,14 @@ def options_of(shard: Shard, state_dir: Path) -> ServiceOptions:
     return ServiceOptions(state_dir=state_dir, **unpack(shard.sections[_RULE_SECTION])).continuing(shard.identity)
 
 
+@dataclasses.dataclass
+class Counted:
+    """How far a run's counters have come, through all its sessions. They begin at the journal's end."""
+
+    offset: int | None = None
+    time: int = 0
+
+
 class Session:
     """All that it does follows from the requests and their timestamps, so doing it again gives the same state.
 
@@ -54,6 +62,7 @@ class Session:
         self.shard, self.journal, self.items = shard, journal, Items(options, tenant_path(shard.model))
         self.served, self.outcome, self.now = ServedModel(shard.model), Outcome(), 0
         self._options, self._monitor = options, monitor
+        self._counted, self._is_counting = Counted(), False
         self.known_fields: Any = None  # the keys of a recent event, if the model had met them all
         shard.offsets = {partition: shard.offsets.get(partition, 0) for partition in (EVENTS, LABELS)}
         if journal.end < self.applied:
@@ -98,10 +107,13 @@ class Session:
         self.live.work(Outcome(), self.beat)
         self.spellings.take_back(self.spellings.mark())  # they were counted when they first came
 
-    def replay(self, on_applied: Callable[[list[Case]], None]) -> None:
+    def replay(self, on_applied: Callable[[list[Case]], None], counted: Counted | None = None) -> None:
         """Apply the requests that came after the checkpoint."""
         preparer = self.engine.preparer
+        self._counted = counted = counted or self._counted
         for request in self.journal.requests(self.applied, self.journal.end):
+            if counted.offset is not None and request.first >= counted.offset:
+                self._count_from_here()
             self.advance(request.timestamp)
             if request.forgets:
                 self._forget(request, None)
@@ -115,6 +127,13 @@ class Session:
             on_applied(cases)
             if self.outcome.records.total() >= 1000:
                 self.report()
+        self._count_from_here()
+
+    def _count_from_here(self) -> None:
+        if not self._is_counting:
+            self.advance(max(self._counted.time, self.now))
+            self.report()
+            self._counted.offset, self._is_counting = self.applied, True
 
     def forget(self, name: str) -> int:
         """Returns how many of its events were waiting. The journal comes first: a replay does all the rest."""
@@ -179,8 +198,10 @@ class Session:
         """Tell the monitor what has happened since the last time. Each call costs more than a request does."""
         outcome, self.outcome, self.known_fields = self.outcome, Outcome(), None
         self._monitor.note_waiting(*self.live.waiting())
+        if self._is_counting:
+            self._counted.offset, self._counted.time = self.applied, self.now
         if not outcome.is_empty() or outcome.repeats:
-            self._monitor.add(outcome)
+            (self._monitor.add if self._is_counting else self._monitor.add_replayed)(outcome)
 
     def sections(self, number: int) -> dict[str, bytes]:
         rule = rule_of(self._options)

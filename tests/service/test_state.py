@@ -174,3 +174,24 @@ def test_its_checkpoints_are_listed(serve, cli):
         server.wait(6)
     listed = json.loads(cli("checkpoints", "--state-dir", server.state, "--json").stdout)
     assert [list(checkpoint["classes"]) for checkpoint in listed[-2:]] == [["a"], ["a", "b"]]
+
+
+def test_a_replayed_request_counts_once_in_the_run_that_took_it(serve):
+    def counts():
+        server.service.figures()
+        report = server.service.monitor.report()
+        return [report["events"], report["learned"], report["late_labels"]["joined"], report["lifetime"]["learned"]]
+
+    server = serve()
+    server.events([*tickets(6), {"id": "open", "text": "refund"}])
+    server.label("open", "bug")
+    before = counts()
+    assert before[:2] == [7, 7]
+    server.service.start()  # as after a failed write
+    assert counts() == before
+    server.events({"id": "unreported", "text": "crash", "label": "bug"})
+    server.service.start()
+    assert counts()[:2] == [8, 8]
+    server.events({"id": "last", "text": "crash", "label": "bug"})
+    server.start()
+    assert counts() == [0, 0, 0, 9] and server.service.monitor.report()["scored"] == 0
