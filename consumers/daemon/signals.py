@@ -1,7 +1,8 @@
-"""Stopping cleanly on SIGTERM and Ctrl-C."""
+"""Stopping cleanly on SIGTERM, SIGHUP and Ctrl-C."""
 
 import contextlib
 import math
+import os
 import signal
 import threading
 import time
@@ -12,27 +13,44 @@ _WAKE_SECONDS = 0.25
 
 @contextlib.contextmanager
 def stopped_by_signals(stopping: threading.Event) -> Iterator[None]:
-    """The first SIGTERM or Ctrl-C asks for a clean stop; a second one acts as usual."""
+    """The first SIGTERM or Ctrl-C asks for a clean stop; a second one acts as usual.
+
+    SIGHUP only ever asks, since a terminal that closes sends it twice. If ignored or handled, it stays so.
+    """
     if threading.current_thread() is not threading.main_thread():
         yield
         return
 
-    def restore() -> None:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-
     def ask_to_stop(number: int, frame: object) -> None:
-        restore()
+        if number in usual:
+            for each in usual:
+                signal.signal(each, previous[each])
+        else:
+            _leave_closed_terminal()
         # Not here: the interrupted code may be holding the event's lock.
         threading.Thread(target=stopping.set).start()
 
-    previous = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
+    usual = (signal.SIGTERM, signal.SIGINT)
+    previous = {number: signal.getsignal(number) for number in usual}
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        previous[signal.SIGHUP] = signal.SIG_DFL
     for number in previous:
         signal.signal(number, ask_to_stop)
     try:
         yield
     finally:
-        restore()
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _leave_closed_terminal() -> None:
+    """A write to it would fail, and end the command before it has saved."""
+    for descriptor in (1, 2):
+        try:
+            os.write(descriptor, b"")
+        except OSError:
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), descriptor)
 
 
 def wait_for(stopping: threading.Event, seconds: float = math.inf) -> bool:

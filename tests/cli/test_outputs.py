@@ -120,6 +120,23 @@ def test_a_signal_ends_an_open_pipe_and_its_whole_rows_are_saved(number, text):
     assert streamnb.load("m").class_counts == {"a": 10, "b": 10}
 
 
+def test_a_terminal_that_closes_ends_an_open_pipe_and_its_rows_are_saved():
+    os.mkfifo("pipe")
+    terminal, output = os.openpty()
+    command = [*COMMAND, "learn", "pipe", "--load=m", "--save=m"]
+    process = subprocess.Popen(["env", "--default-signal=HUP", *command], stdout=output, stderr=output)
+    with open("pipe", "wb", buffering=0) as pipe:
+        pipe.write(ROWS.encode())
+        process.send_signal(signal.SIGSTOP)  # so that it meets the closed terminal and the signal together
+        os.waitpid(process.pid, os.WUNTRACED)
+        os.close(terminal)
+        os.close(output)
+        process.send_signal(signal.SIGHUP)
+        process.send_signal(signal.SIGCONT)
+        assert process.wait(60) == 0
+    assert streamnb.load("m").class_counts == {"a": 10, "b": 10}
+
+
 def test_each_json_line_of_a_pipe_is_answered_at_once():
     with subprocess.Popen([*COMMAND, "predict", "m", "-"], stdin=-1, stdout=-1, bufsize=0) as process:
         for line, label in [(b'{"v": 1}\n', "a"), (b'{"v": 9}\r\n\r\n', "b"), (b"{\n", None)]:
