@@ -175,12 +175,12 @@ class Start:
                 )
             return firsts
         if start is None:
-            if where is None and self._options.load and has_learnt(self._seed):
+            if where is None and has_learnt(self._seed):
                 refuse(
                     (
                         client.offsets(partitions, earliest=True) != client.offsets(partitions, earliest=False),
-                        f"{self._options.load} may have learnt records that the topic holds, and would learn them "
-                        "twice: say where to begin with --start-at earliest, latest or a time",
+                        f"{self._options.load or 'the model'} may have learnt records that the topic holds, and "
+                        "would learn them twice: say where to begin with --start-at earliest, latest or a time",
                     )
                 )
             return {}

@@ -37,7 +37,7 @@ def test_a_target_precision_counts_silence_and_is_not_flattered_by_quick_reports
         deployment.send("events", number, event)
         if label == "fraud":
             deployment.send("labels", number, {"label": label}, number + 1)
-    deployment.run(taught(streamnb.NaiveBayes(), [row[1:] for row in payments(2000, 9000)]))
+    deployment.run(taught(streamnb.NaiveBayes(), [row[1:] for row in payments(2000, 9000)]), start_at="earliest")
     assert acted_on(deployment, rows[:300]) == []
     assert_kept(rule, deployment, rows[1500:])
 

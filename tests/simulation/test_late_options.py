@@ -31,7 +31,7 @@ def test_silence_confirms_under_a_new_name_and_not_for_a_skipped_label(folder, s
     deployment = Deployment(folder, **LATE, **store, silence_confirms=True)
     for key in range(4):
         deployment.send("events", key, {"v": 1}, 0)
-    deployment.run(taught(streamnb.NaiveBayes(), [({"v": 1}, "old")]))
+    deployment.run(taught(streamnb.NaiveBayes(), [({"v": 1}, "old")]), start_at="earliest")
     for key, seconds in [(0, 2), (1, 6)]:
         deployment.send("labels", key, {"label": "bad"}, seconds)
     deployment.end_all_waits()

@@ -61,14 +61,16 @@ def test_a_time_outside_the_topic_is_refused(cluster):
     assert begun(cluster, 0, start_at="2001-01-01", accept_gap=True).offsets == {Partition("events", 0): 1}
 
 
-def test_a_loaded_model_must_be_told_where_to_begin_in_a_topic_with_records(cluster, tmp_path):
-    knowing("a").save(model := tmp_path / "model")
+@pytest.mark.parametrize("is_loaded", [True, False])
+def test_a_trained_model_must_be_told_where_to_begin_in_a_topic_with_records(cluster, tmp_path, is_loaded):
+    knowing("a").save(path := tmp_path / "model")
+    given = {"load": path} if is_loaded else {"model": knowing("a")}
     with pytest.raises(ConsumerError, match=r"twice: .* --start-at"):
-        begun(cluster, 0, load=model)
+        begun(cluster, 0, **given)
     for start_at in ("earliest", "latest"):
-        assert begun(cluster, 0, load=model, start_at=start_at).model.classes_ == ["a"]
+        assert begun(cluster, 0, **given, start_at=start_at).model.classes_ == ["a"]
     cluster.create("events", 2)
-    assert begun(cluster, 0, load=model).model.classes_ == ["a"]
+    assert begun(cluster, 0, **given).model.classes_ == ["a"]
 
 
 @pytest.mark.parametrize(
@@ -92,7 +94,7 @@ def test_skipping_what_was_already_learnt_is_refused(tmp_path, first, last, is_l
 
 
 def test_the_first_model_is_not_lost_in_silence(cluster):
-    second = begun(cluster, 1, model=knowing("a"))
+    second = begun(cluster, 1, model=knowing("a"), start_at="earliest")
     assert second.model.classes_ == []
     with pytest.raises(ConsumerError, match="--load that shard 0 has yet to get"):
         begun(cluster, 0, second)
@@ -103,7 +105,7 @@ def test_the_first_model_is_not_lost_in_silence(cluster):
 
 def test_two_backups_are_not_mixed(cluster, tmp_path):
     for name in "ab":
-        shards = {number: begun(cluster, number, model=knowing(name)) for number in (0, 1)}
+        shards = {number: begun(cluster, number, model=knowing(name), start_at="earliest") for number in (0, 1)}
         (tmp_path / name).write_bytes(backup.of_workers(shards).to_bytes())
     second = begun(cluster, 1, load=tmp_path / "a")
     with pytest.raises(ConsumerError, match="give the same"):
