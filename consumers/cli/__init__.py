@@ -13,6 +13,8 @@ from .logs import log, set_up
 
 
 def main() -> None:
+    # Our arrays are small, and the threads of NumPy's BLAS would only spin beside the work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Modules live as long as the process, so searching them for garbage only slows the start and the exit.
     gc.disable()
     app = build_app(sys.argv[1:])

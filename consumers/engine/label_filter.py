@@ -18,7 +18,7 @@ class LabelFilter:
         self.spellings = spellings
         self._renames = renames
         self._renames_by_essence = {essence_of(old): new for old, new in renames.items()}
-        self.has_dropped = bool(settings.dropped)
+        self.has_dropped, self._has_skips = bool(settings.dropped), bool(settings.skip)
         listed = settings.classes
         self._classes = (
             None if listed is None else {*listed, *[label_text(self._by_option(text)) for text in listed]}
@@ -49,8 +49,7 @@ class LabelFilter:
         return self.renamed(guess[0]), probabilities
 
     def skips(self, timestamp: int) -> bool:
-        skip = self.settings.skip
-        return bool(skip) and any([start <= timestamp < end for start, end in skip])
+        return self._has_skips and any([start <= timestamp < end for start, end in self.settings.skip])
 
     def admitted(self, label: Any, tenant: str | None = None) -> Any:
         """The label's class. Raises `Rejected` if it is not among --classes, or was dropped."""

@@ -17,6 +17,7 @@ from ..events.reserved_fields import ReservedFields
 from .learning import MAX_EVENTS
 
 MAX_EXPLAINED_TERMS = 500_000
+_EVENTS_A_LOCK = 16  # locking costs half as much as answering, but learning waits meanwhile
 
 
 @dataclasses.dataclass
@@ -39,19 +40,21 @@ class Predictor:
         if explain:
             _check_size(values, size_of(model)["classes"])
         embed_events(model, values)
-        answers = []
-        for i, value in enumerate(values):
-            try:
-                answers.append(encode(self._answer_one(model, as_event(value), explain)))
-            except (Rejected, InvalidSample) as error:
-                raise HTTPException(422, f"event {i}: {error}" if is_list else str(error)) from None
+        answers: list[bytes] = []
+        step = 1 if explain else _EVENTS_A_LOCK
+        try:
+            for start in range(0, len(values), step):
+                with steady(model) as view:
+                    for value in values[start : start + step]:
+                        answers.append(encode(self._answer_one(view, as_event(value), explain)))
+        except (Rejected, InvalidSample) as error:
+            raise HTTPException(422, f"event {len(answers)}: {error}" if is_list else str(error)) from None
         return b"[%b]" % b",".join(answers) if is_list else answers[0], len(answers)
 
-    def _answer_one(self, served: Model, event: Event, explain: bool) -> dict[str, Any]:
-        with steady(served) as model:
-            answer = prediction(event, model, self.fields, self.decider, explain)
-            if unknown := unknown_fields(model, event):
-                answer["unknown_fields"] = unknown
+    def _answer_one(self, model: Model, event: Event, explain: bool) -> dict[str, Any]:
+        answer = prediction(event, model, self.fields, self.decider, explain)
+        if unknown := unknown_fields(model, event):
+            answer["unknown_fields"] = unknown
         return answer
 
 

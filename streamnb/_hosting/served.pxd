@@ -14,6 +14,8 @@ cdef class ServedModel:
 cdef class Teacher:
     cdef object _shown, _saved
 
+    @cython.locals(core=Learner)
+    cpdef check_label(self, label, tenant)
     cpdef learn(self, event, label, moment, memo)
     cpdef learn_answered(self, event, label, moment)
     cdef _teach_shard(self, Learner shown, event, label, moment)

@@ -72,12 +72,12 @@ class Teacher:
         self._shown = shown
         self._saved = saved
 
-    def check_label(self, label: Any, tenant: str | None = None) -> None:
+    def check_label(self, label: Any, tenant: str | None) -> None:
         """Raises `InvalidSample` unless it is a class, or can become one."""
         core = self._shown._core
         if isinstance(core, TenantLearner):
             core.check_labels([label], tenant)
-        else:
+        elif core.classes.find(label) < 0:
             core.classes.check_new([label])
 
     def forget_tenant(self, name: str) -> None:

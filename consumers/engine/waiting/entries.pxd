@@ -1,3 +1,5 @@
+cdef object _INT_LIMIT
+
 cpdef bytes name_of_key(bytes key)
 cpdef bytes name_of_id(event_id)
 cpdef bytes pack(features)

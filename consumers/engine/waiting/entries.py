@@ -17,6 +17,8 @@ from ...errors import Rejected
 # What a label finds its event by: a digest of a key or an id.
 Name = bytes
 
+_INT_LIMIT = 1 << 63
+
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
     """`partition` and `offset` say which record it was. The log fills in `links` and `newest`."""
@@ -154,7 +156,7 @@ def _is_plain(value: Any, depth: int) -> bool:
     if kind is float or kind is bool or kind is bytes or value is None:
         return True
     if kind is int:
-        return bool(value.bit_length() < 64)
+        return bool(-_INT_LIMIT < value < _INT_LIMIT)
     if kind is str:
         return bool(value.isascii() or value.encode(errors="replace").decode() == value)
     if kind is dict and depth < 64:
