@@ -48,7 +48,7 @@ def compare(
 ) -> None:
     if not candidate and shared.load:
         raise UsageError("--load fixes the kind of model, so name what to compare with --candidate")
-    candidates = [(text, *_model_of(text, shared)) for text in candidate or _usual_candidates(shared)]
+    candidates = [(text, *_model_of(text, shared)) for text in candidate or _usual_candidates(shared, rule)]
     check_outputs({"--report": report}, [*files, config, *(options.load for _, options, _ in candidates)])
     remembered = {fields.defaulting_to(model) for _, _, model in candidates if event_fields_of(model)["label"]}
     if len(remembered) > 1:
@@ -66,10 +66,11 @@ def compare(
         display.show_comparison(reports)
 
 
-def _usual_candidates(shared: ModelOptions) -> list[str]:
+def _usual_candidates(shared: ModelOptions, rule: RuleOptions) -> list[str]:
     """Only one kind of model has tenants, and then the question is what they should share."""
     if not shared.tenant_field:
-        return _USUAL_CANDIDATES[1:] if shared.embed else _USUAL_CANDIDATES  # the naive model reads no vectors
+        # The naive model reads no vectors, and has no familiarity.
+        return _USUAL_CANDIDATES[1:] if shared.embed or rule.unfamiliar else _USUAL_CANDIDATES
     choices = dict.fromkeys(["", str(shared.shared_classes or ""), "all"])
     return [f"--shared-classes {shlex.quote(choice)}" for choice in choices]
 

@@ -126,6 +126,8 @@ def _verdict(report: dict[str, Any]) -> Iterator[str]:
     """The rule comes first, and then a rare class, since accuracy says next to nothing of either."""
     if (acted := report.get("acted", {})) and acted["share"] is not None:
         yield ": ".join(filter(None, [f"acted on {_percent(acted['share'])}", _precision_and_recall(acted)]))
+    if (share := report.get("unfamiliar_share")) is not None:
+        yield f"unfamiliar {_percent(share)}"
     if report["scored"] and (focus := report["focus"]):
         area = focus["average_precision"]
         figures = [

@@ -48,6 +48,7 @@ def predict(
     embedding.give_embed(model, model)
     fields = fields.defaulting_to(model)
     decisions.require_positive_in(model)
+    decisions.require_familiarity(model, will_learn=False)
     decider = Decider(decisions)
     form = reading.format(
         special=fields.paths,

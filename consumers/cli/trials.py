@@ -67,6 +67,7 @@ class Trial:
         name: str = "",
         answers: AnswersFile | None = None,
     ) -> None:
+        rule.require_familiarity(model)
         decider = Decider(rule)
         self.name = name
         self.served = ServedModel(model)

@@ -110,6 +110,7 @@ class Options(
         )
 
     def check_model(self, model: Model) -> None:
+        self.require_familiarity(model)
         check_steps(model, self, self.envelope == "debezium", bool(self.state_topic))
         if self.state_topic and (problem := why_inexact(model, self.time_field is not None)):
             raise UsageError(f"--state-topic needs a model that merges exactly, but {problem}")

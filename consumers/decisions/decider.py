@@ -15,6 +15,7 @@ from .score import class_name, positive_class
 log = logging.getLogger("streamnb")
 
 SECTION = "rule"
+BARRED = "barred"  # among the additions, and no part of the answer: the rule was not allowed to act
 
 
 class Checkpoint(Protocol):
@@ -27,7 +28,7 @@ class Decider:
     """One serves all of a process's shards. `checkpoint` names the latest one that was saved or loaded."""
 
     def __init__(self, options: RuleOptions) -> None:
-        self._options = options
+        self.options = options
         self.positive = options.positive_name
         self.rule = _new_rule(options)
         self.checkpoint: str | None = None
@@ -38,7 +39,7 @@ class Decider:
 
     def if_needed(self) -> "Decider | None":
         """None if answers gain nothing, which spares the engine all calls."""
-        return self if self.rule or self._top or self._reasons else None
+        return self if self.rule or self._top or self._reasons or self.options.unfamiliar else None
 
     def decide(self, model: Model, event: Any, guess: Guess) -> dict[str, Any]:
         """For the stream's next event. The model must be as it was when it guessed."""
@@ -64,12 +65,18 @@ class Decider:
         if self._top:
             likeliest = sorted(probabilities, key=probabilities.__getitem__, reverse=True)[: self._top]
             additions["probabilities"] = {name: probabilities[name] for name in likeliest}
+        if share := self.options.unfamiliar:
+            additions["unfamiliar"] = model.familiarity_one(event) < share  # type: ignore[attr-defined]
+            # An odd event may be the very one that --positive is looking for.
+            if additions["unfamiliar"] and self.positive is None:
+                additions[BARRED] = True
         if (rule := self.rule) is not None:
             is_ready = len(probabilities) > 1 and rule.allows_for(unseen_chance(model))
             self._is_held_back = not is_ready
             additions["act"] = False
             if is_ready and scored in probabilities:
-                score = probabilities[scored] if has_evidence(model, event) else NO_EVIDENCE
+                may_act = BARRED not in additions and has_evidence(model, event)
+                score = probabilities[scored] if may_act else NO_EVIDENCE
                 additions["act"] = rule.act(score) if moves_rule else rule.would_act(score)
         if self._reasons and additions.get("act", True):
             additions["reasons"] = reasons_for(model, event, probabilities, scored, self._reasons)
@@ -91,7 +98,7 @@ class Decider:
 
     def restore(self, shards: Iterable[Checkpoint]) -> bool:
         """Go back to the rule that was saved last with any of these. Returns whether there was one that fits."""
-        rule, newest = _new_rule(self._options), max(shards, key=lambda shard: shard.saved_at or 0)
+        rule, newest = _new_rule(self.options), max(shards, key=lambda shard: shard.saved_at or 0)
         saved = newest.sections.get(SECTION)
         self.note_checkpoint(newest.saved_at)
         fits = rule is None or rule.state() is None

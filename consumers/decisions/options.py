@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from streamnb._hosting import Model, label_text, native
+from streamnb._hosting import Model, label_text, native, why_no_familiarity
 
 from ..options import OptionGroup, option, refuse
 from ..tenants import every_class
@@ -18,6 +18,9 @@ class RuleOptions(OptionGroup):
     target_precision: float | None = option(
         None, "Act on as many as recent labels show to be right this often.", "P", DECISIONS, kind=float
     )
+    unfamiliar: float | None = option(
+        None, "Flag events that fit the classes worse than all but this share.", "SHARE", DECISIONS, kind=float
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -30,6 +33,10 @@ class RuleOptions(OptionGroup):
             (threshold is not None and not 0 <= threshold <= 1, "--threshold must be from 0 to 1"),
             (budget is not None and not 0 < budget <= 1, "--budget must be above 0 and at most 1, such as 0.05"),
             (target is not None and not 0 < target < 1, "--target-precision must be between 0 and 1, such as 0.95"),
+            (
+                self.unfamiliar is not None and not 0 < self.unfamiliar < 1,
+                "--unfamiliar must be between 0 and 1, such as 0.05",
+            ),
             (self.positive == "", "--positive needs the name of a class"),
         )
 
@@ -40,6 +47,10 @@ class RuleOptions(OptionGroup):
     def require_fixed_rule(self) -> None:
         for value, flag in [(self.budget, "--budget"), (self.target_precision, "--target-precision")]:
             refuse((value, f"{flag} follows a stream, which a model file does not hold: use --threshold"))
+
+    def require_familiarity(self, model: Model, will_learn: bool = True) -> None:
+        problem = self.unfamiliar and why_no_familiarity(model, will_learn)
+        refuse((problem, f"--unfamiliar needs the model's familiarity, but {problem}"))
 
     def require_positive_in(self, model: Model) -> None:
         problem = missing_positive(self.positive_name, set(map(label_text, every_class(model))))

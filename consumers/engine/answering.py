@@ -9,6 +9,7 @@ import cython
 from streamnb._hosting import Guess, Model, has_evidence
 
 from ..cases import Answer, Event
+from ..decisions.decider import BARRED
 
 if not cython.compiled:
     from streamnb._hosting import ServedModel
@@ -27,5 +28,8 @@ def answer_to(event: Event, served: ServedModel, decide: Decide | None, waits: b
     if decide is not None:
         answer.extra = extra = decide(served.model, event.features, guess)
         answer.acted = extra.get("act")
-        answer.had_evidence = answer.acted is not False or has_evidence(served.model, event.features)
+        is_barred = extra.pop(BARRED, False)
+        answer.had_evidence = answer.acted is not False or (
+            not is_barred and has_evidence(served.model, event.features)
+        )
     return answer

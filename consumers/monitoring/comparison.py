@@ -8,6 +8,7 @@ _MEASURES: list[tuple[str, tuple[str, ...], str, Callable[[list[float]], float] 
     ("acted share", ("acted", "share"), ".1%", None),
     ("acted precision", ("acted", "precision"), ".1%", max),
     ("acted recall", ("acted", "recall"), ".1%", max),
+    ("unfamiliar share", ("unfamiliar_share",), ".1%", None),
     ("average precision", ("focus", "average_precision"), ".3f", max),
     ("AUC", ("auc",), ".3f", max),
     ("precision", ("focus", "precision"), ".1%", max),

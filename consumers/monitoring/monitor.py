@@ -68,7 +68,12 @@ class Monitor:
         self._notices = self.warnings.part()
         self._declines = self.warnings.part()
         self._advisor = Advisor(served.model, fields, self.warnings.part())
-        self._scoreboard = Scoreboard(self.decider.positive, self.decider.rule is not None, self._declines)
+        self._scoreboard = Scoreboard(
+            self.decider.positive,
+            self.decider.rule is not None,
+            self._declines,
+            bool(self.decider.options.unfamiliar),
+        )
         self._history = History()
         self._recent_rejects: collections.deque[dict[str, Any]] = collections.deque(maxlen=_REJECTS_KEPT)
         self._outage: dict[str, Any] | None = None

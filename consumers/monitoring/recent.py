@@ -61,7 +61,7 @@ class Recent:
         self._rows = np.zeros(0, ROW)
         self._fresh: list[Rows] = []
         self.scored = 0
-        self.repeats, self.acts = Trail(RECENT_EVENTS), Trail(RECENT_EVENTS)
+        self.repeats, self.acts, self.unfamiliar = (Trail(RECENT_EVENTS) for _ in range(3))
         self._recalls: dict[str, Trail] = {}
         self._precisions: dict[str, Trail] = {}
         self._usual_losses: list[float] = []  # of earlier windows
@@ -105,6 +105,7 @@ class Recent:
         tally, repeats, acts = Tally(), self.repeats.latest, self.acts.latest
         tally.add_rows(self.rows(), self._codes.names)
         tally.count(repeats=len(repeats), repeats_right=repeats.count(1), decisions=len(acts), acts=acts.count(1))
+        tally.count(judged=len(self.unfamiliar.latest), unfamiliar=self.unfamiliar.latest.count(1))
         return tally
 
     def classes(self) -> dict[str, dict[str, Any]]:
@@ -153,7 +154,7 @@ class Recent:
     def state(self) -> Any:
         rows = self.rows().tobytes()
         by_class = [{name: astuple(t) for name, t in own.items()} for own in (self._recalls, self._precisions)]
-        trails = [astuple(self.repeats), astuple(self.acts)]
+        trails = [astuple(self.repeats), astuple(self.acts), astuple(self.unfamiliar)]
         return [self._codes.names, rows, self.scored, self._usual_losses, trails, by_class]
 
     def restore(self, state: Any, renamed: Callable[[str], str], same_scores: bool) -> None:
@@ -163,7 +164,8 @@ class Recent:
         codes = np.array([self._codes.code_of(renamed(name)) for name in names], "i4")
         for column in ("truth", "predicted"):
             self._rows[column] = codes[self._rows[column]]
-        self.repeats, self.acts = (Trail(*trail) for trail in trails)
+        # An earlier release saved two.
+        self.repeats, self.acts, self.unfamiliar = (Trail(*trail) for trail in [*trails, [RECENT_EVENTS]][:3])
         self._recalls, self._precisions = (
             {
                 renamed(name): Trail(*trail)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..decisions.score import missing_positive, positive_class
 from ..outcome import Outcome
-from .ranking import ranking, tradeoff
+from .ranking import ranking, ratio, tradeoff
 from .recent import RECENT_EVENTS, Recent
 from .rows import PRIVATE, ClassCodes, Rows, joined, rows_of
 from .tally import Tally
@@ -32,9 +32,12 @@ class _Account:
 class Scoreboard:
     """Totals are kept by shard, so that they move with it. The recent window is the process's."""
 
-    def __init__(self, positive: str | None, has_rule: bool, warnings: Warnings) -> None:
+    def __init__(
+        self, positive: str | None, has_rule: bool, warnings: Warnings, flags_unfamiliar: bool = False
+    ) -> None:
         self._positive = positive
         self._has_rule = has_rule
+        self._flags_unfamiliar = flags_unfamiliar
         self._warnings = warnings
         self._codes = ClassCodes()
         self._accounts: dict[int, _Account] = collections.defaultdict(_Account)
@@ -65,6 +68,11 @@ class Scoreboard:
             )
             account.since.count(decisions=len(acts), acts=acts.count(1))
             self.recent.acts.extend(acts)
+        if self._flags_unfamiliar:
+            extras = (extra for answers in outcome.answers.values() for extra in answers.extras)
+            flags = bytes(bool(extra and extra["unfamiliar"]) for extra in extras)
+            account.since.count(judged=len(flags), unfamiliar=flags.count(1))
+            self.recent.unfamiliar.extend(flags)
         if len(rows):
             account.rows.append(rows)
             account.row_count += len(rows)
@@ -125,6 +133,8 @@ class Scoreboard:
     def measures(self, tally: Tally, whole: Tally) -> dict[str, Any]:
         """Which class is rare is judged on `whole`."""
         found, name = tally.measures(self._positive is not None, self._has_rule), self._focus(whole)
+        if self._flags_unfamiliar:
+            found["unfamiliar_share"] = ratio(tally.sums["unfamiliar"], tally.sums["judged"])
         if name is None:
             return found | {"focus": None}
         by_score = self._scores_of(tally, name)

@@ -74,6 +74,7 @@ class Replica:
 
     def _show(self, loaded: Loaded) -> None:
         predictor, monitor, shards = self._predictor, self._monitor, loaded.shards
+        predictor.decider.options.require_familiarity(loaded.model, will_learn=bool(shards))
         self._embedding.give_embed(loaded.model, loaded.model)
         for number in self._shards:
             monitor.drop(number)

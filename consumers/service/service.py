@@ -64,6 +64,7 @@ class Service:
 
     def __init__(self, model: Model, options: ServiceOptions, runtime: Runtime | None = None) -> None:
         check_steps(model, options, False)
+        options.require_familiarity(model)
         runtime = runtime or Runtime()
         self._options, self._monotonic, self._time = options, runtime.clock.monotonic, SteadyTime(runtime.clock)
         self._runtime = dataclasses.replace(

@@ -78,6 +78,8 @@ def _quality(status: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
             yield f"recent_{name}", _RECENT_SPAN, recent[name]
     for name, value in recent.get("acted", {}).items():
         yield f"recent_acted_{name}", _RECENT_SPAN, value
+    if "unfamiliar_share" in recent:
+        yield "recent_unfamiliar_share", "Of the last 1,000 events", recent["unfamiliar_share"]
     of_focus = recent["classes"].get(recent["focus"]["class"], {}) if recent["focus"] else {}
     yield "recent_focus_recall", "Over the last 100 events of the positive or rare class", of_focus.get("recall")
     yield "recent_focus_precision", "Over the last 100 predictions of that class", of_focus.get("precision")

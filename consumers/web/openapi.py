@@ -47,6 +47,7 @@ _SCHEMAS = {
         {
             "event_id": _of(*_CLASS),
             "act": _of("boolean", about="With a decision rule."),
+            "unfamiliar": _of("boolean", about="With --unfamiliar: whether the event fits no known class."),
             "reasons": _of("array", items=_object({"field": _of("string"), "value": {}, "weight": {}})),
             "checkpoint": _of("string", "null", about="With the reasons: the time of the latest checkpoint."),
             "unknown_fields": _of("array", about="Those that the model has never met.", items=_of("string")),

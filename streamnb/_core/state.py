@@ -220,6 +220,8 @@ class BlendState(Part, tag="blend"):
     members: list[EngineState | NetworkState | RecallState | RowsState]
     weights: WeightsState
     biases: bytes  # for each of `class_labels`, its bias and that one's sum of squared gradients
+    fits: bytes = b""  # see `weighing/fits.py`
+    seen: Count = 0
 
     def class_labels(self) -> list[Any]:
         """A blend with no classes of its own has those of its first member."""
@@ -244,6 +246,7 @@ class TenantState(Struct, array_like=True, gc=False):
     aliases: tuple[tuple[Any, Any], ...] = ()  # shared classes, each with the tenant's name for it, or None
     seen: Count = 0
     crowded: bool = False
+    fits: bytes = b""  # of its samples of private classes
 
 
 class Roster:

@@ -16,7 +16,7 @@ from .._tenants.names import tenant_in
 if not cython.compiled:
     from .._core.per_sample import core_of
 
-__all__ = ["Guess", "ServedModel", "Teacher", "frozen", "has_evidence", "unseen_chance"]
+__all__ = ["Guess", "ServedModel", "Teacher", "frozen", "has_evidence", "unseen_chance", "why_no_familiarity"]
 
 _WEIGHED = (Blend, TenantLearner)
 
@@ -32,6 +32,17 @@ def has_evidence(model: Model, event: Any) -> bool:
 def unseen_chance(model: Model) -> float:
     """That the next event is of a class that the model has not seen: with tenants, for the last answer's."""
     return core_of(model).offered.unseen_chance()
+
+
+def why_no_familiarity(model: Model, will_learn: bool) -> str | None:
+    core: Any = model._core
+    if not isinstance(core, _WEIGHED):
+        return f"a {model._kind} model has none: use --model calibrated or ensemble"
+    if not will_learn and isinstance(core, Blend) and core.classes.size and not core.fits.seen:
+        return (
+            "this model is of an earlier release, which kept no record of it: let it learn a few hundred more rows"
+        )
+    return None
 
 
 class ServedModel:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from .._core.calibrated.engine import CalibratedEngine
 from .._core.calibrated.member import CalibratedMember
 from .._core.history.reading import tenant_key
+from .._core.calibrated.misfit import EngineFits
 from .._core.per_sample import HeldCore
 from .._core.settings import Settings, differences
 from .._core.values import is_missing, label_text, native
@@ -80,6 +81,10 @@ class CalibratedNB(Model, kind="calibrated"):
             raise ValueError("with tenants no field can be a histogram, since one tenant's part cannot be erased")
         return Tenants(_blend(dataclasses.replace(settings, features=features)), tenant, shared)
 
+    def familiarity_one(self, x: Mapping[Any, Any]) -> float:
+        """From 0 to 1: the share of recently learnt samples that fitted the known classes worse than `x` does."""
+        return self._core.familiarity(x)
+
     @property
     def tenants(self) -> Mapping[str, Mapping[Any, float]]:
         """Each tenant's class counts. `class_counts` has only the shared classes."""
@@ -125,7 +130,7 @@ class CalibratedNB(Model, kind="calibrated"):
 
 def _blend(settings: Settings) -> Blend:
     engine = CalibratedEngine(settings)
-    blend = Blend([CalibratedMember(engine, 1.0)], PACE, engine.classes, settings.max_classes)
+    blend = Blend([CalibratedMember(engine, 1.0)], EngineFits(engine), PACE, engine.classes, settings.max_classes)
     blend.reuses_terms = True
     return blend
 

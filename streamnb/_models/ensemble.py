@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from .._core.calibrated.engine import CalibratedEngine
 from .._core.calibrated.member import CalibratedMember
+from .._core.calibrated.misfit import EngineFits
 from .._core.columns.counts import PooledCounts
 from .._core.ensemble.corrections import Corrections
 from .._core.ensemble.recall import Recall
@@ -73,6 +74,10 @@ class BayesEnsemble(Model, kind="ensemble"):
             return _blend_of(models, rate, settings.max_classes)
         return _default_blend(shared, rate) if settings.rules_version > 1 else _first_default_blend(shared, rate)
 
+    def familiarity_one(self, x: Mapping[Any, Any]) -> float:
+        """From 0 to 1: the share of recently learnt samples that fitted the known classes worse than `x` does."""
+        return self._core.familiarity(x)
+
     def _recipe(self) -> Recipe:
         members = None if self.models is None else [model._recipe() for model in self._members()]
         return Recipe.of(self._kind, self._arguments(), members, self._rules_version)
@@ -132,7 +137,7 @@ def _default_blend(arguments: dict[str, Any], rate: float) -> Blend:
         Corrections(engine),
         Recall(engine),
     ]
-    blend = Blend(members, Pace(rate, rate * _OWN_PACE, _RETENTION), None, settings.max_classes)
+    blend = Blend(members, EngineFits(engine), Pace(rate, rate * _OWN_PACE, _RETENTION), None, settings.max_classes)
     blend.reuses_terms = True
     return blend
 
@@ -156,7 +161,7 @@ def _blend_of(models: Sequence[Model], rate: float, max_classes: int, untimed: M
     locks = list({model._core.lock: None for model in models if model._core.is_member})
     if len(locks) > 1:
         raise ValueError("the members belong to different ensembles already; give copies of them (copy.deepcopy)")
-    blend = Blend(members, Pace(rate, rate, 1.0), None, max_classes)
+    blend = Blend(members, EngineFits(models[0]._core.main_engine()), Pace(rate, rate, 1.0), None, max_classes)
     lock = locks[0] if locks else blend.lock
     for core in [blend, *blend.parts, *(model._core for model in models)]:
         core.lock = lock

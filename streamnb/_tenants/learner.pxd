@@ -1,16 +1,19 @@
 cimport cython
 from libc.math cimport log
 
+from streamnb._core.calibrated.misfit cimport Misfit
 from streamnb._core.classes cimport Classes
 from streamnb._core.clock cimport TIME, Clock
 from streamnb._core.learner cimport Learner, weight_of
 from streamnb._core.naive.engine cimport Engine
 from streamnb._core.weighing.blend cimport Blend
+from streamnb._core.weighing.fits cimport is_due, with_fit
 from streamnb._core.weighing.matrix cimport TermMatrix
 from streamnb._core.weighing.memo cimport read_memo, write_memo
 from streamnb._core.weighing.weights cimport Weights
 from streamnb._tenants.cells cimport Cells
 from streamnb._tenants.offer cimport Offer
+from streamnb._tenants.own_fit cimport own_fit
 from streamnb._tenants.records cimport record_of
 from streamnb._tenants.terms cimport OwnTerms
 
@@ -33,6 +36,8 @@ cdef class TenantLearner(Learner):
     cdef public bint is_scored
     cdef list member_of_kind
     cdef Cells cells
+    cdef Misfit misfit
+    cdef bytes fits
     cdef object name, tenant, label, logged
     cdef double weight, moment, gain, stored_weight
     cdef Py_ssize_t index, longest_log
@@ -49,6 +54,7 @@ cdef class TenantLearner(Learner):
     cdef reserve(self, y)
     @cython.locals(end=Py_ssize_t, slot=Py_ssize_t)
     cdef reserve_weights(self, bytes memo)
+    cdef reserve_fits(self, TenantLearner whole)
     cdef bint has_room_for_weights(self) noexcept
     cdef reserve_counts(self)
     cdef reserve_own(self)

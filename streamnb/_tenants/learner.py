@@ -6,6 +6,7 @@ import cython
 import numpy as np
 
 from .._core.arrays import Array
+from .._core.calibrated.misfit import Misfit
 from .._core.learner import Learner
 from .._core.state import TenantState
 from .._core.values import checked_label_text, label_text, native, refusal
@@ -25,7 +26,9 @@ if not cython.compiled:
 
     from .._core.clock import TIME
     from .._core.learner import weight_of
+    from .._core.weighing.fits import is_due, with_fit
     from .._core.weighing.memo import read_memo, write_memo
+    from .own_fit import own_fit
 
 RATE: Final = 0.08
 OWN_RATE: Final = 0.05
@@ -54,7 +57,8 @@ class TenantLearner(Learner):
         self.offered = self.offer.classes
         self.own = OwnTerms(self.offer, self.lead.sample)
         self.member_of_kind = [self.own] * len(self.own.kinds)
-        self.cells = Cells()
+        self.cells, self.misfit = Cells(), Misfit()
+        self.fits = b""  # the tenant's record, as it will be once the sample is learnt
         self.borrowed: Weights | None = None  # a shard saves these in place of its own weights
         self.reset_weights()
         # Of the sample that was last scored or checked.
@@ -112,6 +116,25 @@ class TenantLearner(Learner):
             if self.matrix.places[term] >= 0:
                 return True
         return self.shared.found_evidence()
+
+    def familiarity(self, x: Any) -> float:
+        """The greater of two ranks: among samples of shared classes, and among the tenant's of private ones."""
+        self.lock.begin()
+        try:
+            if x is self.answered and self.lock.turns == self.answered_turn + 1:
+                self.answered_turn = self.lock.turns
+            else:
+                self.score(x)
+            fits: Any = self.shared.fits
+            tenant: Any = self.tenants.get(self.name)  # type: ignore[arg-type]
+            dropped = [
+                self.offer.shared_slot(old) for old, new in (tenant.aliases if tenant else ()) if new is None
+            ]
+            shared = fits.rank(fits.record, fits.measure_without([slot for slot in dropped if slot >= 0]))
+            fit = own_fit(self.misfit, self.offer, self.own.entries, self.lead.sample)
+            return float(max(shared, fits.rank(tenant.fits if tenant else b"", fit)))
+        finally:
+            self.lock.end()
 
     def check_labels(self, labels: list[Any], name: str | None) -> None:
         """Refuse unless they can all be classes of that tenant, together with those that it has."""
@@ -183,6 +206,8 @@ class TenantLearner(Learner):
             else:
                 self.borrowed = whole.weights
                 self.shared.borrowed, self.shared.lender = whole.shared.weights, whole.classes
+                self.shared.fits.follow(whole.shared.fits)
+            self.reserve_fits(whole)
             self.reserve_counts()
             self.learn_reserved(y, False)
             self.lock.changing = None
@@ -192,6 +217,7 @@ class TenantLearner(Learner):
 
     def reserve(self, y: Any) -> None:
         self.reserve_weights(None)
+        self.reserve_fits(self)
         self.reserve_counts()
 
     def reserve_weights(self, memo: bytes | None) -> None:
@@ -213,6 +239,13 @@ class TenantLearner(Learner):
             self.matrix.find_errors(slot, self.weight)
             self.matrix.reserve()
             self.descends = True
+
+    def reserve_fits(self, whole: "TenantLearner") -> None:
+        tenant = whole.tenants.get(self.name)  # type: ignore[arg-type]
+        self.fits = b"" if tenant is None else tenant.fits
+        if whole is self and tenant is not None and not self.teaches and is_due(self.fits, tenant.seen + 1):
+            fit = own_fit(self.misfit, self.offer, self.own.entries, self.lead.sample)
+            self.fits = with_fit(self.fits, tenant.seen + 1, fit)
 
     def has_room_for_weights(self) -> bool:
         """No limit on the shared table's fields holds those of private samples."""
@@ -293,7 +326,7 @@ class TenantLearner(Learner):
         self.clock.tick(self.moment, self.gain)
         if self.stored_weight:
             self.own.entries.learn(self.cells, self.index, self.stored_weight)
-            self.tenant.logged = self.logged
+            self.tenant.logged, self.tenant.fits = self.logged, self.fits
 
     def upkeep(self) -> None:
         if self.teaches:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from .._core.arrays import Array
 from .._core.state import TenantState, require
 from .._core.values import label_text
+from .._core.weighing.fits import joined
 from .cells import Cells, cell_count, new_cells
 from .keys import habit_key
 
@@ -64,6 +65,7 @@ def combined(parts: list[tuple[TenantState, float]], dust: float, change: Change
         whole.aliases = tuple((dict(whole.aliases) | dict(part.aliases)).items())
         whole.seen += part.seen
         whole.crowded |= part.crowded
+        whole.fits = joined(whole.fits, part.fits)
     whole.logged = len(whole.log)
     empty = [label for label, weight in zip(whole.labels, class_weights(whole), strict=True) if not weight]
     if not empty:

@@ -44,7 +44,7 @@ def test_one_reading_feeds_several_tables():
     lead, *others = models = [CalibratedNB(**each) for each in arguments]
     for model in others:
         model._core.main_engine().follow(lead._core.main_engine())
-    blend = Blend([model._core.members[0] for model in models], PACE, None, 10)
+    blend = Blend([model._core.members[0] for model in models], models[0]._core.fits, PACE, None, 10)
     for x, y in samples:
         blend.learn(event := Counted(x), y, 1.0, None)
         assert event.readings == 1

@@ -11,6 +11,7 @@ from ..classes import Classes
 from ..learner import Terms
 from ..reading.sample import Sample
 from .credit import credited
+from .fits import Fits
 from .member_set import MemberSet
 from .members import EngineMember
 
@@ -34,8 +35,10 @@ class Pace(NamedTuple):
 
 
 class Blend(MemberSet):
-    def __init__(self, members: list[Any], pace: Pace, classes: Classes | None, max_classes: int) -> None:
-        MemberSet.__init__(self, members, pace.retention, classes, max_classes)
+    def __init__(
+        self, members: list[Any], fits: Fits, pace: Pace, classes: Classes | None, max_classes: int
+    ) -> None:
+        MemberSet.__init__(self, members, fits, pace.retention, classes, max_classes)
         self.rate, self.own_rate, self.patience = pace.rate, pace.own_rate, pace.patience
         self.run, self.surprise = 0, 0.0
         self.has_corrections = len(self.parts) < len(members)
@@ -94,6 +97,18 @@ class Blend(MemberSet):
         finally:
             self.lock.end()
 
+    def familiarity(self, x: Any) -> float:
+        """Right after `answer`, the sample is not read again."""
+        self.lock.begin()
+        try:
+            if x is self.answered and self.lock.turns == self.answered_turn + 1:
+                self.answered_turn = self.lock.turns
+            else:
+                self.lead.reader.read(x)
+            return self.fits.rank(self.fits.record, self.fits.measure())
+        finally:
+            self.lock.end()
+
     def found_evidence(self) -> bool:
         """Judged by the terms from counts alone: trees and neighbours favour a class even with no evidence."""
         matrix = self.matrix
@@ -138,6 +153,7 @@ class Blend(MemberSet):
                 self.reserve_weights(y, memo)
             else:
                 self.borrowed, self.lender = whole.weights, whole.classes
+                self.fits.follow(whole.fits)
             self.reserve_counts(y)
             self.learn_reserved(y, False)
             self.lock.changing = None
@@ -167,6 +183,7 @@ class Blend(MemberSet):
         can_judge = self.weight > 0 and slot >= 0 and self.classes.known(slot) and not self.may_lose_classes()
         if can_judge and self.classes.size > 1 and self.follow_run(slot):
             self.judge(slot, memo)
+        self.fits.reserve()
 
     def reserve_counts(self, y: Any) -> None:
         if self.may_lose_classes():
@@ -227,6 +244,7 @@ class Blend(MemberSet):
             self.matrix.descend(self.rate, self.own_rate)
         if self.weight > 0:
             self.weights.samples += self.weight
+            self.fits.apply()
             self.weights.run, self.weights.surprise = self.run, self.surprise
         if self.owns_classes and self.weight > 0:
             self.classes.weights[self.slot] += self.weight

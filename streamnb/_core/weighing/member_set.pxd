@@ -1,5 +1,6 @@
 cimport cython
 
+from streamnb._core.weighing.fits cimport Fits
 from streamnb._core.weighing.members cimport EngineMember, Member
 from streamnb._core.weighing.matrix cimport TermMatrix
 from streamnb._core.weighing.weights cimport Weights
@@ -12,6 +13,7 @@ cdef class MemberSet(Learner):
     cdef readonly Engine lead
     cdef readonly TermMatrix matrix
     cdef readonly Weights weights
+    cdef readonly Fits fits
     cdef Weights borrowed
     cdef Classes lender
     cdef readonly bint owns_classes

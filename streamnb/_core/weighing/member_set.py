@@ -9,6 +9,7 @@ from ..classes import Classes
 from ..clock import Clock
 from ..learner import Learner
 from ..state import BlendState, Keys, pack, require, require_distinct, unpack
+from .fits import Fits
 from .matrix import TermMatrix
 from .members import EngineMember
 from .weights import Weights, averaged
@@ -17,12 +18,15 @@ from .weights import Weights, averaged
 class MemberSet(Learner):
     """The first member wraps the `lead` engine, which reads each sample, and whose fields describe the model."""
 
-    def __init__(self, members: list[Any], retention: float, classes: Classes | None, max_classes: int) -> None:
+    def __init__(
+        self, members: list[Any], fits: Fits, retention: float, classes: Classes | None, max_classes: int
+    ) -> None:
         """`classes` are those of the only member, if the blend is to share them."""
         Learner.__init__(self, classes or Classes(Clock(0.0, False), max_classes))
         self.owns_classes = classes is None
         self.members = members
         self.lead = members[0].engine
+        self.fits = fits
         self.member_of_kind: list[Any] = []
         for member in members:
             member.classes, member.first_kind = self.classes, len(self.member_of_kind)
@@ -56,6 +60,7 @@ class MemberSet(Learner):
     def reset_weights(self) -> None:
         self.borrowed = self.lender = None
         self.set_biases(self.classes.labels, np.zeros((self.classes.size, 2)))
+        self.fits.clear()
         self.use_saved()
 
     def biases_of(self, labels: list[Any]) -> Array:
@@ -77,6 +82,7 @@ class MemberSet(Learner):
         labels, share = state.class_labels(), self.weights.share_of(state.weights)
         self.set_biases(labels, averaged(self.biases_of(labels), state.biases, share))
         self.use_saved(self.weights_state(), state.weights)
+        self.fits.absorb(state.fits, state.seen)
 
     def adopt_classes(self, known: Classes) -> None:
         """A member may have learnt before it joined."""
@@ -166,7 +172,9 @@ class MemberSet(Learner):
         slots = np.flatnonzero(weights).tolist()
         members = [member.state(len(slots)) for member in self.members]
         labels = Keys([self.classes.labels[slot] for slot in slots])
-        state = BlendState(labels, pack(weights[slots]), members, self.weights_state(), b"")
+        state = BlendState(
+            labels, pack(weights[slots]), members, self.weights_state(), b"", self.fits.record, self.fits.seen
+        )
         state.biases = pack(self.biases_of(state.class_labels()))
         return state
 
