@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from .._core.calibrated.engine import CalibratedEngine
 from .._core.calibrated.member import CalibratedMember
-from .._core.history.reading import tenant_key
 from .._core.calibrated.misfit import EngineFits
+from .._core.history.reading import tenant_key
 from .._core.per_sample import HeldCore
 from .._core.settings import Settings, differences
 from .._core.values import is_missing, label_text, native

@@ -65,7 +65,7 @@ WORKER = COMMON | {
     "silence-confirms": True,
     "budget": 0.05,
 }
-OTHER_RULE = COMMON | {"state-dir": Path("state"), "target-precision": 0.9}
+OTHER_RULE = COMMON | {"state-dir": Path("state"), "target-precision": 0.9, "unfamiliar": 0.05}
 HISTORY = {"history": ["card", "shop"], "history-spans": "1h,2d"}  # they end up with the model
 TENANTS = {"tenant-field": "customer", "shared-classes": "a,b"}  # and so do these
 EMBED = {"embed": ["text"], "embed-model": "Xenova/all-MiniLM-L6-v2"}  # tests/meaning gives these
