@@ -9,6 +9,8 @@ cdef class Classes:
     cdef readonly list labels, names
     cdef readonly dict texts
     cdef dict slots
+    cdef object last_label
+    cdef Py_ssize_t last_slot
     cdef readonly Py_ssize_t size, capacity, limit
     cdef readonly double[::1] weights, biases, bias_squares, scores, scales, row
     cdef int[::1] order

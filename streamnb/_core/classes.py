@@ -30,6 +30,8 @@ class Classes:
         self.labels: list[Any] = []
         self.names: list[str] = []
         self.slots: dict[Any, int] = {}
+        self.last_label: Any = None  # which `find` is asked for several times in a row
+        self.last_slot = -1
         self.texts: dict[str, Any] = {}
         self.capacity = 2
         self.weights = floats(2)
@@ -41,9 +43,14 @@ class Classes:
 
     def find(self, label: Any) -> int:
         """The label's slot, or -1."""
+        if label is self.last_label:
+            return self.last_slot
         try:
             slot = self.slots.get(label)
-            return self.slots.get(native(label), -1) if slot is None else slot
+            if slot is None:
+                return self.slots.get(native(label), -1)
+            self.last_label, self.last_slot = label, slot
+            return self.last_slot
         except TypeError:
             raise InvalidSample(f"the label {quote(label)} is not hashable") from None
 
@@ -139,6 +146,7 @@ class Classes:
     def relabel(self, slot: int, label: Any) -> None:
         """Give a class a label that no other has."""
         self.check_relabel(slot, label)
+        self.last_label, self.last_slot = None, -1
         self.labels[slot] = native(label)
         self.names[slot] = label_text(self.labels[slot])
         self.slots = {known: index for index, known in enumerate(self.labels)}
@@ -146,6 +154,7 @@ class Classes:
         self.order = np.argsort(np.fromiter(map(label_rank, self.labels), object), kind="stable").astype("i4")
 
     def remove(self, slot: int) -> None:
+        self.last_label, self.last_slot = None, -1
         del self.labels[slot], self.texts[self.names.pop(slot)]
         self.slots = {label: index for index, label in enumerate(self.labels)}
         self.size -= 1

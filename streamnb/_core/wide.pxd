@@ -9,6 +9,7 @@ cdef extern from *:
     #define STREAMNB_WIDE __attribute__((target_clones("avx2", "default")))
     static STREAMNB_WIDE void streamnb_add_logs(double *, double *, Py_ssize_t);
     static STREAMNB_WIDE void streamnb_mix_in(double *, double, double *, double, Py_ssize_t);
+    static STREAMNB_WIDE void streamnb_add_distances(double *, double *, double, double, double, Py_ssize_t);
     static STREAMNB_WIDE double streamnb_dot(double *, double *, Py_ssize_t);
     #endif
     """
@@ -18,6 +19,9 @@ cdef inline double *onward(double[::1] values, Py_ssize_t start) noexcept:
 
 cdef inline double *row_in(double[:, ::1] values, Py_ssize_t row) noexcept:
     return &values[row, 0]
+
+cdef inline double *row_from(double[:, ::1] values, Py_ssize_t row, Py_ssize_t start) noexcept:
+    return &values[row, 0] + start
 
 # Of a positive number, to within two units of the last digit. It has no branch and no table, unlike the C library's.
 cdef inline double log_of(double number) noexcept:
@@ -42,6 +46,8 @@ cdef inline double log_of(double number) noexcept:
 
 cdef void add_logs "streamnb_add_logs"(double *sums, double *factors, Py_ssize_t size) noexcept
 cdef void mix_in "streamnb_mix_in"(double *values, double keep, double *others, double share, Py_ssize_t size) noexcept
+cdef void add_distances "streamnb_add_distances"(double *sums, double *values, double value, double scale, double cap,
+                                                 Py_ssize_t size) noexcept
 @cython.locals(a=double, b=double, c=double, d=double, e=double, f=double, g=double, h=double, total=double,
                block=Py_ssize_t, i=Py_ssize_t)
 cdef double dot "streamnb_dot"(double *left, double *right, Py_ssize_t size) noexcept

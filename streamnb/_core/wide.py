@@ -16,6 +16,7 @@ if not cython.compiled:
     # Compiled, these give pointers, which cost far less to pass than a view does.
     onward: Any = lambda values, start: values[start:]  # noqa: E731 (inline in the .pxd file)
     row_in: Any = lambda values, row: np.asarray(values)[row].data  # noqa: E731
+    row_from: Any = lambda values, row, start: np.asarray(values)[row, start:].data  # noqa: E731
 
 
 def add_logs(sums: Floats, factors: Floats, size: int) -> None:
@@ -26,6 +27,13 @@ def add_logs(sums: Floats, factors: Floats, size: int) -> None:
 def mix_in(values: Floats, keep: float, others: Floats, share: float, size: int) -> None:
     for i in range(size):
         values[i] = keep * values[i] + share * others[i]
+
+
+def add_distances(sums: Floats, values: Floats, value: float, scale: float, cap: float, size: int) -> None:
+    for i in range(size):
+        gap = (values[i] - value) * scale
+        square = gap * gap
+        sums[i] += square if square < cap else cap  # a missing value is far away
 
 
 def dot(left: Floats, right: Floats, size: int) -> float:

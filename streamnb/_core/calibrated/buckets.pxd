@@ -19,6 +19,8 @@ cpdef Py_ssize_t band_of(Py_ssize_t bucket) noexcept
 cpdef long rank_of(long bucket) noexcept
 cdef long bucket_at(long rank) noexcept
 cdef double value_in(long rank, double position) noexcept
+@cython.locals(share=double)
+cdef double safe_share(double gap, double reach, double widest) noexcept
 
 @cython.final
 cdef class Buckets(Moments):
@@ -26,15 +28,18 @@ cdef class Buckets(Moments):
     cdef Py_ssize_t promised, bottom_band, top_band
     cdef readonly int[::1] ranks
     cdef bint may_have_unknown, is_judged
+    cdef double slack
+    cdef Py_ssize_t inner_low, inner_high
 
-    @cython.locals(low=Py_ssize_t, high=Py_ssize_t, middle=Py_ssize_t)
+    @cython.locals(low=Py_ssize_t, size=Py_ssize_t, half=Py_ssize_t)
     cdef Py_ssize_t row_for(self, long rank) noexcept
     @cython.locals(moments="double[:, ::1]", ranks="int[::1]")
-    cdef make_room(self)
+    cdef int make_room(self) except -1
     @cython.locals(moment=Py_ssize_t)
     cdef void move(self, Py_ssize_t source, Py_ssize_t target) noexcept
     @cython.locals(source=Py_ssize_t, is_unknown=bint)
     cdef Py_ssize_t add(self, long rank, double weight, double mean, double variance) noexcept
+    @cython.locals(is_repeat=bint, is_inner=bint)
     cdef void count(self, Py_ssize_t bucket, double number, double weight) noexcept
     @cython.locals(target=Py_ssize_t)
     cdef void subtract(self, double number, double weight) noexcept
@@ -58,10 +63,13 @@ cdef class Buckets(Moments):
     @cython.locals(left=Py_ssize_t, right=Py_ssize_t, below=double, above=double)
     cdef void grow(self, Py_ssize_t most) noexcept
     @cython.locals(row=Py_ssize_t, weight=double, mean=double, square=double, scale=double, origin=double,
-                   share=double, offset=double)
+                   share=double, offset=double, span=double, deviations=double, reach=double)
     cdef bint reaches(self, double gap) noexcept
     @cython.locals(inside=double, outside=double, heaviest=double, row=Py_ssize_t)
     cdef bint is_minority(self, Py_ssize_t most) noexcept
+    cdef void begin_search(self) noexcept
+    cdef bint exceeds(self, double weight, double limit) noexcept
+    cdef Py_ssize_t last_within(self, Py_ssize_t row, Py_ssize_t step, Py_ssize_t most) noexcept
     cdef bint spans(self, Py_ssize_t bucket) noexcept
     @cython.locals(row=Py_ssize_t, step=Py_ssize_t, below=Py_ssize_t, above=Py_ssize_t, inner=Py_ssize_t,
                    outer=Py_ssize_t, is_nearer=bint)

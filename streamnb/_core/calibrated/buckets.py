@@ -41,7 +41,7 @@ def bucket_of(number: float) -> int:
 
 def band_of(bucket: int) -> int:
     """Band b has the sizes from 16^(b - 1) to 16^b, and band 0 all below 1."""
-    return max(bucket // 4 + LEAST_OCTAVE + 3, 0) // 4
+    return max((bucket >> 2) + LEAST_OCTAVE + 3, 0) >> 2
 
 
 def rank_of(bucket: int) -> int:
@@ -58,11 +58,27 @@ def value_in(rank: int, position: float) -> float:
     return ((rank > 0) - (rank < 0)) * exp2((abs(rank) + position) / 2 + LEAST_OCTAVE - 1)
 
 
+def safe_share(gap: float, reach: float, widest: float) -> float:
+    """A share of the body's weight that new values may add, with the gap still on the same side of the reach.
+
+    A share s takes less than 2s off the reach, and adds at most s·widest² to its square.
+    """
+    share = 0.0
+    if gap < reach:
+        share = 0.5 * (1 - gap / reach)
+    elif widest > 0:
+        share = ((gap - reach) / widest) * ((gap + reach) / widest)
+    return 0.99 * share - 1e-6  # for rounding
+
+
 class Buckets(Moments):
     """A row for each occupied bucket, in order, with the moments of its values over all classes.
 
     A sentinel is one value, again and again, far from the others. So the body spans the buckets whose values vary,
     and those of one value that lie within its reach. It is the rows from `low` to `high`; the others are strays.
+
+    A search for it would end the same way after new values that weigh less than `slack` in all, if they leave the
+    outer rows as they are: they lie between the `inner` rows, or repeat a bucket's one value.
     """
 
     def __init__(self, classes: Classes) -> None:
@@ -72,19 +88,18 @@ class Buckets(Moments):
         self.moments = floats((2, 4))
         self.low = self.high = self.bottom_band = self.top_band = 0
         self.may_have_unknown, self.is_judged = False, True
+        self.slack, self.inner_low, self.inner_high = 0.0, 0, 0
 
     def row_for(self, rank: int) -> int:
         """The first row that does not lie below the rank."""
-        low, high = 0, self.size
-        while low < high:
-            middle = (low + high) // 2
-            if self.ranks[middle] < rank:
-                low = middle + 1
-            else:
-                high = middle
-        return low
+        low, size = 0, self.size
+        while size > 1:  # with no branch on the ranks, which the CPU could not predict
+            half = size >> 1
+            low += half * (self.ranks[low + half - 1] < rank)
+            size -= half
+        return low + (size == 1 and self.ranks[low] < rank)
 
-    def make_room(self) -> None:
+    def make_room(self) -> int:
         """For one more `add`."""
         self.promised += 1
         # Many values of one sample may come to this field, but there are only so many buckets.
@@ -92,6 +107,7 @@ class Buckets(Moments):
             room = self.size + self.promised + self.size // 2
             moments, ranks = resized(self.moments, room), resized(self.ranks, room)
             self.moments, self.ranks = moments, ranks
+        return 0
 
     def move(self, source: int, target: int) -> None:
         self.ranks[target] = self.ranks[source]
@@ -100,7 +116,7 @@ class Buckets(Moments):
 
     def add(self, rank: int, weight: float, mean: float, variance: float) -> int:
         """Returns the row."""
-        self.promised = 0
+        self.promised, self.slack = 0, 0.0
         row = self.row_for(rank)
         if row == self.size or self.ranks[row] != rank:
             for source in range(self.size - 1, row - 1, -1):
@@ -116,7 +132,16 @@ class Buckets(Moments):
         return row
 
     def count(self, bucket: int, number: float, weight: float) -> None:
-        self.add(rank_of(bucket), weight, number, 0.0)
+        row = self.row_for(rank_of(bucket))
+        if row == self.size or self.ranks[row] != rank_of(bucket) or self.moments[row, VARIANCE] == UNKNOWN:
+            self.add(rank_of(bucket), weight, number, 0.0)
+            return
+        is_repeat = (self.moments[row, MEAN] == number) & (self.moments[row, VARIANCE] == 0)
+        is_repeat &= self.moments[row, WEIGHT] > self.clock.floor
+        is_inner = (self.inner_low < row) & (row < self.inner_high)
+        self.slack = self.slack - weight if is_repeat | is_inner else 0.0
+        self.promised = 0
+        self.join(row, weight, number, 0.0)
 
     def subtract(self, number: float, weight: float) -> None:
         rank = rank_of(bucket_of(number))
@@ -146,7 +171,7 @@ class Buckets(Moments):
         self.size = kept
 
     def band(self, row: int) -> int:
-        return band_of(bucket_at(self.ranks[row]))
+        return band_of(2 * max(self.ranks[row], -self.ranks[row]))
 
     def weight_of(self, start: int, stop: int) -> float:
         total = 0.0
@@ -169,7 +194,7 @@ class Buckets(Moments):
         return not self.is_one_value(row) and not (
             self.variance(row) < CODE_VARIANCE
             and abs(self.moments[row, MEAN]) >= LEAST_CODE
-            and self.moments[row, WEIGHT] < CODE_SHARE * self.weight_of(0, self.size)
+            and self.exceeds(CODE_SHARE * self.weight_of(0, self.size), self.moments[row, WEIGHT])
         )
 
     def beyond(self, row: int, step: int, most: int) -> int:
@@ -182,10 +207,19 @@ class Buckets(Moments):
     def gap(self, row: int, other: int) -> float:
         return abs(self.moments[row, MEAN] - self.moments[other, MEAN]) if min(row, other) >= 0 else INFINITY
 
+    def begin_search(self) -> None:
+        self.slack, self.inner_low, self.inner_high = INFINITY, -1, self.size
+
+    def exceeds(self, weight: float, limit: float) -> bool:
+        """Compares sums of weights for a search. A new value adds about its own weight to either, at most."""
+        self.slack = min(self.slack, 0.99 * abs(weight - limit))
+        return weight > limit
+
     def find_body(self, least: int, most: int) -> bool:
         """Of the bands up to `most`. Those below `least` are rare, and must be in reach. False if it has none."""
         self.is_judged = not self.may_have_unknown or self.knows_enough()
         low, high = self.first_varied(-1, 1, least, most), self.first_varied(self.size, -1, least, most)
+        self.inner_low, self.inner_high = max(self.inner_low, low), min(self.inner_high, high)
         if not self.is_judged:
             low, high = self.beyond(-1, 1, most), self.beyond(self.size, -1, most)
         elif low < 0:
@@ -201,7 +235,7 @@ class Buckets(Moments):
 
     def knows_enough(self) -> bool:
         has_unknown = False
-        for row in range(self.size if self.weight_of(0, self.size) < ENOUGH * self.clock.unit else 0):
+        for row in range(self.size if self.exceeds(ENOUGH * self.clock.unit, self.weight_of(0, self.size)) else 0):
             has_unknown |= self.moments[row, VARIANCE] == UNKNOWN
         return not has_unknown
 
@@ -235,7 +269,8 @@ class Buckets(Moments):
 
     def reaches(self, gap: float) -> bool:
         """A single value has no spread to judge by, and reaches any other."""
-        if gap <= 1.01 * self.gap(self.low, self.high) or (self.low == self.high and self.is_one_value(self.low)):
+        span = self.gap(self.low, self.high)
+        if gap <= 1.01 * span or (self.low == self.high and self.is_one_value(self.low)):
             return True
         # Weights are taken as shares, and values from the first one, so that nothing overflows or cancels.
         weight, mean, square = self.weight_of(self.low, self.high + 1), 0.0, 0.0
@@ -244,7 +279,10 @@ class Buckets(Moments):
             share, offset = scale * self.moments[row, WEIGHT], self.moments[row, MEAN] - origin
             mean += share * offset
             square += share * (self.variance(row) + offset * offset)
-        return gap <= REACH * (1 + FEW * self.clock.unit * scale) * sqrt(max(square - mean * mean, 0.0))
+        deviations = REACH * (1 + FEW * self.clock.unit * scale)
+        reach = deviations * sqrt(max(square - mean * mean, 0.0))
+        self.slack = min(self.slack, weight * safe_share(gap, reach, deviations * span))
+        return gap <= reach
 
     def is_minority(self, most: int) -> bool:
         """Whether the buckets outside outweigh the body even without their heaviest, as on a list of prices."""
@@ -255,7 +293,13 @@ class Buckets(Moments):
             elif self.band(row) <= most:
                 outside += self.moments[row, WEIGHT]
                 heaviest = max(heaviest, self.moments[row, WEIGHT])
-        return outside - heaviest > 1.001 * inside
+        return self.exceeds(outside - heaviest, 1.001 * inside)
+
+    def last_within(self, row: int, step: int, most: int) -> int:
+        """The last row in that direction before one whose band is above this."""
+        while 0 <= row + step < self.size and self.band(row + step) <= most:
+            row += step
+        return row
 
     def spans(self, bucket: int) -> bool:
         return not self.is_judged or self.ranks[self.low] <= rank_of(bucket) <= self.ranks[self.high]

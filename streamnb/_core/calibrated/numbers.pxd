@@ -9,6 +9,7 @@ from streamnb._core.columns.drafts cimport Drafts
 from streamnb._core.columns.gaussian cimport MEAN, VARIANCE, WEIGHT, Gaussian
 
 cdef double STRAY_SHARE, OWN_SHARE, OWN_SAMPLES, SMOOTHING, LARGEST_CODE
+cdef Py_ssize_t NO_BAND, MARKED_BANDS
 
 cdef inline int64_t as_int(double number) noexcept:
     return <int64_t>number
@@ -39,7 +40,9 @@ cdef class Numbers(Column):
     cdef readonly list levels
     cdef readonly HashedCounts buckets, codes
     cdef readonly Buckets layout
-    cdef Level body, spare
+    cdef Level top, body, spare
+    cdef Py_ssize_t rare_band, last_bucket, last_band, bands
+    cdef bint has_learnt
     cdef double body_share, surveyed_at, last_number, last_logarithm, last_code
     cdef int64_t code_place
     cdef Py_ssize_t emptied_codes
@@ -48,13 +51,14 @@ cdef class Numbers(Column):
     @cython.locals(level=Level, place=Py_ssize_t)
     cdef reserve_level(self, Py_ssize_t band)
     cdef int64_t reserve(self, double number, item, Py_ssize_t slot, double weight) except -2
-    @cython.locals(level=Level)
+    @cython.locals(level=Level, index=Py_ssize_t)
     cdef Py_ssize_t learn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
     @cython.final
-    cdef inline double logarithm_of(self, double number) noexcept
+    cdef inline void look_at(self, double number) noexcept
     @cython.locals(live=Py_ssize_t, index=int64_t, place=int64_t)
     @cython.final
     cdef inline Py_ssize_t learn_code(self, double number, Py_ssize_t slot, double weight) noexcept
+    @cython.locals(whole=Level, is_new=bint)
     @cython.final
     cdef Level survey(self)
     @cython.locals(level=Level)
@@ -63,9 +67,9 @@ cdef class Numbers(Column):
     @cython.locals(index=Py_ssize_t)
     @cython.final
     cdef inline Py_ssize_t level_up_to(self, Py_ssize_t band) except -2
-    @cython.locals(last=Py_ssize_t, common=Py_ssize_t, top=Py_ssize_t, highest=Py_ssize_t, body=Level)
+    @cython.locals(last=Py_ssize_t, common=Py_ssize_t, top=Py_ssize_t, highest=Py_ssize_t)
     @cython.final
-    cdef Level find_body(self)
+    cdef Level find_top(self)
     @cython.final
     cdef Py_ssize_t without_rare_bands(self, Py_ssize_t top) except -1
     @cython.locals(upper=Gaussian, lower=Gaussian, balance=double, is_usual=bint)

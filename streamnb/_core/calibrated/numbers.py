@@ -31,6 +31,8 @@ STRAY_SHARE: Final = 0.005
 OWN_SHARE: Final = 0.02
 OWN_SAMPLES: Final = 2.5
 SMOOTHING: Final = 3.0  # times alpha, which suits the far sparser words
+NO_BAND: Final = 1000
+MARKED_BANDS: Final = 31
 LARGEST_CODE: Final = 9007199254740992.0  # 2**53, beyond which a float has lost digits
 
 
@@ -98,49 +100,60 @@ class Numbers(Column):
         self.codes = HashedCounts(classes) if has_codes else None
         self.emptied, self.emptied_codes = False, 0
         self.layout = Buckets(classes)
-        # What `survey` found, and the clock's unit at the time: 0 once the values have changed.
+        # What `survey` found, and the clock's unit at the time: 0 once it must search again.
+        self.top: Level | None = None  # the body is this level, less any strays
         self.body: Level | None = None
         self.spare: Level | None = None
         self.body_share = 1.0
         self.surveyed_at = 0.0
+        self.rare_band = 0  # a value in this band or above may change how the search ends
+        self.has_learnt = False
         # A number is usually scored, then reserved and then learnt, so each step leaves its work to the next.
         self.last_number = self.last_logarithm = self.last_code = NAN
-        self.code_place = 0
+        self.code_place = self.last_bucket = self.last_band = 0
+        self.bands = 0  # a bit for each of the lower bands that is known to have a level
 
     def reserve_level(self, band: int) -> None:
         place = 0
         for level in self.levels:
             if level.band == band:
+                self.bands |= (1 << band) if band < MARKED_BANDS else 0
                 return
             place += level.band < band
         level = Level(self.classes, self.settings, band)
         if place:
             level.copy(self.levels[place - 1])
         self.levels.insert(place, level)
+        self.surveyed_at = 0.0
 
     def reserve(self, number: float, item: Any, slot: int, weight: float) -> int:
-        bucket = bucket_of(number)
-        self.reserve_level(band_of(bucket))
+        self.look_at(number)
+        if self.last_band >= MARKED_BANDS or not (self.bands >> self.last_band) & 1:
+            self.reserve_level(self.last_band)
         self.layout.make_room()
         if self.codes is not None and is_code(number):
             self.last_code, self.code_place = number, self.codes.reserve(code_key(number), slot)
-        return self.buckets.reserve(bucket, slot)
+        return self.buckets.reserve(self.last_bucket, slot)
 
     def learn(self, number: float, place: int, slot: int, weight: float) -> int:
-        bucket = bucket_of(number)
-        band, logged = band_of(bucket), self.logarithm_of(number)
+        self.look_at(number)
         self.buckets.add(place, slot, weight)
-        self.layout.count(bucket, number, weight)
-        self.surveyed_at = 0.0
-        for level in self.levels:
-            if level.band >= band:
-                level.plain.join_both(level.logs, slot, weight, number, logged)
+        self.layout.count(self.last_bucket, number, weight)
+        self.has_learnt = True
+        if self.layout.slack <= 0 or self.last_band >= self.rare_band:
+            self.surveyed_at = 0.0
+        for index in range(len(self.levels) - 1, -1, -1):
+            level = self.levels[index]
+            level.plain.join_both(level.logs, slot, weight, number, self.last_logarithm)
+            if level.band <= self.last_band:
+                break
         return self.learn_code(number, slot, weight)
 
-    def logarithm_of(self, number: float) -> float:
+    def look_at(self, number: float) -> None:
         if number != self.last_number:
-            self.last_number, self.last_logarithm = number, logarithm(number)
-        return self.last_logarithm
+            bucket = bucket_of(number)
+            band, logged = band_of(bucket), logarithm(number)
+            self.last_number, self.last_bucket, self.last_band, self.last_logarithm = number, bucket, band, logged
 
     def learn_code(self, number: float, slot: int, weight: float) -> int:
         """Returns 1 if it is a new one."""
@@ -155,9 +168,17 @@ class Numbers(Column):
 
     def survey(self) -> Level | None:
         """The moments of the body, if there are any values."""
-        if self.surveyed_at != self.clock.unit:
-            self.body = self.find_body() if self.levels else None
-            self.surveyed_at = self.clock.unit
+        is_new = self.surveyed_at != self.clock.unit
+        if is_new:
+            self.top = self.find_top() if self.levels else None
+        if self.top is None:
+            self.body = None
+        elif is_new or self.has_learnt:
+            if is_new or self.body is not self.top:
+                self.body = self.without_strays(self.top)
+            whole = self.level(len(self.levels) - 1)
+            self.body_share = 1.0 if self.body is whole else self.body.weight() / whole.weight()
+        self.surveyed_at, self.has_learnt = self.clock.unit, False
         return self.body
 
     def level(self, index: int) -> Level:
@@ -171,11 +192,13 @@ class Numbers(Column):
             index -= 1
         return index
 
-    def find_body(self) -> Level | None:
+    def find_top(self) -> Level | None:
+        self.rare_band = NO_BAND
+        self.layout.begin_search()
         last = len(self.levels) - 1
         total = self.level(last).weight()
         common = 0  # the lowest level that is not rare
-        while common < last and self.level(common).weight() <= STRAY_SHARE * total:
+        while common < last and not self.layout.exceeds(self.level(common).weight(), STRAY_SHARE * total):
             common += 1
         least, top = self.level(common).band, self.without_rare_bands(last)
         while True:
@@ -185,24 +208,28 @@ class Numbers(Column):
             highest = max(self.level_up_to(self.layout.top_band), 0)
             top = top if highest == top else self.without_rare_bands(highest)
             if top >= highest:
-                break
-        body = self.without_strays(self.level(top))
-        self.body_share = body.weight() / total
-        return body
+                return self.level(top)
 
     def without_rare_bands(self, top: int) -> int:
         enough = (1 - STRAY_SHARE) * self.level(top).weight()
-        while top and self.level(top - 1).weight() >= enough and not self.belongs_to_classes(top):
+        while (
+            top
+            and not self.layout.exceeds(enough, self.level(top - 1).weight())
+            and not self.belongs_to_classes(top)
+        ):
             top -= 1
         return top
 
     def belongs_to_classes(self, index: int) -> bool:
         """Whether most values of this level's own band are usual for their class, as large sums are for fraud."""
         upper, lower = self.level(index).plain, self.level(index - 1).plain
+        self.rare_band = min(self.rare_band, self.level(index).band)
         balance = 0.0
         for c in range(self.classes.size):
             weight = upper.moments[c, WEIGHT] - lower.moments[c, WEIGHT]
             is_usual = weight > OWN_SAMPLES * self.clock.unit and weight > OWN_SHARE * upper.moments[c, WEIGHT]
+            if is_usual:
+                self.layout.exceeds(weight / OWN_SHARE, upper.moments[c, WEIGHT])  # until the class outgrows them
             balance += weight if is_usual else -1.001 * weight  # so that rounding does not decide a tie
         return balance > 0
 
@@ -215,9 +242,10 @@ class Numbers(Column):
                 weight = small.plain.moments[c, WEIGHT]
                 take_out(body.plain, c, weight, small.plain.moments[c, MEAN], small.plain.moments[c, VARIANCE])
                 take_out(body.logs, c, weight, small.logs.moments[c, MEAN], small.logs.moments[c, VARIANCE])
-        for stray in range(layout.size - (layout.high + 1 - layout.low)):
+        first, last = layout.last_within(layout.low, -1, level.band), layout.last_within(layout.high, 1, level.band)
+        for stray in range(first, last - (layout.high - layout.low)):
             row = stray if stray < layout.low else stray + layout.high + 1 - layout.low
-            if layout.bottom_band <= layout.band(row) <= level.band and layout.is_one_value(row):
+            if layout.bottom_band <= layout.band(row) and layout.is_one_value(row):
                 body = self.copy_of(level) if body is level else body
                 value, index = layout.moments[row, MEAN], self.buckets.find(bucket_at(layout.ranks[row]))
                 start = self.buckets.starts[index] if index >= 0 else 0
@@ -240,7 +268,8 @@ class Numbers(Column):
         body = self.survey()
         if body is None:
             return 0
-        bucket, is_stray = bucket_of(number), False
+        self.look_at(number)
+        bucket, is_stray = self.last_bucket, False
         if not self.layout.spans(bucket):
             number = self.layout.stand_in(number)
             bucket = bucket_of(number)
@@ -255,7 +284,8 @@ class Numbers(Column):
     def draft_curves(self, body: Level, number: float, terms: NumberTerms, place: int) -> int:
         """A mixture: a class has some chance of a stray, and otherwise its value follows the curve."""
         plain = body.plain.draft(number, terms.gaussians, place)
-        logged = body.logs.draft(self.logarithm_of(number), terms.lognormals, place)
+        self.look_at(number)
+        logged = body.logs.draft(self.last_logarithm, terms.lognormals, place)
         if self.body_share < 1 - STRAY_SHARE:
             whole, unit = self.level(len(self.levels) - 1).plain, self.clock.unit
             for c in range(self.classes.size):
@@ -317,7 +347,7 @@ class Numbers(Column):
         return gone
 
     def drop_dead_levels(self) -> None:
-        self.levels, self.surveyed_at = self.live_levels(), 0.0
+        self.levels, self.surveyed_at, self.bands = self.live_levels(), 0.0, 0
 
     def live_levels(self) -> list[Level]:
         buckets = np.asarray(self.buckets.keys)[: self.buckets.size][self.buckets.weights() > 0]

@@ -41,7 +41,8 @@ class Texts(PooledCounts):
         self.grams: Any = None
         self.queue = ints(0, "u8")
         self.queued = self.emptied = 0
-        self.heads, self.cursors, self.sums = ints(ABREAST), ints(ABREAST), floats(ABREAST)
+        self.cursors, self.lengths, self.sums = ints(ABREAST), ints(ABREAST), floats(ABREAST)
+        self.cells = ints(0)
 
     def add_tables(self) -> None:
         wholes, pairs, grams = HashedCounts(self.classes), HashedCounts(self.classes), HashedCounts(self.classes)
@@ -120,35 +121,39 @@ class Texts(PooledCounts):
     def score_words(self, prose: Prose) -> int:
         vocabulary, likelihood = self.vocabulary, self.likelihood
         likelihood.start(vocabulary.totals, self.alpha * self.clock.unit * vocabulary.known)
+        if len(self.cells) < ABREAST * self.classes.capacity:
+            self.cells = ints(ABREAST * self.classes.capacity)
         for start in range(0, prose.first_pair, ABREAST):
             count = min(ABREAST, prose.first_pair - start)
             for i in range(count):
-                self.heads[i] = vocabulary.find(prose.words[start + i])
+                self.cursors[i] = vocabulary.find(prose.words[start + i])
             self.add_up_chains(count)
             for i in range(count):
                 if self.sums[i] > self.clock.floor:
-                    gain, cell = likelihood.gain(self.sums[i]), self.heads[i]
-                    while cell:
+                    gain = likelihood.gain(self.sums[i])
+                    for step in range(self.lengths[i]):
+                        cell = self.cells[step * count + i]
                         likelihood.products[vocabulary.owners[cell]] *= 1 + gain * vocabulary.counts[cell]
-                        cell = vocabulary.links[cell]
         return likelihood.finish()
 
     def add_up_chains(self, count: int) -> None:
-        """Turn `heads` from words into their first cells. Walked abreast, the chains' cache misses overlap."""
+        """List and add up the cells of the words in `cursors`. Walked abreast, the chains' cache misses overlap."""
         vocabulary = self.vocabulary
         for i in range(count):
-            self.heads[i] = self.cursors[i] = vocabulary.heads[self.heads[i]] if self.heads[i] >= 0 else 0
-            self.sums[i] = 0.0
-        going = 1
-        while going:
+            self.cursors[i] = vocabulary.heads[self.cursors[i]] if self.cursors[i] >= 0 else 0
+            self.sums[i], self.lengths[i] = 0.0, 0
+        for step in range(self.classes.capacity):
             going = 0
             for i in range(count):
                 cell = self.cursors[i]
                 if cell:
                     hint(cython.address(vocabulary.owners[cell]))
                     self.sums[i] += vocabulary.counts[cell]
+                    self.cells[step * count + i], self.lengths[i] = cell, step + 1
                     self.cursors[i] = vocabulary.links[cell]
                     going = 1
+            if not going:
+                break
 
     def score_pairs(self, prose: Prose) -> int:
         if self.pairs is None:

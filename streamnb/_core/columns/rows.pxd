@@ -28,18 +28,21 @@ cdef class Rows:
 
     @cython.final
     @cython.locals(position=Py_ssize_t)
-    cdef Py_ssize_t probe(self, unsigned long long key) noexcept
+    cdef inline Py_ssize_t probe(self, unsigned long long key) noexcept
     @cython.final
-    cdef Py_ssize_t find(self, unsigned long long key) noexcept
+    cdef inline Py_ssize_t find(self, unsigned long long key) noexcept
     @cython.final
     @cython.locals(i=Py_ssize_t, index=Py_ssize_t)
     cdef void prefetch(self, const unsigned long long[::1] keys, Py_ssize_t start, Py_ssize_t stop) noexcept
     @cython.final
     @cython.locals(cell=Py_ssize_t)
-    cdef Py_ssize_t cell_of(self, Py_ssize_t index, Py_ssize_t owner) noexcept
+    cdef inline Py_ssize_t cell_of(self, Py_ssize_t index, Py_ssize_t owner) noexcept
     @cython.final
-    @cython.locals(index=int64_t, cell=Py_ssize_t, length=Py_ssize_t, i=Py_ssize_t, is_full=bint)
+    @cython.locals(index=int64_t, cell=Py_ssize_t)
     cdef int64_t reserve(self, unsigned long long key, Py_ssize_t owner) except -1
+    @cython.final
+    @cython.locals(cell=Py_ssize_t, length=Py_ssize_t, i=Py_ssize_t, is_full=bint)
+    cdef int64_t add_cell(self, int64_t index, unsigned long long key, Py_ssize_t owner) except -1
     @cython.final
     cdef Py_ssize_t cell_at(self, int64_t place) noexcept
     @cython.final

@@ -80,6 +80,10 @@ class Rows:
         cell = self.cell_of(index, owner)
         if cell >= 0:
             return (index << 32) | (cell - self.starts[index])
+        return self.add_cell(index, key, owner)
+
+    def add_cell(self, index: int, key: int, owner: int) -> int:
+        """To the key's row, or with an index of -1 to a new one. Returns its place."""
         if index < 0 and self.size == len(self.keys):
             self.grow_keys()
         length = self.lengths[index] if index >= 0 else 0

@@ -102,7 +102,7 @@ class Memory:
         return axis
 
     def resize(self, axes: int, rows: int) -> None:
-        grown = np.full((axes, rows), np.nan)
+        grown = np.full((axes, rows + rows // 60), np.nan)  # a power of two apart, axes would evict each other
         grown[: len(self.values), : self.size] = np.asarray(self.values)[:, : self.size]
         values, slots = grown, resized(self.slots, rows)
         weights, moments = resized(self.weights, rows), resized(self.moments, rows)

@@ -2,13 +2,10 @@ cimport cython
 from libc.math cimport INFINITY, log, sqrt
 
 from streamnb._core.ensemble.memory cimport Memory
+from streamnb._core.wide cimport add_distances, onward, row_from
 
 cdef Py_ssize_t WINDOW, RECENT, VOTERS
 cdef double CAP, MISMATCH, NEAR, FLOOR, RANK
-
-@cython.locals(gap=double, square=double, i=Py_ssize_t)
-cdef void add_distances(const double[:, ::1] values, Py_ssize_t axis, Py_ssize_t start, Py_ssize_t stop, double value,
-                        double scale, double cap, double[::1] distances) noexcept
 
 @cython.final
 cdef class Neighbours:
@@ -21,6 +18,7 @@ cdef class Neighbours:
     @cython.locals(size=Py_ssize_t, stop=Py_ssize_t, start=Py_ssize_t, axis=Py_ssize_t, total=double, share=double,
                    i=Py_ssize_t)
     cdef measure(self, Py_ssize_t classes)
+    cdef void add_axis(self, Py_ssize_t axis, Py_ssize_t start, Py_ssize_t stop, double scale, double cap) noexcept
     @cython.locals(row=Py_ssize_t, _=Py_ssize_t, at=Py_ssize_t, distance=double, limit=double)
     cdef void scan(self, Py_ssize_t rows) noexcept
     cdef void score_recent(self, double[::1] scores, Py_ssize_t classes) noexcept

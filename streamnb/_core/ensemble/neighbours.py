@@ -11,6 +11,8 @@ if not cython.compiled:
     from math import inf as INFINITY
     from math import log, sqrt
 
+    from ..wide import add_distances, onward, row_from
+
 # Rows: all that are searched, those that count as recent, and those that vote.
 WINDOW: Final = 1024
 RECENT: Final = 64
@@ -22,15 +24,6 @@ MISMATCH: Final = 2.0
 NEAR: Final = 0.003
 FLOOR: Final = 0.1  # the vote that all classes share
 RANK: Final = 3.0  # a vote weighs 1 / (RANK + its rank)
-
-
-def add_distances(
-    values: Floats, axis: int, start: int, stop: int, value: float, scale: float, cap: float, distances: Floats
-) -> None:
-    for i in range(start, stop):
-        gap = (values[axis, i] - value) * scale
-        square = gap * gap
-        distances[i] += square if square < cap else cap  # a missing value is far away
 
 
 class Neighbours:
@@ -72,8 +65,12 @@ class Neighbours:
             if value == value:
                 scale = 1e3 if memory.is_category[axis] else sqrt(share) / memory.spreads[axis]
                 cap = share * (MISMATCH if memory.is_category[axis] else CAP)
-                add_distances(memory.values, axis, start, stop, value, scale, cap, self.distances)
-                add_distances(memory.values, axis, wrapped, memory.size, value, scale, cap, self.distances)
+                self.add_axis(axis, start, stop, scale, cap)
+                self.add_axis(axis, wrapped, memory.size, scale, cap)
+
+    def add_axis(self, axis: int, start: int, stop: int, scale: float, cap: float) -> None:
+        sums, values = onward(self.distances, start), row_from(self.memory.values, axis, start)
+        add_distances(sums, values, self.memory.query[axis], scale, cap, stop - start)
 
     def scan(self, rows: int) -> None:
         """Go on to older rows, up to this many in all. The newer of two equals is the nearer."""

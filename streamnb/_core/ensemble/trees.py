@@ -13,6 +13,7 @@ if not cython.compiled:
     from math import log, sqrt
 
     from ..reading.prose import chained
+    from ..wide import row_in
 
     as_int = int
 
@@ -37,7 +38,7 @@ class Trees:
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
         self.grown = self.next_growth = self.dice = 0
-        self.sizes = ints(TREES)
+        self.sizes, self.leaves = ints(TREES), ints(TREES)
         self.axes: Any = np.zeros((TREES, 0), "i4")
         self.lefts: Any = np.zeros((TREES, 0), "i4")
         self.cuts: Floats = np.zeros((TREES, 0))
@@ -47,6 +48,7 @@ class Trees:
         self.order = ints(0)
         self.lows, self.highs = ints(MAX_NODES), ints(MAX_NODES)
         self.rows, self.marks, self.present = ints(JUDGED_ROWS), ints(JUDGED_ROWS), ints(JUDGED_ROWS)
+        self.by_class, self.passed = ints(JUDGED_ROWS), ints(JUDGED_ROWS + 1)
         self.whole, self.part, self.sums = ints(0), ints(0), floats(0)
         self.best_axis = 0
         self.best_cut = 0.0
@@ -67,13 +69,23 @@ class Trees:
         self.dice = chained(self.dice, 0)
         return ((self.dice >> 32) * sides) >> 32
 
-    def leaf(self, tree: int) -> int:
-        node = 0
-        while self.lefts[tree, node]:
-            axis = self.axes[tree, node]
-            left = goes_left(self.memory.query[axis], self.cuts[tree, node], self.memory.is_category[axis] != 0)
-            node = self.lefts[tree, node] + 1 - left
-        return node
+    def find_leaves(self) -> int:
+        """Returns how many trees there are. Walked abreast, their cache misses overlap."""
+        trees = min(self.grown, TREES)
+        for tree in range(trees):
+            self.leaves[tree] = 0
+        going = 1
+        while going:
+            going = 0
+            for tree in range(trees):
+                node = self.leaves[tree]
+                first = self.lefts[tree, node]
+                if first:
+                    axis = self.axes[tree, node]
+                    value, is_category = self.memory.query[axis], self.memory.is_category[axis] != 0
+                    self.leaves[tree] = first + 1 - goes_left(value, self.cuts[tree, node], is_category)
+                    going = 1
+        return trees
 
     def count(self, tree: int, node: int, slot: int, weight: float) -> None:
         """A class that the leaf lacks takes the place of its lightest."""
@@ -90,8 +102,8 @@ class Trees:
     def score(self, scores: Floats, classes: int) -> None:
         for c in range(classes):
             scores[c] = FLOOR / classes
-        for tree in range(min(self.grown, TREES)):
-            node = self.leaf(tree)
+        for tree in range(self.find_leaves()):
+            node = self.leaves[tree]
             total = 0.0
             for k in range(TALLIES):
                 total += self.tallies[tree, node, k]
@@ -102,16 +114,16 @@ class Trees:
 
     def learn(self, slot: int, weight: float) -> None:
         """Call it right after the sample was added to the memory."""
-        for tree in range(min(self.grown, TREES)):
-            self.count(tree, self.leaf(tree), slot, weight)
+        for tree in range(self.find_leaves()):
+            self.count(tree, self.leaves[tree], slot, weight)
         if self.memory.seen >= self.next_growth and self.memory.active_count:
             self.grow(self.grown % TREES)
             self.grown += 1
             self.next_growth = self.memory.seen + self.memory.size // TURNS
 
     def subtract(self, slot: int, weight: float) -> None:
-        for tree in range(min(self.grown, TREES)):
-            node = self.leaf(tree)
+        for tree in range(self.find_leaves()):
+            node = self.leaves[tree]
             for k in range(TALLIES):
                 if self.slots[tree, node, k] == slot:
                     left = self.tallies[tree, node, k] - weight
@@ -166,6 +178,7 @@ class Trees:
         for k in range(kinds):
             purity += self.whole[self.present[k]] * (1.0 * self.whole[self.present[k]] / judged)
         tries = as_int(2 + TRIES * sqrt(self.memory.active_count)) if kinds > 1 or judged < high - low else 0
+        self.sort_by_class(judged, kinds)
         for attempt in range(3 * tries):
             if attempt >= tries and best > 0:
                 break
@@ -185,16 +198,33 @@ class Trees:
             self.memory.relevance[self.best_axis] += max(gain, 0.0) * (high - low) / judged
         return best > 0
 
+    def sort_by_class(self, judged: int, kinds: int) -> None:
+        """Leaves in `part` where each class's rows end."""
+        start = 0
+        for k in range(kinds):
+            self.part[self.present[k]] = start
+            start += self.whole[self.present[k]]
+        for i in range(judged):
+            self.by_class[self.part[self.marks[i]]] = self.rows[i]
+            self.part[self.marks[i]] += 1
+
+    def count_passed(self, axis: int, cut: float, judged: int, is_category: bool) -> None:
+        """`passed[i]` is how many of the first i sorted rows go left."""
+        values, passed = row_in(self.memory.values, axis), 0
+        for i in range(judged):
+            passed += goes_left(values[self.by_class[i]], cut, is_category)
+            self.passed[i + 1] = passed
+
     def purity_of(self, axis: int, cut: float, judged: int, kinds: int) -> float:
         """Σ n_c² / n over both sides, or 0 if one is empty."""
-        is_category = self.memory.is_category[axis] != 0
-        for i in range(judged):
-            self.part[self.marks[i]] += goes_left(self.memory.values[axis, self.rows[i]], cut, is_category)
+        if self.memory.is_category[axis]:  # as a constant, it leaves the loop
+            self.count_passed(axis, cut, judged, True)
+        else:
+            self.count_passed(axis, cut, judged, False)
         count = inside = outside = 0.0
         for k in range(kinds):
-            left = self.part[self.present[k]]
+            left = self.passed[self.part[self.present[k]]] - count
             right = self.whole[self.present[k]] - left
-            self.part[self.present[k]] = 0
             count += left
             inside += left * left
             outside += right * right

@@ -11,6 +11,8 @@ cdef class Field:
     cdef readonly object path
     cdef readonly int kind
     cdef readonly bint names_id, names_time, names_date
+    cdef bint is_plain
+    cdef object key
     cdef double least_time
     cdef dict children
     cdef public Column numbers, tokens, vector

@@ -35,6 +35,9 @@ class Field:
         self.path = path
         self.kind = kind
         self.names_id, self.names_time, self.least_time, self.names_date = rules.hints(path)
+        # Whether no rule applies to its numbers.
+        self.is_plain = kind == AUTOMATIC and not (self.names_id or self.names_time or self.names_date)
+        self.key = path  # the object that last named it at the top of a sample
         self.children: dict[Any, Field] = {}
         self.numbers: Column | None = None
         self.tokens: Column | None = None
@@ -114,6 +117,8 @@ class Fields:
             self.routes += 1
             if not isinstance(key, str) or len(key) <= len(field.path):
                 parent.children[key] = field
+        if parent is self.root and type(key) is str and len(key) <= len(field.path):
+            field.key = key
         return field
 
     def trim(self) -> None:

@@ -61,6 +61,9 @@ cdef class AutomaticReader(Reader):
 
     cdef read_mapping(self, x)
     @cython.final
+    @cython.locals(number=double, field=Field, i=Py_ssize_t)
+    cdef inline bint renews_number(self, Sample sample, key, value) except -1
+    @cython.final
     cdef read_members(self, Field parent, members, int depth)
     @cython.final
     cdef read_value(self, Field field, value, int depth)

@@ -77,7 +77,7 @@ class Reader:
             if number != number:
                 continue
             previous = sample.fields[sample.size]
-            if previous is not None and previous.path is key and previous.numbers is not None:
+            if previous is not None and previous.key is key and previous.numbers is not None:
                 # The sample before left this very field in place, so only the number is new.
                 sample.numbers[sample.size] = number
                 sample.size += 1
@@ -162,9 +162,29 @@ class AutomaticReader(Reader):
         self.surveyed = 0
         if self.promised and not self.is_in_batch:
             self.promised.clear()
-        self.read_members(self.fields.root, x, 1)
+        sample = self.sample
+        for key, value in x.items():
+            if not self.renews_number(sample, key, value):
+                self.read_value(self.fields.child(self.fields.root, key), value, 1)
         if self.has_bernoulli:
             self.gather_presence()
+
+    def renews_number(self, sample: Sample, key: Any, value: Any) -> bool:
+        """A short cut for a number that no rule applies to, where the sample before left its field in place."""
+        if type(value) is float:
+            number = value
+        elif type(value) is int:
+            number = int_as_float(value)
+        else:
+            return False
+        i = sample.size
+        field = sample.fields[i]
+        if field is None or field.key is not key or not field.is_plain or field.numbers is None:
+            return False
+        if sample.roles[i] != NUMBER or not abs(number) < EXACT_FLOATS:
+            return False
+        sample.numbers[i], sample.size = number, i + 1
+        return True
 
     def read_members(self, parent: Field, members: Any, depth: int) -> None:
         for key, value in members.items():

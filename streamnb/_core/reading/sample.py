@@ -2,8 +2,13 @@
 
 from typing import Any, Final
 
+import cython
+
 from ..arrays import floats, ints, resized
 from .fields import Field
+
+if not cython.compiled:
+    is_same: Any = lambda ours, theirs, i: ours[i] is theirs[i]  # noqa: E731 (inline in the .pxd file)
 
 NUMBER: Final = 0
 TOKEN: Final = 1
@@ -34,6 +39,29 @@ class Sample:
         self.numbers[i] = number
         self.size += 1
         return 0
+
+    def copy(self, other: "Sample") -> None:
+        while len(self.roles) < len(other.roles):
+            self.grow()
+        for i in range(other.size):
+            if not is_same(self.fields, other.fields, i) or not is_same(self.items, other.items, i):
+                self.fields[i], self.items[i] = other.fields[i], other.items[i]
+            self.roles[i], self.numbers[i] = other.roles[i], other.numbers[i]
+        self.size = other.size
+
+    def equals(self, other: "Sample") -> bool:
+        if self.size != other.size:
+            return False
+        for i in range(self.size):
+            if not is_same(self.fields, other.fields, i) or self.roles[i] != other.roles[i]:
+                return False
+            if self.numbers[i] != other.numbers[i]:
+                return False
+            if not is_same(self.items, other.items, i):
+                ours, theirs = self.items[i], other.items[i]
+                if not (type(ours) is str and type(theirs) is str and ours == theirs):
+                    return False
+        return True
 
     def grow(self) -> None:
         size = 2 * len(self.roles)

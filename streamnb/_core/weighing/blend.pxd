@@ -20,9 +20,8 @@ cdef class Blend(MemberSet):
 
     @cython.locals(member=Member)
     cdef collect(self)
-    @cython.locals(member=Member, sample=Sample)
+    @cython.locals(member=Member)
     cdef score(self, x)
-    @cython.locals(sample=Sample, scored=Sample)
     cdef bint was_just_scored(self) except -1
     @cython.locals(matrix=TermMatrix, term=Py_ssize_t, c=Py_ssize_t)
     cdef bint found_evidence(self) except -1

@@ -64,27 +64,12 @@ class Blend(MemberSet):
         for c in range(self.classes.size):
             self.classes.scores[c] = self.matrix.scores[c]
         if self.reuses_terms:
-            sample = self.lead.sample
-            self.scored.size = 0
-            for i in range(sample.size):
-                self.scored.add(sample.field(i), sample.roles[i], sample.numbers[i], sample.items[i])
+            self.scored.copy(self.lead.sample)
             self.is_scored = True
 
     def was_just_scored(self) -> bool:
         """A sample is usually predicted and then learnt, and then the matrix still has its terms."""
-        sample, scored = self.lead.sample, self.scored
-        if not self.is_scored or sample.size != scored.size:
-            return False
-        for i in range(sample.size):
-            ours, theirs = sample.items[i], scored.items[i]
-            if (
-                sample.fields[i] is not scored.fields[i]
-                or sample.roles[i] != scored.roles[i]
-                or sample.numbers[i] != scored.numbers[i]
-                or not (ours is theirs or (type(ours) is str and type(theirs) is str and ours == theirs))
-            ):
-                return False
-        return True
+        return self.is_scored and self.scored.equals(self.lead.sample)
 
     def answer_and_memo(self, x: Any) -> tuple[Any, bytes | None]:
         self.lock.begin()

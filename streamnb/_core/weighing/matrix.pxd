@@ -28,9 +28,10 @@ cdef class TermMatrix:
     cdef start(self)
     @cython.locals(term=Py_ssize_t)
     cdef inline Py_ssize_t add(self, Py_ssize_t kind, Py_ssize_t place, path) except -1
+    cdef inline int name(self, Py_ssize_t term, Py_ssize_t kind, Py_ssize_t place, path) except -1
     cdef int find_row(self, Py_ssize_t term, Py_ssize_t kind, path) except -1
     cdef int take(self, Py_ssize_t kind, Py_ssize_t place, path, double *scores, double scale) except -1
-    @cython.locals(field=Field, term=Py_ssize_t)
+    @cython.locals(first=Py_ssize_t, size=Py_ssize_t, draft=Py_ssize_t, place=Py_ssize_t)
     cdef int take_drafts(self, Py_ssize_t kind, Drafts drafts, Sample sample, double scale) except -1
     @cython.locals(top=double, score=double)
     cdef inline void write(self, Py_ssize_t term, double *scores, double scale, Py_ssize_t width) noexcept

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Floats, floats, ints, resized
 from ..classes import Classes
 from ..columns.drafts import Drafts
+from ..reading.fields import Field
 from ..reading.sample import Sample
 from .weights import Weights
 
@@ -67,16 +68,22 @@ class TermMatrix:
         if term == len(self.kinds):
             self.grow()
         if place == WHOLE:
-            self.rows[term] = self.weights.kinds + kind
-        elif self.rows[term] < 2 * self.weights.kinds or self.kinds[term] != kind or self.paths[term] is not path:
-            self.find_row(term, kind, path)
-        self.kinds[term], self.places[term] = kind, place
+            self.rows[term], self.kinds[term], self.places[term] = self.weights.kinds + kind, kind, place
+        else:
+            self.name(term, kind, place, path)
         self.count += 1
         return term
 
+    def name(self, term: int, kind: int, place: int, path: Any) -> int:
+        """Make the term a field's."""
+        self.places[term] = place
+        if self.rows[term] < 2 * self.weights.kinds or self.kinds[term] != kind or self.paths[term] is not path:
+            self.find_row(term, kind, path)
+        return 0
+
     def find_row(self, term: int, kind: int, path: Any) -> int:
         self.rows[term] = self.weights.find(kind, path)
-        self.paths[term] = path
+        self.kinds[term], self.paths[term] = kind, path
         return 0
 
     def take(self, kind: int, place: int, path: Any, scores: Floats, scale: float) -> int:
@@ -90,13 +97,19 @@ class TermMatrix:
 
     def take_drafts(self, kind: int, drafts: Drafts, sample: Sample, scale: float) -> int:
         """A new term from each draft, whose classes must be the columns."""
-        for draft in range(drafts.size):
-            field = sample.fields[drafts.places[draft]]
-            term = self.add(kind, drafts.places[draft], field.path)
-            if self.width == 2:
-                self.write(term, onward(drafts.scores, 2 * draft), scale, 2)
-            else:
-                self.write(term, onward(drafts.scores, self.width * draft), scale, self.width)
+        first, size = self.count, drafts.size
+        while first + size > len(self.kinds):
+            self.grow()
+        for draft in range(size):
+            place = drafts.places[draft]
+            self.name(first + draft, kind, place, cython.cast(Field, sample.fields[place]).path)
+        self.count = first + size
+        if self.width == 2:
+            for draft in range(size):
+                self.write(first + draft, onward(drafts.scores, 2 * draft), scale, 2)
+        else:
+            for draft in range(size):
+                self.write(first + draft, onward(drafts.scores, self.width * draft), scale, self.width)
         return 0
 
     def write(self, term: int, scores: Floats, scale: float, width: int) -> None:

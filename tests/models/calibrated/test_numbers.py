@@ -1,5 +1,6 @@
 """Rare large values are evidence, and sentinels do no harm."""
 
+import copy
 import random
 
 import numpy as np
@@ -122,3 +123,22 @@ def test_what_is_set_aside_does_not_depend_on_the_history(one, other):
     for sample in other:
         whole.unlearn_one(*sample)
     assert_same(unweighted(whole), unweighted(taught(CalibratedNB(), one)), PROBES, 1e-4)
+
+
+SHIFTING = {
+    "a body that spreads to a far value": lambda rng, i: 60 if i % 40 == 5 else rng.gauss(0, 1 + i / 25),
+    "a body that narrows": lambda rng, i: 45 if i == 9 else rng.uniform(-8, 8) if i < 8 else rng.uniform(-1, 1),
+    "codes that become usual": lambda rng, i: rng.choice([97, 98, 99]) if i % 9 < i / 90 else rng.uniform(0, 9),
+    "prices that take over": lambda rng, i: rng.choice([500, 900, 2000]) if i % 9 < i / 40 else rng.random(),
+    "a band that becomes rare": lambda rng, i: rng.uniform(17, 30) if i == 3 else rng.uniform(1, 15),
+}
+
+
+@pytest.mark.parametrize("value", SHIFTING.values(), ids=SHIFTING)
+def test_strays_are_judged_as_a_fresh_search_would(value):
+    """A model keeps what its last search for strays found. A copy of it must search anew."""
+    rng, model = random.Random(0), CalibratedNB()
+    for i in range(400):
+        x = {"value": value(rng, i)}
+        assert model.predict_proba_one(x) == copy.deepcopy(model).predict_proba_one(x), i
+        model.learn_one(x, rng.choice("ab"), rng.choice([0.25, 1, 1, 3]))
