@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -24,8 +25,10 @@ HOT = [
     *("reading/fields", "reading/prose", "reading/reader", "reading/sample", "reading/text"),
     *("weighing/blend", "weighing/matrix"),
 ]
-# A module's set-up runs once, and is its longest function.
-PLAIN_SET_UP = '-DCYTHON_SMALL_CODE=__attribute__((cold, optimize("O0")))'
+# For a module's set-up, and the functions that its .pxd does not declare: about 1% of any benchmark's time.
+PLAIN = '-DCYTHON_SMALL_CODE=__attribute__((cold, optimize("O0")))'
+# Here such functions run for each event, so they are optimised too.
+WHOLE = ["streamnb/_core/per_sample.c", "consumers/cases.c", "consumers/events/formats.c"]
 
 DIRECTIVES = {
     "language_level": 3,
@@ -40,6 +43,8 @@ DIRECTIVES = {
     **dict.fromkeys(os.environ.get("CYTHON_CHECKS", "").split(), True),
 }
 CYTHON_RUNTIME = "streamnb._core._runtime"
+RUNTIME_SOURCE = Path("streamnb/_core/_runtime.c")
+OTHER_CYTHON = "This Cython's output lacks the text that setup.py mends. Use the version in pyproject.toml."
 DECLARATIONS = Path("build/declarations")
 
 
@@ -54,7 +59,7 @@ def extension(source):
     flags = [*EXACT]
     if "-O0" not in os.environ.get("CFLAGS", ""):
         is_hot = source.as_posix() in [f"streamnb/_core/{hot}.py" for hot in HOT]
-        flags += [*(THOROUGH if is_hot else QUICK), PLAIN_SET_UP, "-g0", "-Wno-attributes"]
+        flags += [*(THOROUGH if is_hot else QUICK), PLAIN, "-g0", "-Wno-attributes"]
     # Naming libm binds its current `log`, not the slower one kept for old programs.
     return Extension(name, [source.as_posix()], extra_compile_args=flags, libraries=["m"])
 
@@ -70,7 +75,21 @@ def mend_double_free(sources):
         if faulty in code:
             source.write_text(code.replace(faulty, mended), "utf-8")
     if not is_found:
-        sys.exit("This Cython's output lacks the text that setup.py mends. Use the version in pyproject.toml.")
+        sys.exit(OTHER_CYTHON)
+
+
+def mark_plain(sources):
+    """Cython has no setting for this, and optimising those functions takes a quarter of the build."""
+    function = re.compile(r"^static (?:CYTHON_SMALL_CODE )?(?=(?:PyObject \*|int )__pyx_p[fw]_\w+\()", re.MULTILINE)
+    is_found = False
+    for source in sources:
+        code = source.read_text("utf-8")
+        marked, count = function.subn("static CYTHON_SMALL_CODE ", code)
+        is_found |= count > 0
+        if marked != code:
+            source.write_text(marked, "utf-8")
+    if not is_found:
+        sys.exit(OTHER_CYTHON)
 
 
 class TranslateAndBuild(build_ext):
@@ -92,7 +111,9 @@ class TranslateAndBuild(build_ext):
         sources = {module.name: module.sources for module in translated}
         for module in self.extensions:
             module.sources = sources[module.name]
-        mend_double_free(Path(module.sources[0]) for module in self.extensions)
+        files = [Path(module.sources[0]) for module in self.extensions]
+        mend_double_free(files)
+        mark_plain(file for file in files if file.as_posix() not in [*WHOLE, RUNTIME_SOURCE.as_posix()])
         super().build_extensions()
 
 
@@ -104,7 +125,7 @@ if __name__ == "__main__":  # Cython's worker processes may import this file
             *(f"streamnb.{name}" for name in find_packages(include=["consumers*"])),
         ],
         ext_modules=[
-            extension(Path("streamnb/_core/_runtime.c")),
+            extension(RUNTIME_SOURCE),
             *(extension(pxd.with_suffix(".py")) for pxd in declared),
         ],
         cmdclass={"build_ext": TranslateAndBuild},

@@ -81,12 +81,23 @@ def test_it_installs_compiled_and_runs_the_main_job(way, home, request, tmp_path
     assert json.loads(run(command, "predict", "model.snb", "new.csv"))["prediction"] == "spam"
 
 
-def test_the_build_stops_if_cython_no_longer_writes_what_it_mends(tmp_path):
+@pytest.mark.parametrize(
+    ("step", "written", "mended"),
+    [
+        (
+            "mend_double_free",
+            "int result = PyList_Append(list, x);\n    Py_DECREF(x);",
+            "if (!result) Py_DECREF(x);",
+        ),
+        ("mark_plain", "static int __pyx_pf_init(void);", "static CYTHON_SMALL_CODE int __pyx_pf_init(void);"),
+    ],
+)
+def test_the_build_stops_if_cython_no_longer_writes_what_it_mends(step, written, mended, tmp_path):
     source = tmp_path / "module.c"
-    mend = "import pathlib, setup, sys; setup.mend_double_free([pathlib.Path(sys.argv[1])])"
-    source.write_text("int result = PyList_Append(list, x);\n    Py_DECREF(x);")
+    mend = f"import pathlib, setup, sys; [setup.{step}([pathlib.Path(sys.argv[1])]) for build in range(2)]"
+    source.write_text(written)
     python(ROOT, "-c", mend, source)
-    assert source.read_text().endswith("if (!result) Py_DECREF(x);")
-    source.write_text("int failed = PyList_Append(list, x);\n    Py_DECREF(x);")
+    assert source.read_text().endswith(mended)
+    source.write_text(written.replace("int ", "long "))
     done = subprocess.run([sys.executable, "-c", mend, source], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode and "lacks the text" in done.stderr
