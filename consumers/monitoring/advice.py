@@ -74,8 +74,10 @@ class Advisor:
 
 
 def _leaks(summary: dict[str, Any]) -> Iterator[Finding]:
+    """A history knows no label before its time, however much its fields tell."""
+    added = tuple(f"{path}." for path in summary.get("history", {"fields": []})["fields"])
     for field in summary["fields"]:
-        if field["information"] >= _TELLTALE_INFORMATION:
+        if field["information"] >= _TELLTALE_INFORMATION and not str(field["name"]).startswith(added):
             name = field["name"]
             remedy = f"unless that is intended, leave it out with {_flag(name, 'ignore')}"
             yield ("leak", name), f"the field {quote(name)} gives the label away; {remedy}"

@@ -173,3 +173,8 @@ def test_a_candidate_may_have_one(cli, tmp_path):
 )
 def test_a_history_that_cannot_work_is_refused(cli, tmp_path, options, named):
     assert named in cli("learn", write(tmp_path / "rows.jsonl", payments(30)), *options, status=2).stderr
+
+
+def test_a_history_that_tells_the_label_is_no_leak(cli, tmp_path):
+    rows = [row | {"label": "fraud" if row["card"] == "c0" else "ok"} for row in payments(2000)]
+    assert json.loads(cli("learn", write(tmp_path / "rows", rows), *HISTORY, "--json").stdout)["warnings"] == []

@@ -23,6 +23,7 @@ if not cython.compiled:
     from .memo import class_code, read_memo, write_memo
 
 UNUSABLE: Final = -2
+FEW_CLASSES: Final = 8  # a memo has no more
 
 
 class Pace(NamedTuple):
@@ -78,6 +79,9 @@ class Blend(MemberSet):
             self.is_scored = False
             self.answered, self.answered_turn = x, self.lock.turns
             answer = self.classes.label(self.classes.normalise()), self.classes.scores_by(self.classes.names)
+            # Counts have no short memory, so scoring again misleads less than a memo of a few classes does.
+            if self.classes.size > FEW_CLASSES and not self.has_corrections:
+                return answer, None
             return answer, write_memo(self.matrix, self.member_of_kind)
         finally:
             self.lock.end()

@@ -31,7 +31,7 @@ def step_of(gradient: float, squares: float, rate: float) -> float:
 
 
 class TermMatrix:
-    """`values[term, column]`. `slots` has each column's class, or -1 for the unlikely classes of a memo.
+    """`values[term, column]`. `slots` has each column's class.
 
     A term comes from a kind and a place in its member's sample. Samples tend to give the same terms in the
     same order, so a term keeps its row of the weights from one sample to the next.
@@ -134,7 +134,7 @@ class TermMatrix:
 
     def add_up(self) -> None:
         for c in range(self.width):
-            self.scores[c] = self.offsets[c] + (self.classes.biases[self.slots[c]] if self.slots[c] >= 0 else 0.0)
+            self.scores[c] = self.offsets[c] + self.classes.biases[self.slots[c]]
         if self.width == 2:
             self.add_terms(2)
         else:
@@ -166,12 +166,10 @@ class TermMatrix:
     def descend(self, rate: float, own_rate: float) -> None:
         """One step of the biases and weights. A kind's terms must follow each other."""
         for c in range(self.width):
-            slot = self.slots[c]
-            if slot >= 0:
-                error = self.errors[c]
-                squares = self.weights.retention * self.classes.bias_squares[slot] + error * error
-                self.classes.bias_squares[slot] = squares
-                self.classes.biases[slot] += step_of(error, squares, rate)
+            slot, error = self.slots[c], self.errors[c]
+            squares = self.weights.retention * self.classes.bias_squares[slot] + error * error
+            self.classes.bias_squares[slot] = squares
+            self.classes.biases[slot] += step_of(error, squares, rate)
         if self.width == 2:
             self.step_weights(rate, own_rate, 2)
         else:

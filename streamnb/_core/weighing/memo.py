@@ -3,9 +3,12 @@
 Scored again when its label comes, a sample would have the benefit of all the labels since, and a term with a
 short memory would look far better than it was.
 
-A memo has the likeliest classes, by a hash of their names, and the others as one column. Then each term has
-its kind, counted from 1, its place, and a byte for each column but the first. Memos are stored with waiting
-events, so this layout is part of the saved state.
+A memo has the likeliest classes, by a hash of their names. Then each term has its kind, counted from 1, its place,
+and a byte for each class but the first. Memos are stored with waiting events, so this layout is part of the saved
+state.
+
+The weights learn only the choice among those classes. One more column for all the others would be true only near
+the weights of that time, and after a long delay it leads them far astray.
 """
 
 from typing import Any, Final
@@ -16,8 +19,8 @@ from ..classes import Classes
 from .matrix import TermMatrix
 
 if not cython.compiled:
-    from math import exp, log, sqrt
     from math import inf as INFINITY
+    from math import sqrt
 
     from ..reading.prose import key_of
     from .matrix import CLIP, WHOLE
@@ -25,12 +28,10 @@ if not cython.compiled:
     as_int = int
 
 HEADER: Final = 2
-HAS_REST: Final = 128
 # A memo keeps fewer classes if it has many terms, so as to stay near this many values.
 VALUES: Final = 256
 MIN_CLASSES: Final = 3
 MAX_CLASSES: Final = 8
-OFFSET_STEP: Final = 1 / 64
 CODE_BITS: Final = 0xFFFFFFF
 
 
@@ -58,7 +59,7 @@ def class_code(classes: Classes, slot: int) -> int:
 
 
 def choose_classes(matrix: TermMatrix, most: int) -> int:
-    """Put the likeliest classes in `matrix.slots`, and leave `matrix.errors` at 1 for the other known ones."""
+    """Put the likeliest classes in `matrix.slots`. Meanwhile `matrix.errors` marks those that are left."""
     for c in range(matrix.width):
         matrix.errors[c] = matrix.scores[c] > -INFINITY
     for chosen in range(most):
@@ -71,28 +72,6 @@ def choose_classes(matrix: TermMatrix, most: int) -> int:
         matrix.slots[chosen] = best
         matrix.errors[best] = 0.0
     return most
-
-
-def weigh_rest(matrix: TermMatrix) -> float:
-    """Lump the classes that were not chosen into one column: `matrix.errors` becomes each one's share of it.
-
-    Returns the column's offset: its score less the weighted sum of its averaged terms.
-    """
-    top = -INFINITY
-    for c in range(matrix.width):
-        if matrix.errors[c]:
-            top = max(top, matrix.scores[c])
-    total = 0.0
-    for c in range(matrix.width):
-        if matrix.errors[c]:
-            matrix.errors[c] = exp(matrix.scores[c] - top)
-            total += matrix.errors[c]
-    offset = 0.0
-    for c in range(matrix.width):
-        if matrix.errors[c]:
-            matrix.errors[c] /= total
-            offset += matrix.errors[c] * (matrix.classes.biases[c] - log(matrix.errors[c] + 1e-300))
-    return offset if total else -INFINITY
 
 
 def put_number(memo: bytearray, at: int, number: int) -> int:
@@ -110,15 +89,11 @@ def write_memo(matrix: TermMatrix, member_of_kind: list[Any]) -> bytes | None:
     kept = choose_classes(matrix, max(MIN_CLASSES, min(VALUES // max(matrix.count, 1), MAX_CLASSES)))
     if kept < 2:
         return None
-    offset = weigh_rest(matrix)
-    has_rest = offset > -INFINITY
-    memo = bytearray(HEADER + 5 * (kept + 1) + matrix.count * (kept + 10))
-    memo[0], memo[1] = layout_of(member_of_kind), kept + HAS_REST * has_rest
+    memo = bytearray(HEADER + 5 * kept + matrix.count * (kept + 10))
+    memo[0], memo[1] = layout_of(member_of_kind), kept
     at = HEADER
     for k in range(kept):
         at = put_number(memo, at, class_code(matrix.classes, matrix.slots[k]))
-    if has_rest:
-        at = put_number(memo, at, as_int(max(0.0, min(offset / OFFSET_STEP + 8192.5, 16383.0))))
     previous = 0
     for term in range(matrix.count):
         # Within a kind the places rise, so most terms take one byte to name.
@@ -131,12 +106,6 @@ def write_memo(matrix: TermMatrix, member_of_kind: list[Any]) -> bytes | None:
         first = matrix.values[term, matrix.slots[0]]
         for k in range(1, kept):
             memo[at] = to_byte(matrix.values[term, matrix.slots[k]] - first)
-            at += 1
-        if has_rest:
-            rest = 0.0
-            for c in range(matrix.width):
-                rest += matrix.errors[c] * matrix.values[term, c]
-            memo[at] = to_byte(rest - first)
             at += 1
     return bytes(memo[:at])
 
@@ -164,13 +133,11 @@ class MemoReader:
         raise LookupError
 
     def read_classes(self, matrix: TermMatrix, slot: int) -> int:
-        """Returns the column of this class, or -1 if the model did not know it then."""
+        """Returns the column of this class, or -1 if the memo lacks it."""
         kept = self.byte()
-        has_rest = kept >= HAS_REST
-        kept %= HAS_REST
-        if kept < 2 or kept + has_rest > matrix.width:
+        if not 2 <= kept <= min(matrix.width, MAX_CLASSES):  # 0.2.0 added 128 if it had a column for the others
             raise LookupError
-        column = kept if has_rest else -1
+        column = -1
         for k in range(kept):
             code, found = self.number(), -1
             for c in range(matrix.classes.size):
@@ -182,10 +149,7 @@ class MemoReader:
             matrix.slots[k] = found
             matrix.offsets[k] = 0.0
             column = k if found == slot else column
-        if has_rest:
-            matrix.slots[kept] = -1
-            matrix.offsets[kept] = (min(self.number(), 16383) - 8192) * OFFSET_STEP
-        matrix.width = kept + has_rest
+        matrix.width = kept
         return column
 
     def read_terms(self, matrix: TermMatrix, member_of_kind: list[Any]) -> None:
