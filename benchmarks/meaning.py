@@ -9,22 +9,23 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pandas as pd
+from huggingface_hub import hf_hub_download
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from threadpoolctl import threadpool_limits
 from tokenizers import Padding, Tokenizer
 
 import streamnb
-from streamnb._meaning.files import folder_of
 
 from . import data
 from .accuracy import Run, calibration_error, evaluate, percent
 from .files import command_seconds
-from .measure import cpu_seconds, predict_then_learn, table
+from .measure import cpu_seconds, learn_only, predict_then_learn, table
 
 VECTOR = "text:vector"
 FIRST = 1000
-TIMED = 2000
+TIMED = 1500
+FOREIGN, OPENING = 500, 12  # texts from each other data set, and words of a review
 HELD_OUT, SHARE, PROBES = 10, 0.05, 2000
 INPUTS = {"words": ["text"], "words and vector": ["text", VECTOR], "vector": [VECTOR]}
 
@@ -85,24 +86,25 @@ def accuracy_rows(samples, embed):
         yield name, percent(run.hits), percent(run.hits[: FIRST - 1]), f"{calibration_error(run):.3f}", cost
 
 
-def unfamiliar_rows(samples):
+def unfamiliar_rows(samples, foreign):
     classes = sorted({y for _, y in samples})
     held_out = set(np.random.default_rng(0).choice(classes, HELD_OUT, replace=False).tolist())
+    known = [(x, y) for x, y in samples if y not in held_out]
+    groups = known[-PROBES:], [(x, y) for x, y in samples if y in held_out], foreign
     for name, keys in INPUTS.items():
-        known = [(x, y) for x, y in only(keys, samples) if y not in held_out]
-        inside, outside = [x for x, _ in known[-PROBES:]], [x for x, y in only(keys, samples) if y in held_out]
-        model = streamnb.CalibratedNB()
-        predict_then_learn(model, known[:-PROBES])()
-        alarms, caught = ([model.familiarity_one(x) < SHARE for x in each] for each in (inside, outside))
-        usual, other = (
-            np.array([max(model.predict_proba_one(x).values()) for x in each]) for each in (inside, outside)
-        )
-        yield name, percent(caught), percent(alarms), percent(other < np.quantile(usual, SHARE))
+        model, probes = streamnb.CalibratedNB(), [[x for x, _ in only(keys, group)] for group in groups]
+        for start, end in ((0, FIRST), (FIRST, len(known) - PROBES)):
+            learn_only(model, only(keys, known[start:end]))()
+            alarms, *caught = ([model.familiarity_one(x) < SHARE for x in group] for group in probes)
+            usual, *tops = (np.array([max(model.predict_proba_one(x).values()) for x in group]) for group in probes)
+            least = np.quantile(usual, SHARE)
+            cells = [f"{percent(ours)} ({percent(top < least)})" for ours, top in zip(caught, tops, strict=True)]
+            yield name.capitalize(), f"{end:,}", percent(alarms), *cells
 
 
 def encoder_alone(embed, texts):
     """The two libraries at their best: all the texts are sorted by length, and go 32 at a time."""
-    folder = folder_of(embed.model, None)[0]
+    folder = Path(hf_hub_download(embed.model, "tokenizer.json", local_files_only=True)).parent
     tokenizer, options = Tokenizer.from_file(folder / "tokenizer.json"), onnxruntime.SessionOptions()
     tokenizer.padding, options.intra_op_num_threads = Padding(), 1
     encode = tokenizer.compile().encode_batch
@@ -147,22 +149,29 @@ def cost_rows(samples, embed):
     )
 
 
+def with_vectors(embed, samples):
+    rows = embed.transform_many(pd.DataFrame([x for x, _ in samples])).to_dict("records")
+    return [(x, y) for x, (_, y) in zip(rows, samples, strict=True)]
+
+
 def run(options):
-    if (samples := data.load("banking77", options.data)) is None:
+    samples, sms, reviews = (data.load(name, options.data) for name in ("banking77", "SMS", "reviews"))
+    if not (samples and sms and reviews):
         return
+    embed = streamnb.Embed(["text"])
+    samples = with_vectors(embed, samples)
+    openings = [({"text": " ".join(x["text"].split()[:OPENING])}, y) for x, y in reviews[:FOREIGN]]
+    foreign = with_vectors(embed, sms[:FOREIGN] + openings)
     cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cores)})  # the encoder takes a thread for each core that it may use
+    os.sched_setaffinity(0, {max(cores)})  # a command's encoder takes a thread for each core that it may use
     try:
         with threadpool_limits(1), warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
-            embed = streamnb.Embed(["text"])
-            rows = embed.transform_many(pd.DataFrame([x for x, _ in samples])).to_dict("records")
-            samples = [(x, y) for x, (_, y) in zip(rows, samples, strict=True)]
             header = ["Model", "All", "The first 1,000", "Calibration error", "µs an event"]
             table("Meaning on banking77", header, accuracy_rows(samples, embed))
-            header = ["Fields", "Caught", "False alarms", "Caught by the top probability"]
-            table("None of these", header, unfamiliar_rows(samples))
+            header = ["Fields", "Learnt", "False alarms", "Held-out intents", "Other subjects"]
+            table("None of these: the share flagged", header, unfamiliar_rows(samples, foreign))
             table("The cost of meaning", ["Work", "µs an event", "Speed"], cost_rows(samples, embed))
     finally:
         os.sched_setaffinity(0, cores)

@@ -40,7 +40,7 @@ def file(tmp_path):
 def assert_flagged(answers, report, expected):
     assert [answer["unfamiliar"] for answer in answers] == expected
     assert {answer["act"] for answer in answers if answer["unfamiliar"]} == {False}
-    assert set(answers[0]) <= {"id", "event_id", "label", "prediction", "probabilities", "act", "unfamiliar"}
+    assert set(answers[-1]) <= {"id", "event_id", "label", "prediction", "probabilities", "act", "unfamiliar"}
     for scope in (report, report["recent"], report["lifetime"]):
         assert scope["unfamiliar_share"] == sum(expected) / len(expected)
 
@@ -91,7 +91,7 @@ def test_workers_hand_the_record_on(folder):
 def test_serve_learn_across_a_restart(serve, expected):
     server = serve(streamnb.CalibratedNB(), **RULE)
     answers = server.events([x | {"label": y} for _, x, y in ROWS[:150]])
-    server.start()
+    server.start(**RULE)
     answers += server.events([x | {"label": y} for _, x, y in ROWS[150:]])
     report = server.service.monitor.report()
     assert_flagged(answers, report | report["lifetime"], expected)

@@ -28,8 +28,9 @@ cdef class Misfit:
     cdef void add_word(self, Py_ssize_t part) noexcept
     cdef void add_category(self) noexcept
     cdef double surprise(self, Py_ssize_t c, double count) noexcept
+    cdef double lack(self, Py_ssize_t c) noexcept
     @cython.locals(total=double, shift=double, variance=double, origin=double, mean=double, gap=double, spread=double,
-                   squared=double, varies=bint)
+                   within=double, between=double, squared=double, varies=bint)
     cdef void add_number(self, double number) noexcept
     @cython.locals(least=double, c=Py_ssize_t)
     cdef double least(self, Py_ssize_t part) noexcept

@@ -80,9 +80,13 @@ class Misfit:
     def surprise(self, c: int, count: float) -> float:
         return -log(LEAST_SHARE + min(count / (self.sizes[c] + 1), 1.0))
 
+    def lack(self, c: int) -> float:
+        """For a class that has never had the field."""
+        return log(min(1 + self.sizes[c], 1 / LEAST_SHARE))
+
     def add_number(self, number: float) -> None:
-        """By its distance from the class's mean. The class's variance is smoothed toward that of all classes."""
-        total = shift = variance = origin = 0.0
+        """By its distance from the class's mean. The class's variance is smoothed toward the usual one."""
+        total = shift = within = between = origin = 0.0
         for c in range(self.size):
             if self.counts[c] > 0:
                 origin = origin if total else self.means[c]  # so that a constant field's mean is exact
@@ -93,10 +97,13 @@ class Misfit:
         mean = origin + shift / total
         for c in range(self.size):
             gap = self.means[c] - mean
-            variance += self.counts[c] / total * (self.variances[c] + gap * gap)
+            within += self.counts[c] / total * self.variances[c]
+            between += self.counts[c] / total * gap * gap
+        variance = within + between / (total + 1)
         varies = variance > 1e-24 * mean * mean + 1e-250
         for c in range(self.size):
             gap = number - (self.means[c] if self.counts[c] > 0 else mean)
+            self.sums[3 * c + VALUES] += 0.0 if self.counts[c] > 0 else self.lack(c)
             if varies:
                 spread = self.variances[c] + (variance - self.variances[c]) / (self.counts[c] + 1)
                 squared = min(gap * gap / max(spread, 1e-9 * variance), 1e12)
@@ -209,6 +216,6 @@ class EngineFits(Fits):
             distance = log(1 + min(column.distance(c), 1e300))
             if column.width >= EMBEDDING_WIDTH:
                 distance += distance - log(1 + min(column.length, 1e300))
-            self.misfit.sums[3 * c + VECTORS] += distance
+            self.misfit.sums[3 * c + VECTORS] += distance + (0.0 if column.weights[c] else self.misfit.lack(c))
         self.misfit.weights[VECTORS] += 1
         self.misfit.is_recognised = True

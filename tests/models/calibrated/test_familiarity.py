@@ -81,7 +81,7 @@ def test_other_models_and_kinds_of_field(make, fields):
 def test_it_is_the_share_that_fitted_worse_before_they_were_learnt():
     """With one class and one number, samples rank by their distance from the mean of those before."""
     values = np.random.default_rng(0).normal(size=80).tolist()
-    model = taught(CalibratedNB(), [({"a": value}, "only") for value in values])
+    model = taught(CalibratedNB(features={"a": "gaussian"}), [({"a": value}, "only") for value in values])
     earlier = [abs(values[n] - np.mean(values[:n])) / np.std(values[:n]) for n in range(2, 80)]
     for probe in (0.0, 0.5, -1.0, 1.5):
         distance = abs(probe - np.mean(values)) / np.std(values)
@@ -110,6 +110,13 @@ def test_a_frequent_sentinel_neither_alarms_nor_hides_an_outlier():
     samples = [({"a": 2147483647 if rng.random() < 0.3 else rng.gauss(50, 5)}, n % 2) for n in range(600)]
     model = taught(CalibratedNB(), samples)
     assert model.familiarity_one({"a": 2147483647}) > 0.05 > model.familiarity_one({"a": 80})
+
+
+@pytest.mark.parametrize("fields", ["numbers", "vector"])
+def test_a_class_of_one_sample_or_without_the_field_does_not_fit_everything(fields):
+    ((x, _),) = stream(fields, 1, 7, [1])
+    samples = [({"other": 1.5}, "bare")] * 30 + [(x, "once")] + stream(fields, 900)
+    assert_tells_apart(taught(CalibratedNB(), samples), fields)
 
 
 def test_a_long_stream_keeps_a_bounded_sample_of_its_latest_events():
