@@ -114,11 +114,15 @@ def with_calibration(run):
     return f"{percent(run.hits)} ({calibration_error(run):.3f})"
 
 
+def wabbit_accuracy(samples, setup):
+    return np.mean(wabbit.in_one_call(samples, setup)()[1:])
+
+
 def text_rows(streams):
     for name, by_set in evaluate_all(OURS, streams).items():
         yield [name, *map(with_calibration, by_set.values())]
-    best = [max(np.mean(wabbit.in_one_call(s, setup)()[1:]) for setup in wabbit.SETUPS) for s in streams.values()]
-    yield [WABBIT, *map(percent, best)]
+    accuracies = iter(on_all_cores(wabbit_accuracy, itertools.product(streams.values(), wabbit.SETUPS)))
+    yield [WABBIT, *(percent(max(next(accuracies) for _ in wabbit.SETUPS)) for _ in streams)]
 
 
 def hard_rows(streams):
@@ -140,11 +144,10 @@ def late_cell(name, key, samples, folder):
 
 
 def late_rows(streams, runs, folder):
-    for name in [FOREST, *OURS]:
-        row = [name]
-        for key, samples in streams.items():
-            row += [with_calibration(runs[name][key]), late_cell(name, key, samples, folder)]
-        yield row
+    names = [FOREST, *OURS]
+    late = iter(on_all_cores(late_cell, [(name, *stream, folder) for name in names for stream in streams.items()]))
+    for name in names:
+        yield [name, *(cell for key in streams for cell in (with_calibration(runs[name][key]), next(late)))]
     labels = [np.array([y for _, y in samples]) for samples in streams.values()]
     yield ["Repeating the last label", *(percent(y[lag:] == y[:-lag]) for y in labels for lag in (1, DELAY + 1))]
 

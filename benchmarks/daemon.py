@@ -26,6 +26,7 @@ from .measure import cpu_seconds, table
 # How many events a turn has, so that it takes a few seconds.
 CLIENTS = {"kafka-python": 50_000, "confluent": 300_000}
 RIVER_EVENTS = 6000
+TURNS = 3
 
 
 class Topics(contextlib.ExitStack):
@@ -138,7 +139,7 @@ def throughput_rows(servers, client, samples):
             start(topics := stack.enter_context(Topics(servers)))
             topics.events_per_second(*(records[:2000] for records in work))  # connections and caches
             turns.append((topics, work))
-        rounds = [[topics.events_per_second(*work) for topics, work in turns] for _ in range(5)]
+        rounds = [[topics.events_per_second(*work) for topics, work in turns] for _ in range(TURNS)]
     rates = [max(column) for column in zip(*rounds, strict=True)]
     for name, rate in zip(contestants, rates, strict=True):
         yield name, f"{rate:,.0f}", f"{rate / rates[0]:.0%}", f"{rate / rates[1]:.1f}×"
@@ -169,8 +170,8 @@ def delay_rows(servers, events):
             after_first_second = delays(topics, events)[1000:]
             median, high = np.percentile(after_first_second, [50, 99]) * 1000
             before = metric(process, "process_cpu_seconds_total")
-            time.sleep(5)
-            idle = (metric(process, "process_cpu_seconds_total") - before) / 5
+            time.sleep(4)
+            idle = (metric(process, "process_cpu_seconds_total") - before) / 4
             yield client, f"{median:.0f}", f"{high:.0f}", f"{idle:.1%}"
 
 
@@ -209,7 +210,7 @@ def run(options):
         for client in reversed(CLIENTS):
             header = ["Consumer", "Events a second", "Of moving bytes", "Against river"]
             table(f"Throughput on {client}", header, throughput_rows(servers, client, samples))
-        events = as_json([x | {"label": y} for x, y in samples], 9000)
+        events = as_json([x | {"label": y} for x, y in samples], 6000)
         header = ["Client", "Median ms", "99th percentile ms", "Idle CPU"]
         table("Delay at 1,000 events a second", header, delay_rows(servers, events))
         header = ["Tokens", "Partitions", "MB a checkpoint", "Worker's MB", "Seconds to load and merge"]

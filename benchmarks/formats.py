@@ -14,7 +14,7 @@ from tools.broker import Broker
 from tools.registry import Registry
 
 from . import data
-from .daemon import CLIENTS, Topics
+from .daemon import CLIENTS, TURNS, Topics
 from .measure import table
 
 
@@ -49,8 +49,8 @@ def rates(servers, url, client, formats):
         for name, values in formats.items():
             topics[name].consume(client, *([] if name == "JSON" else ["--schema-registry", url]))
             topics[name].events_per_second(values[:100])  # fetches the schema
-        for _, (name, values) in itertools.product(range(3), formats.items()):
-            turn = list(itertools.islice(itertools.cycle(values), CLIENTS[client]))
+        for _, (name, values) in itertools.product(range(TURNS), formats.items()):
+            turn = list(itertools.islice(itertools.cycle(values), CLIENTS[client] // 2))
             best[name] = max(best[name], topics[name].events_per_second(turn))
     return [(client, name, f"{rate:,.0f}", f"{rate / best['JSON']:.0%}") for name, rate in best.items()]
 

@@ -1,7 +1,6 @@
-"""How time and memory grow: with fields, classes, events and vocabulary, and with forgetting."""
+"""How time and memory grow: with fields, classes, events and vocabulary."""
 
 import gc
-import itertools
 import tracemalloc
 
 from river import naive_bayes
@@ -47,46 +46,14 @@ def vocabulary_rows():
 
     for name in ("MultinomialNB", "BernoulliNB", "ComplementNB"):
         ours = race(
-            *(work(getattr(streamnb, name), vocabulary, 20_000) for vocabulary in (1000, 100_000)), rounds=15
+            *(work(getattr(streamnb, name), vocabulary, 20_000) for vocabulary in (1000, 100_000)), rounds=7
         )
         peer = race(*(work(getattr(naive_bayes, name), vocabulary, 20) for vocabulary in (1000, 100_000)), rounds=2)
         micros = (f"{seconds / 20_000 * 1e6:.1f}" for seconds in ours)
         yield f"`{name}`", *micros, f"{ours[1] / ours[0]:.1f}×", f"{peer[1] / peer[0]:.0f}×"
 
 
-def forgetting_rows():
-    streams = {
-        streamnb.GaussianNB: data.load("Shuttle", None),
-        streamnb.MultinomialNB: data.word_counts(50_000, 50_000),
-    }
-    for kind, samples in streams.items():
-        plain, *forgetting = race(
-            *(lambda h=h, k=kind, s=samples: learn_only(k(half_life=h), s) for h in (None, 20, 5000)), rounds=9
-        )
-        yield f"`{kind.__name__}`", *(f"{seconds / plain:.2f}×" for seconds in forgetting)
-
-
-def token_rows(tokens=200_000):
-    for name, kind in [("streamnb", streamnb.MultinomialNB), ("river", naive_bayes.MultinomialNB)]:
-        samples = (({token: 1}, y) for i in range(tokens) for token in [f"token{i}"] for y in (0, 1))
-        yield name, f"{allocated(lambda kind=kind, samples=samples: taught(kind(), samples))[0] / tokens:.0f}"
-
-
-def flood_rows():
-    samples = (({"session": f"s{i}", "plan": "abc"[i % 3]}, i % 2) for i in itertools.count())
-    model = streamnb.NaiveBayes()
-    tracemalloc.start()
-    for millions in range(2, 7, 2):
-        tracemalloc.reset_peak()
-        taught(model, itertools.islice(samples, 2_000_000))
-        yield f"{millions} million", *(f"{size / 1e6:.0f}" for size in tracemalloc.get_traced_memory())
-    tracemalloc.stop()
-
-
 def run(options):
     table("Ten times as much", ["Events", "Fields", "Classes", "µs an event", "Model's kB"], tenfold_rows())
     header = ["Model", "µs at 1,000 tokens", "µs at 100,000", "Growth", "river's growth"]
     table("Vocabulary", header, vocabulary_rows())
-    table("Cost of an update with forgetting", ["Model", "`half_life=20`", "`half_life=5000`"], forgetting_rows())
-    table("Memory, two classes", ["`MultinomialNB`", "Bytes a token"], token_rows())
-    table("A new id in every event", ["Events", "MB", "Peak MB"], flood_rows())

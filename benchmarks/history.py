@@ -1,12 +1,14 @@
 """`History`: its speed beside river's aggregates, its memory and pauses, and what it gains on two data sets."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +19,12 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import streamnb
 
 from . import data
-from .measure import on_all_cores, race, table
+from .measure import race, table
 
 DAY = 86_400
 SPANS = (1, 7, 30)
 ENTITIES = ("card", "terminal")
+KINDS = ("calibrated", "ensemble")
 MILLION = 1_000_000
 WEEKS = ("2018-07-25", "2018-08-01", "2018-08-08")  # the last is the handbook's
 PUBLISHED = {  # for that week, on 15 features made by hand
@@ -81,7 +84,7 @@ def transform_then_learn(transformer, samples):
 
 
 def speed():
-    samples = payments(50_000, 2000)
+    samples = payments(30_000, 2000)
     ours, rivers = race(
         lambda: transform_then_learn(streamnb.History(ENTITIES, time="time"), samples),
         lambda: transform_then_learn(rivers_fields(), samples),
@@ -143,30 +146,45 @@ def fraud_scores(path, kind):
             return [json.loads(line)["probabilities"].get("fraud", 0) for line in lines]
 
 
-def fraud(path, kinds=("calibrated", "ensemble")):
+def fraud(path, pool):
+    # The slowest work goes first, and the other table's fills the core that is then left.
+    runs = {kind: pool.submit(fraud_scores, path, kind) for kind in reversed(KINDS)}
+    return fraud_rows(path, runs)
+
+
+def fraud_rows(path, runs):
     frame = pd.read_csv(path)
     frame["day"], frame["fraud"] = pd.to_datetime(frame.time).dt.floor("D"), frame.label == "fraud"
     yield from ((f"Published: {name}", WEEKS[-1], *figures) for name, figures in PUBLISHED.items())
-    for kind, scores in zip(kinds, on_all_cores(fraud_scores, [(path, kind) for kind in kinds]), strict=True):
-        frame["score"] = scores
+    for kind in KINDS:
+        frame["score"] = runs[kind].result()
         for start in WEEKS:
             yield kind, start, *scores_of_week(frame, start)
 
 
-def categories(path, kinds=("calibrated", "ensemble")):
-    cases = [(kind, history) for kind in kinds for history in ([], ["--history", "card", "--history", "merchant"])]
-    commands = [(path, "--time-field", "date", "--model", kind, *history) for kind, history in cases]
-    for (kind, history), report in zip(cases, on_all_cores(learn, commands), strict=True):
-        yield kind, "yes" if history else "no", f"{report['accuracy']:.1%}", f"{report['log_loss']:.3f}"
+def categories(path, pool):
+    histories = {"no": [], "yes": ["--history", "card", "--history", "merchant"]}
+    runs = {
+        (kind, used): pool.submit(learn, path, "--time-field", "date", "--model", kind, *history)
+        for kind in KINDS
+        for used, history in histories.items()
+    }
+    return (
+        (*case, f"{run.result()['accuracy']:.1%}", f"{run.result()['log_loss']:.3f}") for case, run in runs.items()
+    )
 
 
 def run(options):
     table("History", ["Measure", "Value"], (row for rows in (speed(), size_and_pause()) for row in rows))
-    for name, rows, header in (
-        ("payments", fraud, ["Model", "Week from", "AUC", "Average precision", "Card precision"]),
-        ("expenses", categories, ["Model", "History", "Accuracy", "Log loss"]),
-    ):
-        if (path := data.path_of(name, options.data)).exists():
-            table(f"History on {name}", header, rows(path))
-        else:
-            print(f"Skipped {name}: it needs --data DIR with {path.name}.")
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        tables = []
+        for name, start, header in (
+            ("payments", fraud, ["Model", "Week from", "AUC", "Average precision", "Card precision"]),
+            ("expenses", categories, ["Model", "History", "Accuracy", "Log loss"]),
+        ):
+            if (path := data.path_of(name, options.data)).exists():
+                tables.append((f"History on {name}", header, start(path, pool)))
+            else:
+                print(f"Skipped {name}: it needs --data DIR with {path.name}.")
+        for title, header, rows in tables:
+            table(title, header, rows)

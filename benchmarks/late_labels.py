@@ -23,7 +23,7 @@ def peak_megabytes(process):
 
 
 def river_rate(servers, client, samples):
-    events = as_json([x | {"label": y} for x, y in samples], 3 * RIVER_EVENTS)
+    events = as_json([x | {"label": y} for x, y in samples], 2 * RIVER_EVENTS)
     with Topics(servers) as topics:
         topics.loop(client, "river")
         topics.events_per_second(events[:2000])

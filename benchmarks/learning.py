@@ -1,4 +1,4 @@
-"""`serve --learn`: its speed beside a sidecar, its memory, and what its review queue saves in labels."""
+"""`serve --learn`: its speed beside a sidecar, and what its review queue saves in labels."""
 
 import contextlib
 import itertools
@@ -89,24 +89,6 @@ def speeds(ports, samples):
         yield name, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}×"
 
 
-def memory(samples):
-    with started() as server:
-        port, lists = server.client.base_url.port, []
-        for start in range(0, 1_000_000, 1000):
-            first = start % (len(samples) - 1000)
-            events = [x | {"id": start + i} for i, (x, _) in enumerate(samples[first : first + 1000])]
-            if not start:
-                server.client.post("/events", json=[x | {"label": y} for x, y in samples[:1000]])
-            lists.append(post("/events", events))
-            if len(lists) == 250:
-                rate, lists = 250_000 / seconds_for(port, [lists]), []
-                began = time.perf_counter()
-                server.client.get("/review").raise_for_status()
-                review = 1000 * (time.perf_counter() - began)
-                resident = re.search(r"^process_resident_memory_bytes (.*)", server.get("/metrics").text, re.M)[1]
-                yield f"{start + 1000:,}", f"{float(resident) / 2**20:.0f}", f"{rate:,.0f}", f"{review:.0f}"
-
-
 def labels_needed(samples, by_queue):
     """The pool is posted to an empty model, and labelled ten at a time. The other samples are the test."""
     pool, test = samples[:POOL], samples[POOL:]
@@ -152,10 +134,7 @@ def speed(samples):
 
 
 def run(options):
-    shuttle = load("Shuttle", None)
-    speed(shuttle)
-    header = ["Waiting events", "Resident MiB", "Events a second", "/review, ms"]
-    table("Events that get no label, in lists of 1,000", header, memory(shuttle))
+    speed(load("Shuttle", None))
     if samples := load("banking77", options.data):
         rows = ([name, labels_needed(samples, name == "/review")] for name in ("/review", "At random"))
         table(f"Labels to reach {TARGET:.0%} on banking77", ["Order", "Labels"], rows)

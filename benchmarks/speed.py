@@ -47,18 +47,26 @@ def vowpal_wabbit(_, samples):
     return work
 
 
-def duel(name, peer_name, ours, peer):
-    """`ours` and `peer` are (loop, maker of the model, samples)."""
-    makers = [lambda side=side: side[0](side[1](), side[2]) for side in (ours, peer)]
-    mine, theirs = (seconds / len(ours[2]) * 1e6 for seconds in race(*makers))
+def micros(*sides, rounds=5):
+    """For a sample. Each side is (loop, maker of the model, samples)."""
+    makers = [lambda side=side: side[0](side[1](), side[2]) for side in sides]
+    return [seconds / len(sides[0][2]) * 1e6 for seconds in race(*makers, rounds=rounds)]
+
+
+def row(name, peer_name, mine, theirs):
     return name, peer_name, f"{mine:.2f}", f"{theirs:.2f}", f"{theirs / mine:.1f}×"
+
+
+def duel(name, peer_name, ours, peer):
+    return row(name, peer_name, *micros(ours, peer))
 
 
 def stream_rows(folder):
     both, shuttle = predict_then_learn, data.load("Shuttle", folder)
     gaussian, river_gaussian = (both, streamnb.GaussianNB, shuttle), (both, naive_bayes.GaussianNB, shuttle)
-    yield duel("`GaussianNB`, Shuttle", "river `GaussianNB`", gaussian, river_gaussian)
-    yield duel("`NaiveBayes`, Shuttle", "river `GaussianNB`", (both, streamnb.NaiveBayes, shuttle), river_gaussian)
+    ours, naive, rivers = micros(gaussian, (both, streamnb.NaiveBayes, shuttle), river_gaussian, rounds=3)
+    yield row("`GaussianNB`, Shuttle", "river `GaussianNB`", ours, rivers)
+    yield row("`NaiveBayes`, Shuttle", "river `GaussianNB`", naive, rivers)
     learners = [(learn_only, kind, shuttle) for kind in (streamnb.GaussianNB, naive_bayes.GaussianNB)]
     yield duel("`learn_one` alone, Shuttle", "river `GaussianNB`", *learners)
     yield duel("`GaussianNB`, Shuttle", "Vowpal Wabbit's Python API", gaussian, (vowpal_wabbit, dict, shuttle))
