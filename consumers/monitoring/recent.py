@@ -18,6 +18,7 @@ from .tally import Tally
 RECENT_EVENTS = 1000
 RECENT_OF_CLASS = 100  # each class has its own window, or a rare one would hardly show
 _USUAL_WINDOWS = 20
+_YOUNG_WINDOWS = 3
 _STANDARD_ERRORS = 5
 
 
@@ -147,6 +148,10 @@ class Recent:
     def _has_fallen(self, name: str, recall: Trail) -> bool:
         """A common class's last hundred are a short moment, so the whole window must bear them out."""
         if not recall.has_collapsed():
+            return False
+        # A model that warms up answers its first classes for everything. To give that up is no decline.
+        predicted = self._precisions[name].earlier if name in self._precisions else 0
+        if recall.earlier < min(predicted / 2, _YOUNG_WINDOWS * recall.length):
             return False
         own = self._rows[self._rows["truth"] == self._codes.code_of(name)]
         return len(own) <= recall.length or bool(np.mean(own["truth"] == own["predicted"]) < recall.usual / 2)

@@ -104,6 +104,14 @@ def test_a_rare_class_that_is_missed_raises_a_warning():
     assert status["recent"]["classes"]["fraud"]["recall"] == 0 < status["classes"]["fraud"]["recall"]
 
 
+def test_a_class_that_a_new_model_answered_for_everything_raises_none():
+    labels = ["books" if i % 10 == 0 else "food" for i in range(2000)]
+    monitor = feed(new_monitor(), [(label, {"books": 0.6, "food": 0.4}) for label in labels[:1000]])
+    later = [(label, {"books": 0.6 * (i % 40 == 0), "food": 0.4}) for i, label in enumerate(labels[1000:])]
+    status = feed(monitor, later).status()
+    assert status["recent"]["classes"]["books"]["recall"] == 0.25 and not status["warnings"]
+
+
 def test_endless_classes_take_bounded_room(monkeypatch):
     monkeypatch.setattr(rows, "MAX_NAMES", 50)
     monkeypatch.setattr(tally, "_MAX_CONFUSIONS", 40)
