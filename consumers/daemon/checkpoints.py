@@ -40,17 +40,17 @@ class Checkpointer:
         self._barrier = barrier
         self._sections = sections
         self._while_waiting = while_waiting
-        self._saving: Future[None] | None = None
+        self.saving: Future[None] | None = None
         self._shards: list[LiveShard] = []
         self._saved = Saved({}, 0, 0.0, 0.0)
 
     @property
     def is_saving(self) -> bool:
-        return self._saving is not None
+        return self.saving is not None
 
     def begin(self, shards: Mapping[int, LiveShard]) -> bool:
         """Returns whether there was anything to save."""
-        assert self._saving is None
+        assert self.saving is None
         now = self._runtime.clock.time()
         dirty = {number: live for number, live in shards.items() if live.needs_saving(now)}
         if not dirty:
@@ -74,16 +74,16 @@ class Checkpointer:
             self._saved = Saved(offsets, size, now, kept_since)
 
         self._shards = list(dirty.values())
-        self._saving = self._runtime.in_background(save)
+        self.saving = self._runtime.in_background(save)
         return True
 
     def finish(self, wait: bool) -> Saved | None:
         """What was saved, if a save has ended. Raises what the save raised."""
-        if self._saving is None or not (wait or self._saving.done()):
+        if self.saving is None or not (wait or self.saving.done()):
             return None
-        while not self._has_ended(self._saving):
+        while not self._has_ended(self.saving):
             self._while_waiting()
-        saving, self._saving = self._saving, None
+        saving, self.saving = self.saving, None
         saving.result()
         for live in self._shards:
             live.checkpoint_saved(self._saved.kept_since)
@@ -91,9 +91,9 @@ class Checkpointer:
 
     def abandon(self) -> None:
         """A save that is under way must end, in whatever way, before the store is read again."""
-        while self._saving is not None and not self._has_ended(self._saving):
+        while self.saving is not None and not self._has_ended(self.saving):
             pass
-        self._saving = None
+        self.saving = None
 
     def _has_ended(self, saving: Future[None]) -> bool:
         with contextlib.suppress(TimeoutError):

@@ -238,10 +238,12 @@ class Service:
         if self._running is None:
             raise self._unavailable()
         with self._at_work() as running:
-            self._note_saved(running, wait=True)  # so that the next checkpoint to appear is without the tenant
+            saving = running.checkpointer.saving
             samples = sum(own_classes(self.served.model, tenant).values())
             waiting = running.session.forget(tenant)
             running.review.forget(tenant)
+        if saving is not None:  # so that no checkpoint with the tenant appears after the reply
+            saving.exception()
         return encode({"tenant": tenant, "samples": samples, "waiting_events": waiting})
 
     def review(self, limit: int, reviewer: str | None, tenant: str | None = None) -> bytes:

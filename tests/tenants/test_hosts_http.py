@@ -3,11 +3,13 @@
 import itertools
 import json
 import shutil
+from concurrent.futures import Future
 
 import pytest
 
 import streamnb
 from streamnb._hosting import as_one_model
+from streamnb.consumers.background import in_thread
 from streamnb.consumers.engine.waiting.database import Database
 from streamnb.consumers.errors import UsageError
 from streamnb.consumers.service.journal import Journal
@@ -16,7 +18,7 @@ from streamnb.consumers.web.learning import Refused
 from tests.service.conftest import serve as serve
 from tests.service.test_simulation import Killed
 from tests.tenants.streams import TENANTS, assert_same_counts, new_model, stream, taught
-from tools.processes import Process
+from tools.processes import Process, wait_until
 
 ANN = "tenantann"
 TRACES = [b"tenantann", b"secretclassann", b"secretwordann", b"shopann", b"fieldann", b"cardann"]
@@ -225,6 +227,19 @@ def test_a_replay_over_the_checkpoint_before_does_not_bring_a_tenant_back(serve)
     server.move_to("restored")
     server.start(load=backup)
     assert holding(server.state) == {} and len(review(server, None)) == waiting
+
+
+def test_an_erasure_waits_for_a_checkpoint_under_way_and_holds_up_no_event(serve, monkeypatch):
+    server, saving = serve(new_model()), Future()
+    server.events({"customer": ANN, "id": 1, "label": "food"})
+    monkeypatch.setattr(server.service._running.checkpointer, "saving", saving)
+    erasure = in_thread("erasure", lambda: server.service.forget(ANN))
+    try:
+        wait_until(lambda: not server.counts)
+        assert server.events({"customer": "bob", "id": 1})["prediction"] is None and not erasure.done()
+    finally:
+        saving.set_result(None)
+    assert json.loads(erasure.result())["samples"] == 1
 
 
 def test_a_dropped_class_goes_for_every_tenant_and_stays_retired(serve):
