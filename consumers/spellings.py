@@ -8,9 +8,9 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Final
 
-from streamnb._hosting import Model
+from streamnb._hosting import Model, labels_of_tenant
 
-from .tenants import own_classes, tenant_path
+from .tenants import tenant_path
 
 _PADDING: Final = "\u200b\u200e\u200f\u2060\ufeff "  # beside white space
 _FEWEST_CASELESS_LETTERS: Final = 3  # A and a, or AA and Aa, may well be meant to differ
@@ -102,7 +102,7 @@ class Spellings:
         return name
 
     def _private_class(self, label: str, tenant: str | None) -> str:
-        own = own_classes(self._model, tenant)
+        own = labels_of_tenant(self._model, tenant)
         return label if label in own else spelt_as_in([name for name in own if type(name) is str], _tidy(label))
 
     def is_class(self, label: str) -> bool:

@@ -53,7 +53,8 @@ def predict(
     form = reading.format(
         special=fields.paths,
         known=[*met_paths(model), *tenant_paths(model)],
-        required=step_paths(model) | tenant_paths(model),
+        required=step_paths(model),
+        declared=tenant_paths(model),
         predictor=model,
         has_amounts=reads_amounts(model),
         envelope=reading.envelope,

@@ -139,13 +139,15 @@ class Column:
 
 
 class EntityColumn(Column):
-    """An id is its spelling: 1.10 is not 1.1, nor 12e3 a number."""
+    """An id is its spelling: 1.10 is not 1.1, nor 12e3 a number. But 7.0 is how pandas writes 7 among gaps."""
 
     def compiled(self) -> CellColumn:
         return CellColumn(self._name, self._known, self._value, integers=True, decimals=False)
 
     def _read(self, cell: str) -> Any:
-        return None if cell in self._missing else cell
+        if cell in self._missing:
+            return None
+        return whole if (whole := cell.removesuffix(".0")).isdigit() else cell
 
 
 class LabelColumn(Column):

@@ -51,7 +51,8 @@ class FileFormat:
 
     @property
     def entities(self) -> list[str]:
-        return [path for path, option in self.required.items() if option in ("--history", "--tenant-field")]
+        named = self.declared | self.required
+        return [path for path, option in named.items() if option in ("--history", "--tenant-field")]
 
     @functools.cached_property
     def _wanted(self) -> set[str]:

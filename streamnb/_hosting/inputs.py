@@ -67,6 +67,12 @@ def check_classes(model: Model, labels: Iterable[Any], tenant: str | None = None
         model._core.classes.check_new(labels)
 
 
+def labels_of_tenant(model: Model, tenant: str | None) -> list[Any]:
+    """Far quicker than `model.tenants`, which adds up their weights. The list is the model's own."""
+    record = model._core.tenants.get(tenant)  # type: ignore[attr-defined]
+    return [] if record is None else record.labels
+
+
 def names_id_or_time(model: Model, path: str) -> bool:
     with model._core.lock:
         field = model._core.main_engine().fields.at(path)

@@ -19,10 +19,12 @@ expected-statuses = [200, 409, 422]
 """
 
 
-def test_the_server_keeps_to_its_description(serve, tmp_path, monkeypatch):
+@pytest.mark.parametrize("tenant", [None, pytest.param("customer", marks=pytest.mark.slow)])
+def test_the_server_keeps_to_its_description(serve, tmp_path, monkeypatch, tenant):
     monkeypatch.setenv(TOKEN_VARIABLE, "secret")
-    server = serve(streamnb.CalibratedNB(), threshold=0.5, reasons=2)
-    server.events([*tickets(30), *({"id": i, "text": "refund"} for i in range(30))])
+    server = serve(streamnb.CalibratedNB(tenant=tenant), threshold=0.5, reasons=2)
+    events = [*tickets(30), *({"id": i, "text": "refund"} for i in range(30))]
+    server.events([event | {"customer": "0"} for event in events])
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
     options = "--seed 1 --max-examples 10 --checks all --phases coverage,fuzzing --generation-database none"
     with server.served() as http:
@@ -46,7 +48,7 @@ def test_every_route_is_described(serve, learns):
     service = serve(streamnb.CalibratedNB(tenant="customer")).service
     predictor = Predictor(service.served, None, service.monitor.decider)
     app = build_app(service.monitor, predictor, Access(None, False), service if learns else None)
-    served = {(route.path, method.lower()) for route in app.routes for method in route.methods - {"HEAD"}}
+    served = {(route.path_format, method.lower()) for route in app.routes for method in route.methods - {"HEAD"}}
     described = {
         (path, method)
         for path, methods in description(learns, False, service.served.model.tenant)["paths"].items()

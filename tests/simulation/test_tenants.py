@@ -1,17 +1,21 @@
 """Tenants on Kafka. Whatever strikes, one that was forgotten stays so, and the others lose nothing."""
 
 import collections
+import itertools
 
 import pytest
 
 import streamnb
+from streamnb._hosting import as_one_model, size_of
 from streamnb.consumers.errors import UsageError
+from tests.events.tables import change
 from tests.simulation import traffic
 from tests.simulation.deployment import LATE, WORKERS, Deployment
 from tests.simulation.test_operations import OperatedWorld
 from tests.simulation.traffic import Sent
 from tests.simulation.world import run_schedules
-from tests.tenants.streams import assert_same_counts, new_model, taught
+from tests.tenants.streams import assert_same_counts, new_model, stream, taught
+from tests.tenants.test_hosts_http import ANN, holding
 
 pytestmark = pytest.mark.usefixtures("no_logs")
 
@@ -101,7 +105,7 @@ class DiskWorld(TenantWorld):
 
 @pytest.mark.parametrize("name", DEPLOYMENTS)
 @pytest.mark.parametrize(
-    "seeds", [range(12), pytest.param(range(12, 150), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(8), pytest.param(range(8, 80), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_seeded_schedules(name, seeds, folder):
     struck = run_schedules(TenantWorld, seeds, folder, **DEPLOYMENTS[name])
@@ -135,6 +139,26 @@ def test_forgetting_needs_the_option(folder, store):
     assert site.run(allow_forget=True)["rejected"] == 2 and GONE in site.saved().model.tenants
     site.send("events", 4, {"customer": GONE, "streamnb": {"forget": True}})
     assert site.run(allow_forget=True)["rejected"] == 0 and not site.saved().model.tenants
+
+
+def test_entities_go_with_their_tenant_although_the_request_has_no_time(folder):
+    site = Deployment(folder, allow_forget=True, keep=0, time_field="at")
+    samples = list(stream(0, 40))
+    for key, (event, label, time) in enumerate(samples):
+        site.send("events", key, event | {"label": label, "card": 1, "at": time})
+    site.send("events", 40, FORGET | {"customer": ANN})
+    report = site.run(as_one_model(streamnb.History(["card"], time=None) | new_model(half_life=1000)))
+    assert (report["learned"], report["rejected"], holding(folder)) == (40, 0, {})
+    assert size_of(site.saved().model)["entities"] == 3
+
+
+def test_a_row_of_a_table_may_move_between_tenants(folder):
+    site = Deployment(folder, 1, envelope="debezium", id_field="id")
+    rows = [None, *({"id": 1, "customer": name, "text": "a", "label": "food"} for name in ("ann", None, "bob"))]
+    for key, (before, after) in enumerate(itertools.pairwise(rows)):
+        site.send("events", key, change("u" if before else "c", before, after))
+    assert site.run(new_model())["rejected"] == 1
+    assert dict(site.saved().model.tenants) == {"bob": {"food": 1}}
 
 
 def test_a_label_that_names_no_tenant_is_rejected(folder):

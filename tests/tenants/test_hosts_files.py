@@ -45,13 +45,18 @@ def test_a_backtest_learns_each_label_for_its_own_tenant(cli, samples, late):
 
 
 def test_a_table_names_tenants_as_json_does_and_a_row_with_none_is_only_answered(cli, tmp_path):
-    (tmp_path / "t.csv").write_text("customer,text,label\n7,rail,a\n007,taxi,b\n7,bus,a\n,tram,c\n7,ship,b\n")
+    (tmp_path / "t.csv").write_text("customer,text,label\n7,rail,a\n007,taxi,b\n7.0,bus,a\n,tram,c\n7,ship,b\n")
     report = json.loads(cli("learn", "t.csv", "--tenant-field=customer", "--save=m.snb", "--json").stdout)
     assert (report["events"], report["learned"], report["rejected"]) == (5, 4, 1)
     assert dict(streamnb.load("m.snb").tenants) == {"7": {"a": 2, "b": 1}, "007": {"b": 1}}
     write(tmp_path / "t.jsonl", [{"customer": name, "text": "rail"} for name in (7, 7.0, "7", "007", None)])
-    offered = [set(answer["probabilities"]) for answer in lines(cli("predict", "m.snb", "t.jsonl").stdout)]
-    assert offered == [{"a", "b"}] * 3 + [{"b"}, set()]
+    given = lines(cli("predict", "m.snb", "t.jsonl").stdout)
+    assert [set(answer["probabilities"]) for answer in given] == [{"a", "b"}] * 3 + [{"b"}, set()]
+    for text, offered in [("customer,text\n007,taxi\n", {"b"}), ("text,n\ntaxi,1\n", set())]:
+        (tmp_path / "t.csv").write_text(text)
+        assert set(json.loads(cli("predict", "m.snb", "t.csv").stdout)["probabilities"]) == offered
+    (tmp_path / "t.csv").write_text("custmer,text\n7,taxi\n")
+    assert "it has 'custmer'" in cli("predict", "m.snb", "t.csv", status=2).stderr
 
 
 def test_spellings_join_within_a_tenant_and_never_across(cli, tmp_path):

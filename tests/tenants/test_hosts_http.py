@@ -122,6 +122,15 @@ def test_the_routes_for_one_tenant(serve):
     assert dict(server.exported().tenants) == {name: {"travel": 1}}
 
 
+def test_the_tenant_field_may_be_nested(serve):
+    server = serve(new_model(tenant="org.id"))
+    server.events({"org": {"id": 5, "plan": "free"}, "id": 1})
+    assert server.review()[0]["tenant"] == "5"
+    server.labels({"org": {"id": 5}, "event_id": 1, "label": "gifts"})
+    server.labels({"org.id": 5, "event_id": 1, "label": "food"})
+    assert dict(server.exported().tenants) == {"5": {"food": 1}}
+
+
 def test_a_model_with_no_tenants_refuses_their_routes_and_cannot_gain_them(serve):
     server = serve(streamnb.CalibratedNB())
     with server.served() as http:
@@ -142,9 +151,10 @@ def test_older_checkpoints_hold_an_erased_tenant_until_keep_has_passed(serve, tm
         server.wait(10)
     older = {file.name for file in server.state.glob("*.shard")}
     server.service.forget(ANN)
+    backup = server.backup().read_bytes()
+    assert not [trace for trace in TRACES if trace in backup]
     server.wait(10)
     assert holding(tmp_path) and set(holding(tmp_path)) <= older
-    assert not [trace for trace in TRACES if trace in server.backup().read_bytes()]
     server.start(**options)
     server.wait(101)
     assert holding(tmp_path) == {} and len(holding(tmp_path, [b"secretclassbob"])) > 3
