@@ -124,6 +124,29 @@ def test_a_file_and_a_pickle_hold_all_the_steps(order, tmp_path):
         assert again.predict_proba_one(x) == pytest.approx(model.predict_proba_one(x))
 
 
+def test_a_pipeline_tells_a_foreign_subject_in_known_words():
+    model = streamnb.Embed(["text"]) | streamnb.CalibratedNB()
+    things = ["card", "parcel", "letter", "order", "package", "refund"]
+    forms = {
+        "My {} has not arrived": "late",
+        "Where is my {}": "late",
+        "I lost my {}": "lost",
+        "My {} was stolen": "lost",
+    }
+    rows = [
+        ({"text": f"{form.format(thing)}{end}"}, y)
+        for end in ("", " today")
+        for thing in things
+        for form, y in forms.items()
+    ]
+    model.learn_many([x for x, _ in rows], [y for _, y in rows])
+    assert (
+        model.familiarity_one({"text": "I lost my temper"})
+        < 0.05
+        < model.familiarity_one({"text": "I lost a parcel"})
+    )
+
+
 def test_frames_merging_and_unlearning():
     def counts(model):
         return dict(model[-1].class_counts)

@@ -11,7 +11,7 @@ from typing import Final
 import cython
 import numpy as np
 
-from ..arrays import floats
+from ..arrays import floats, view
 from ..state import require
 
 if not cython.compiled:
@@ -30,7 +30,7 @@ MOST_ROWS: Final = 1000
 RECENT_FROM: Final = 0.75  # of the stream. Samples fit better as a model learns, so older ones would mislead
 LONGEST_STRIDE: Final = 8.0
 LEAST_SPREAD: Final = 0.01
-_SAYS = np.array([1.0, 0.4, 0.15])  # of the three misfits, each in its own standard deviations
+_SAYS = 1.0, 0.4, 0.15  # of the three misfits, each in its own standard deviations
 _row = struct.Struct("4f").pack
 
 
@@ -74,7 +74,7 @@ class Fits:
     def __init__(self) -> None:
         self.record = self.next_record = b""
         self.seen = self.next_seen = 0
-        self.says, self.means, self.scales = np.array(_SAYS), floats(3), floats(3)
+        self.says, self.means, self.scales = view(np.array(_SAYS)), floats(3), floats(3)
 
     def measure(self) -> Fit:
         """Of the sample that was read last."""
