@@ -19,11 +19,11 @@ THOROUGH = ["-O3", "-funroll-loops"]
 # The modules of streamnb/_core/ that a profile of the benchmarks shows to gain from THOROUGH.
 HOT = [
     *("calibrated/buckets", "calibrated/hashed", "calibrated/member", "calibrated/numbers"),
-    *("calibrated/whitening", "columns/gaussian", "columns/vocabulary"),
+    *("calibrated/misfit", "calibrated/whitening", "columns/gaussian", "columns/vocabulary"),
     *("ensemble/covariance", "ensemble/neighbours"),
     *("naive/engine", "network/graph", "classes", "wide"),
     *("reading/fields", "reading/prose", "reading/reader", "reading/sample", "reading/text"),
-    *("weighing/blend", "weighing/matrix"),
+    *("weighing/blend", "weighing/fits", "weighing/matrix"),
 ]
 # For a module's set-up, and the functions that its .pxd does not declare: about 1% of any benchmark's time.
 PLAIN = '-DCYTHON_SMALL_CODE=__attribute__((cold, optimize("O0")))'

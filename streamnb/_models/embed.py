@@ -81,7 +81,11 @@ class Embed(Step, base.MiniBatchTransformer):
         return features
 
     def transform_many(self, X: Any) -> Any:
-        """A copy of a pandas or Polars frame, with a column of vectors for each field. Quicker than one by one."""
+        """A copy of a pandas or Polars frame, or of a list of dicts, with the vectors. Quicker than one by one."""
+        if isinstance(X, list | tuple):
+            rows = [dict(as_mapping(x)) for x in X]
+            self._add_to(rows)
+            return rows
         rows = list(Frame(X).rows(False))
         self._add_to(rows)
         frame = nw.from_native(X, eager_only=True)

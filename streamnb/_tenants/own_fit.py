@@ -21,7 +21,7 @@ def own_fit(misfit: Misfit, offer: Offer, entries: SampleKeys, sample: Sample) -
     misfit.start(offer.owned)
     for own in range(offer.owned):
         is_private = offer.slots[own] >= offer.everyones.size and offer.counts[own] > offer.classes.clock.floor
-        misfit.sizes[own] = offer.counts[own] * per_unit if is_private else 0.0
+        misfit.set_size(own, offer.counts[own] * per_unit if is_private else 0.0)
     for i in range(entries.size):
         kind, place = entries.kinds[i], entries.places[i]
         is_token = kind == WORDS and sample.roles[place] == TOKEN
@@ -29,7 +29,10 @@ def own_fit(misfit: Misfit, offer: Offer, entries: SampleKeys, sample: Sample) -
             continue
         offer.cells.read(entries.keys[i])
         for own in range(offer.owned):
-            misfit.counts[own] = offer.cells.row[own] * per_unit if misfit.sizes[own] else 0.0
+            if kind == CURVE:
+                misfit.counts[own] = offer.cells.row[own] * per_unit if misfit.sizes[own] else 0.0
+            elif offer.cells.row[own] > offer.classes.clock.floor:
+                misfit.note(own, offer.cells.row[own] * per_unit)
         if kind == CURVE:
             read_moments(misfit, offer, entries, i)
             misfit.add_number(entries.amounts[i + 1])

@@ -8,6 +8,7 @@ import pytest
 
 import streamnb
 from streamnb.consumers import Consumer
+from streamnb.consumers.decisions.decider import BARRED
 from streamnb.consumers.errors import UsageError
 from tests.engine.test_backtests import write
 from tests.service.conftest import serve as serve
@@ -40,7 +41,7 @@ def file(tmp_path):
 def assert_flagged(answers, report, expected):
     assert [answer["unfamiliar"] for answer in answers] == expected
     assert {answer["act"] for answer in answers if answer["unfamiliar"]} == {False}
-    assert set(answers[-1]) <= {"id", "event_id", "label", "prediction", "probabilities", "act", "unfamiliar"}
+    assert not any(BARRED in answer for answer in answers)
     for scope in (report, report["recent"], report["lifetime"]):
         assert scope["unfamiliar_share"] == sum(expected) / len(expected)
 
@@ -93,6 +94,7 @@ def test_serve_learn_across_a_restart(serve, expected):
     answers = server.events([x | {"label": y} for _, x, y in ROWS[:150]])
     server.start(**RULE)
     answers += server.events([x | {"label": y} for _, x, y in ROWS[150:]])
+    server.wait(1)
     report = server.service.monitor.report()
     assert_flagged(answers, report | report["lifetime"], expected)
 

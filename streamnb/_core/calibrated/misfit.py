@@ -4,7 +4,7 @@ from typing import Any, Final
 
 import cython
 
-from ..arrays import floats
+from ..arrays import floats, ints
 from ..columns.counts import Counts
 from ..columns.gaussian import Gaussian
 from ..columns.histogram import Histogram
@@ -35,50 +35,65 @@ EMBEDDING_WIDTH: Final = 64
 class Misfit:
     """Averages each class's misfit over a sample's vectors, over its words and over its other values.
 
-    The caller fills the arrays by class, in samples: `sizes` once, with 0 for a class that is not to count, and
-    `counts` before each value, with `means` and `variances` for a number.
+    All is in samples. The caller first gives each class's size, or 0 if it is not to count. Before a token it calls
+    `note` for the classes that have had it, and before a number it fills `counts`, `means` and `variances`.
+
+    A misfit is `common` to all classes plus a class's `sums`, so a token costs nothing in classes that lack it.
+    Numbers add the logarithm of `products`.
     """
 
     def __init__(self) -> None:
-        self.size = 0
-        self.sizes = self.counts = self.means = self.variances = self.sums = floats(0)
-        self.weights = floats(3)
+        self.size = self.noted = 0
+        self.sizes = self.steps = self.counts = self.means = self.variances = self.products = self.sums = floats(0)
+        self.owners, self.shares = ints(0), floats(0)  # of the noted classes
+        self.weights, self.common = floats(3), floats(3)
+        self.total = self.had = 0.0
         self.is_recognised = False
 
     def start(self, size: int) -> int:
         if len(self.sums) < 3 * size:
             self.sizes, self.counts = floats(2 * size), floats(2 * size)
-            self.means, self.variances = floats(2 * size), floats(2 * size)
+            self.owners, self.shares = ints(2 * size), floats(2 * size)
+            self.means, self.variances, self.products = floats(2 * size), floats(2 * size), floats(2 * size)
+            self.steps = floats(2 * size)  # what one sample adds to a share of the class
             self.sums = floats(6 * size)  # last, since its length stands for all
-        for i in range(3 * size):
-            self.sums[i] = 0.0
-        self.weights[VECTORS] = self.weights[TEXTS] = self.weights[VALUES] = 0.0
-        self.size, self.is_recognised = size, False
+        for part in range(3):
+            self.weights[part] = self.common[part] = 0.0
+        self.size, self.noted, self.had, self.total, self.is_recognised = size, 0, 0.0, 0.0, False
         return 0
+
+    def set_size(self, c: int, size: float) -> None:
+        self.sizes[c], self.steps[c], self.products[c] = size, 1 / (size + 1), 1.0
+        self.sums[3 * c + VECTORS] = self.sums[3 * c + TEXTS] = self.sums[3 * c + VALUES] = 0.0
+        self.total += size
+
+    def note(self, c: int, count: float) -> None:
+        if count > 0 and self.sizes[c] > 0 and self.noted < self.size:
+            self.owners[self.noted], self.shares[self.noted] = c, min(count * self.steps[c], 1.0)
+            self.noted += 1
+            self.had += count
+
+    def end_token(self) -> None:
+        self.is_recognised |= self.noted > 0
+        self.noted, self.had = 0, 0.0
 
     def add_word(self, part: int) -> None:
         """By the root of the share of the class's samples that had it. A rare word weighs more, as in TF-IDF."""
-        had = total = 0.0
-        for c in range(self.size):
-            had += self.counts[c]
-            total += self.sizes[c]
-        weight = log((max(total, had) + 1) / (had + 1)) + 0.1
-        for c in range(self.size):
-            fit = KNOWN_AT_ALL * had / (had + 1)
-            if self.counts[c] > 0:
-                fit += (1 - KNOWN_AT_ALL) * sqrt(min(self.counts[c] / (self.sizes[c] + 1), 1.0))
-                self.is_recognised |= self.sizes[c] > 0
-            self.sums[3 * c + part] += weight * (1 - fit)
+        had = self.had
+        weight = log((max(self.total, had) + 1) / (had + 1)) + 0.1
+        for i in range(self.noted):
+            self.sums[3 * self.owners[i] + part] -= weight * (1 - KNOWN_AT_ALL) * sqrt(self.shares[i])
+        self.common[part] += weight * (1 - KNOWN_AT_ALL * had / (had + 1))
         self.weights[part] += weight
+        self.end_token()
 
     def add_category(self) -> None:
-        for c in range(self.size):
-            self.sums[3 * c + VALUES] += self.surprise(c, self.counts[c])
-            self.is_recognised |= self.counts[c] > 0 and self.sizes[c] > 0
+        """−log(LEAST_SHARE + its share of the class)"""
+        for i in range(self.noted):
+            self.sums[3 * self.owners[i] + VALUES] -= log(1 + self.shares[i] / LEAST_SHARE)
+        self.common[VALUES] -= log(LEAST_SHARE)
         self.weights[VALUES] += 1
-
-    def surprise(self, c: int, count: float) -> float:
-        return -log(LEAST_SHARE + min(count / (self.sizes[c] + 1), 1.0))
+        self.end_token()
 
     def lack(self, c: int) -> float:
         """For a class that has never had the field."""
@@ -107,20 +122,29 @@ class Misfit:
             if varies:
                 spread = self.variances[c] + (variance - self.variances[c]) / (self.counts[c] + 1)
                 squared = min(gap * gap / max(spread, 1e-9 * variance), 1e12)
-                self.sums[3 * c + VALUES] += 0.5 * (FREEDOM + 1) * log(1 + squared / FREEDOM)
+                self.products[c] *= 1 + squared / FREEDOM
+                if self.products[c] > 1e250:
+                    self.take_product(c)
             elif abs(gap) > 1e-11 * abs(mean):
-                self.sums[3 * c + VALUES] += self.surprise(c, 0.0)
+                self.sums[3 * c + VALUES] -= log(LEAST_SHARE)
         self.weights[VALUES] += 1
         self.is_recognised = True
+
+    def take_product(self, c: int) -> None:
+        self.sums[3 * c + VALUES] += 0.5 * (FREEDOM + 1) * log(self.products[c])
+        self.products[c] = 1.0
 
     def least(self, part: int) -> float:
         least = INFINITY
         for c in range(self.size if self.weights[part] else 0):
             if self.sizes[c] > 0:
-                least = min(least, self.sums[3 * c + part] / self.weights[part])
-        return least if least < INFINITY else NAN
+                least = min(least, self.sums[3 * c + part])
+        return (self.common[part] + least) / self.weights[part] if least < INFINITY else NAN
 
     def fit(self) -> Fit:
+        for c in range(self.size):
+            if self.products[c] != 1:
+                self.take_product(c)
         return self.least(VECTORS), self.least(TEXTS), self.least(VALUES), self.is_recognised
 
 
@@ -140,9 +164,8 @@ class EngineFits(Fits):
         misfit.start(classes.size)
         self.per_unit = 1 / classes.clock.unit
         for c in range(classes.size):
-            misfit.sizes[c] = classes.weights[c] * self.per_unit if classes.known(c) else 0.0
-        for c in slots:
-            misfit.sizes[c] = 0.0
+            is_known = classes.weights[c] > classes.clock.floor and not (slots and c in slots)
+            misfit.set_size(c, classes.weights[c] * self.per_unit if is_known else 0.0)
         for i in range(sample.size):
             column = self.engine.column_of(i)
             if isinstance(column, Numbers):
@@ -165,9 +188,10 @@ class EngineFits(Fits):
             # A stray that keeps coming, such as -999, is as familiar as a category.
             had = 0.0
             for c in range(self.misfit.size):
-                self.misfit.counts[c] = column.buckets.count(bucket, c) * self.per_unit
-                had += self.misfit.counts[c]
+                had += column.buckets.count(bucket, c) * self.per_unit
             if had > 1:
+                for c in range(self.misfit.size):
+                    self.misfit.note(c, column.buckets.count(bucket, c) * self.per_unit)
                 self.misfit.add_category()
                 return
         self.add_curve(body.plain, number)
@@ -187,18 +211,21 @@ class EngineFits(Fits):
             for cell in range(column.size):
                 below += column.counts[cell, c] if column.lows[cell] <= number else 0.0
                 above += column.counts[cell, c] if column.highs[cell] >= number else 0.0
-            self.misfit.counts[c] = 2 * min(below, above) * self.per_unit
+            self.misfit.note(c, 2 * min(below, above) * self.per_unit)
         self.misfit.add_category()
 
     def add_tokens(self, column: Counts, item: Any) -> None:
-        misfit, tokens, samples = self.misfit, 0.0, 0.0
+        misfit, vocabulary, tokens, samples = self.misfit, column.vocabulary, 0.0, 0.0
         for c in range(misfit.size):
-            tokens += column.vocabulary.totals[c]
+            tokens += vocabulary.totals[c]
             samples += column.present(c)
         for token in item.words if type(item) is Prose else item if type(item) is list else [item]:
-            is_known = column.vocabulary.spread(token) > 0
-            for c in range(misfit.size):
-                misfit.counts[c] = column.classes.row[c] * self.per_unit if is_known else 0.0
+            index = vocabulary.find(token)
+            cell = vocabulary.heads[index] if index >= 0 else 0
+            while cell:
+                if vocabulary.counts[cell] > column.clock.floor:
+                    misfit.note(vocabulary.owners[cell], vocabulary.counts[cell] * self.per_unit)
+                cell = vocabulary.links[cell]
             if tokens > MOST_WORDS_IN_NAME * samples:
                 misfit.add_word(TEXTS)
             else:

@@ -39,6 +39,7 @@ class Vectors(Column):
         self.total = 0.0
         self.samples = self.age = 0
         self.whitening: Any = None
+        self.measured: bytes | None = None
         self.is_stale = True
         self.gaps, self.point = floats(width), floats(width)
         self.queue, self.queued = floats(width), 0  # carries a sample's vectors from `reserve` to `learn`
