@@ -12,7 +12,7 @@ from streamnb._hosting import Model, labels_of_tenant
 
 from .tenants import tenant_path
 
-_PADDING: Final = "\u200b\u200e\u200f\u2060\ufeff "  # beside white space
+_PADDING: Final = "\u200b\u200e\u200f\u2060\ufeff\0 "  # beside white space
 _FEWEST_CASELESS_LETTERS: Final = 3  # A and a, or AA and Aa, may well be meant to differ
 _REMEMBERED_LABELS: Final = 20_000
 _COUNTED_SPELLINGS: Final = 100

@@ -55,6 +55,7 @@ def predict(
         known=[*met_paths(model), *tenant_paths(model)],
         required=step_paths(model),
         declared=tenant_paths(model),
+        id_field=fields.id_field,
         predictor=model,
         has_amounts=reads_amounts(model),
         envelope=reading.envelope,

@@ -141,6 +141,7 @@ def run_trials(
             special=fields.paths,
             required=required,
             label=fields.label,
+            id_field=fields.id_field,
             declared=declared,
             classes=classes,
             has_amounts=all(map(reads_amounts, models)),

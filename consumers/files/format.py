@@ -34,6 +34,7 @@ class FileFormat:
     declared: dict[str, str] = dataclasses.field(default_factory=dict)  # like `required`, but they may be absent
     classes: dict[str, Any] = dataclasses.field(default_factory=dict)  # by their text; reading adds to them
     has_amounts: bool = True  # False for a model whose rules take 12,50 € for text
+    id_field: str | None = None
     envelope: str | None = None
     table: Table | None = None  # given where rows go to a model, and so may not keep an envelope
 
@@ -51,8 +52,9 @@ class FileFormat:
 
     @property
     def entities(self) -> list[str]:
-        named = self.declared | self.required
-        return [path for path, option in named.items() if option in ("--history", "--tenant-field")]
+        """The columns of ids."""
+        named, options = self.declared | self.required, ("--history", "--tenant-field", "--key-field")
+        return [*filter(None, [self.id_field]), *(path for path, option in named.items() if option in options)]
 
     @functools.cached_property
     def _wanted(self) -> set[str]:

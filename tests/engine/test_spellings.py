@@ -27,7 +27,7 @@ def learn(cli, labels, *options):
 @pytest.mark.parametrize(
     ("labels", "classes"),
     [
-        (["rent", "Rent ", "\u00a0Rent", "RENT\u200b", ["Rent"]], {"Rent": 5}),
+        (["rent", "Rent \0", "\u00a0Rent", "RENT\u200b", ["Rent"]], {"Rent": 5}),
         (["Cafe\u0301", "Café", "ＣＡＦÉ"], {"Café": 3}),
         (["Eating  out", "eating out", "Eating out"], {"Eating out": 3}),
         (["Aa", "AA", " AA", "b1", "B1", 7], {"Aa": 1, "AA": 2, "b1": 1, "B1": 1, 7: 1}),

@@ -68,3 +68,10 @@ def test_a_label_under_its_type_is_told_its_path(cli):
     Path("rows").write_text('{"Item": {"n": {"N": "1"}, "label": {"S": "a"}}}')
     assert "'Item.label.S'" in cli("learn", "rows", status=2).stderr
     assert "use --label 'Item.label.S'" in cli("learn", "rows", "--label=Item.label", status=2).stderr
+
+
+def test_an_id_in_a_table_comes_back_as_it_is_spelt(cli):
+    Path("ids").write_text("ref,v,label\n1.10,1,a\n1.1,2,b\n12e3,1,a\n007,2,b\n9,1,a\n")
+    cli("learn", "ids", "--id-field=ref", "--save=m", "--answers=given")
+    for answers in (Path("given").read_text(), cli("predict", "m", "ids").stdout):
+        assert [json.loads(line)["event_id"] for line in answers.splitlines()] == ["1.10", "1.1", "12e3", "007", 9]

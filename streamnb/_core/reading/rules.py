@@ -16,6 +16,8 @@ if not cython.compiled:
 _COMPOUND = re.compile(r"[^\W\d]+(['’-][^\W\d]+)*")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _STEM = re.compile(r"[^\W\d_]{4,}(?=\d{3})")
+_WIDE_DIGIT = re.compile("[\uff10-\uff19]")  # as Japanese and Chinese keyboards type them
+_NARROW = {0xFEE0 + code: code for code in range(0x21, 0x7F)}
 PROSE: Final = "prose"
 DATE: Final = "date"
 REMEMBERED_LENGTH: Final = 64
@@ -129,6 +131,8 @@ class Version3(Version2):
         return may_be_date and dates.is_date(text, under_date_key)
 
     def number_in(self, text: str) -> Any:
+        if len(text) <= numerals.LONGEST and not text.isascii() and _WIDE_DIGIT.search(text):
+            text = text.translate(_NARROW)
         if not may_be_number(text):
             return None
         number = plain_number(text)
