@@ -172,9 +172,9 @@ def test_a_planted_reply_before_the_commit_is_caught(tmp_path, monkeypatch):
 
 
 def test_a_planted_request_that_is_applied_twice_is_caught(tmp_path, monkeypatch):
-    def one_early(session, on_applied):
+    def one_early(session, *given):
         session.shard.offsets = {p: max(at - 1, session.journal.start) for p, at in session.shard.offsets.items()}
-        replay(session, on_applied)
+        replay(session, *given)
 
     replay = Session.replay
     monkeypatch.setattr(Session, "replay", one_early)
