@@ -291,6 +291,11 @@ class Model(PerSample, base.MiniBatchClassifier):
         data, foreign, extra = state
         self.__dict__.update(_rebuild(decode(data, foreign)).__dict__, **extra)
 
+    def _get_params(self) -> dict[str, Any]:
+        # river looks into each tuple for a class, and fails on an empty one.
+        params = super()._get_params()
+        return {name: [] if type(value) is tuple and not value else value for name, value in params.items()}
+
     def clone(self, new_params: dict[str, Any] | None = None, include_attributes: bool = False) -> Self:
         clone = super().clone(new_params)
         if include_attributes:
