@@ -23,6 +23,7 @@ SECTIONS = [
     "formats",
     "late_labels",
     "history",
+    "tenants",
     "meaning",
 ]
 ON_REQUEST = ["explains", "memory"]  # the page does not show these
