@@ -13,7 +13,8 @@ from .terms import TERM_KINDS
 
 _KINDS = {kind.name: index for index, kind in enumerate(TERM_KINDS)}
 _EXPLAINED_WORDS = 2000
-_CLIP = 8.0  # as in weighing/members.py, whose constants are C's
+# As in weighing/matrix.py and keys.py, whose constants are C's.
+_CLIP, _STEM_LETTERS = 8.0, 4
 
 
 def explained(core: TenantLearner, x: Any) -> Terms:
@@ -63,10 +64,12 @@ def _own_terms(core: TenantLearner, evidence: dict[Any, Array]) -> dict[Any, Par
         if matrix.kinds[term] == _KINDS["own words"]:
             own = np.flatnonzero((kinds == _KINDS["own words"]) & (places == place))[:_EXPLAINED_WORDS]
             tokens = [token for i in range(place, sample.size) for token in _tokens(sample, place, i)]
-            parts = {token: row for token, i in zip(tokens, own, strict=False) if (row := core.own.entry_scores(i))}
-            if parts:
+            rows: Parts = {}
+            for token, i in zip(tokens, own, strict=False):
+                if row := core.own.entry_scores(i):
+                    add_parts(rows, [(token, np.array(row))])
+            if rows:
                 values = np.asarray(matrix.values)[term, : matrix.width]
-                rows = {token: np.array(row) for token, row in parts.items()}
                 add_parts(found.setdefault(path, {}), shrunk_to(values, rows, matrix.weight(term)))
     return found
 
@@ -75,4 +78,6 @@ def _tokens(sample: Any, place: int, i: int) -> list[Any]:
     item = sample.items[i]
     if sample.fields[i] is not sample.fields[place] or item is None:
         return []
-    return item.words if isinstance(item, Prose) else item if type(item) is list else [item]
+    if isinstance(item, Prose):  # a stem's evidence goes to its word
+        return [word for word in item.words for _ in range(1 + (len(word) >= _STEM_LETTERS))]
+    return item if type(item) is list else [item]

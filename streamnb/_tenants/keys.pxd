@@ -12,8 +12,11 @@ from streamnb._tenants.cells cimport MOMENT, RECENT, TOKEN_COUNT, WEIGHT, Cells,
 cdef int SHARED, EXPECTED, HABITS, USED, PRIOR, LATEST, SAME_SAMPLE, SAME_TEXT, WORDS, BUCKETS, CURVE, NO_TERM
 cdef double LATEST_KEPT, SAMPLE_KEPT, TEXT_KEPT, HABIT_KEPT
 cdef unsigned long long ALL_BITS
+cdef Py_ssize_t STEM_LETTERS
 
 cpdef long long habit_key(str name) except -1
+@cython.locals(key=cython.ulonglong, letter=cython.Py_UCS4)
+cdef unsigned long long stem_key(str word) except? 0
 
 @cython.final
 cdef class SampleKeys:
@@ -30,7 +33,7 @@ cdef class SampleKeys:
     cdef int read_number(self, unsigned long long field, Py_ssize_t place, double number) except -1
     @cython.locals(total=cython.ulonglong, code=cython.ulonglong, number=double)
     cdef unsigned long long read_vector(self, unsigned long long field, Py_ssize_t place, bytes data) except? 0
-    @cython.locals(total=cython.ulonglong, prose=Prose)
+    @cython.locals(total=cython.ulonglong, prose=Prose, word=str)
     cdef unsigned long long read_item(self, unsigned long long field, Py_ssize_t place, item) except? 0
     cdef unsigned long long read_token(self, unsigned long long field, Py_ssize_t place, unsigned long long token) except? 0
     cdef int add_habit(self, str name, double share) except -1

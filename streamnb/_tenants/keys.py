@@ -41,12 +41,23 @@ SAMPLE_KEPT: Final = 0.25
 TEXT_KEPT: Final = 0.5
 HABIT_KEPT: Final = 0.95
 VECTOR_TOKENS: Final = 64
+STEM_LETTERS: Final = (
+    4  # a word's first ones are a token too. They gain half of what 4-grams would, in far less room
+)
 ALL_BITS: Final = 0xFFFFFFFFFFFFFFFF
 
 
 def habit_key(name: str) -> int:
     """For a tenant's labels when the shared model expected the class of this name."""
     return cell_key(chained(HABITS, key_of(name)), RECENT)
+
+
+def stem_key(word: str) -> int:
+    key = WORDS
+    for i in range(STEM_LETTERS):
+        letter = word[i]
+        key = chained(key, ord(letter))
+    return key
 
 
 class SampleKeys:
@@ -123,6 +134,8 @@ class SampleKeys:
             prose = item
             for i in range(prose.first_pair):
                 total += self.read_token(field, place, prose.keys[i])
+                if len(word := prose.words[i]) >= STEM_LETTERS:
+                    self.read_token(field, place, stem_key(word))
         else:
             for token in item if type(item) is list else (item,):
                 total += self.read_token(field, place, key_of(token))

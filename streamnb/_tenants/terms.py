@@ -26,12 +26,12 @@ TERM_KINDS = [
     TermKind("latest labels", 0.1),
     TermKind("same sample", 0.8),
     TermKind("same text", 0.3),
-    TermKind("own words", 0.4),
+    TermKind("own words", 0.6),
     TermKind("own buckets", 0.2),
     TermKind("own curves", 0.2),
 ]
 LEAST_SHARE: Final = 1e-4  # of the likeliest class's probability, that any other is granted
-SMOOTHING: Final = 0.1  # samples, added to both a token's count in a class and the count that chance would give
+SMOOTHING: Final = 10.0  # samples like those of all the tenant's classes together, added to each class
 NAME_BITS: Final = 0xFFFFFFFFFFFF
 
 
@@ -154,7 +154,7 @@ class OwnTerms(Member):
         offer, smoothing = self.offer, SMOOTHING * self.classes.clock.unit
         share = total / offer.total
         for own in range(offer.owned):
-            self.products[own] *= (offer.cells.row[own] + smoothing) / (share * offer.counts[own] + smoothing)
+            self.products[own] *= (offer.cells.row[own] / share + smoothing) / (offer.counts[own] + smoothing)
             if not 1e-100 < self.products[own] < 1e100:
                 self.scores[offer.slots[own]] += log(max(self.products[own], 1e-300))
                 self.products[own] = 1.0

@@ -103,6 +103,8 @@ def test_every_kind_of_field_is_erased(any_size):
     model = taught(samples, features=features)
     model.forget_tenant("ann")
     rest = taught([sample for sample in samples if sample[0]["customer"] == "bob"], features=features)
+    rest.learn_one(*samples[0][:2])
+    rest.unlearn_one(*samples[0][:2])  # so that it, too, factors the vectors' covariance anew
     assert_same(shared_model(model), shared_model(rest), [event("bob") for _ in range(10)], 1e-6)
     assert b"ann" not in model.to_bytes()
 
