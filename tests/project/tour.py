@@ -31,6 +31,8 @@ def use(model):
     frame = pd.DataFrame([x for x, _ in samples[:10]])
     model.learn_many(frame, pd.Series([y for _, y in samples[:10]]))
     show([model.predict_proba_one(x), model.explain_one(x).evidence, model.predict_many(frame).tolist()])
+    if hasattr(model, "familiarity_one"):
+        show(model.familiarity_one(x))
     show(sorted(msgspec.to_builtins(summarise(model))))
 
 
