@@ -105,7 +105,7 @@ class LabelPolicy:
         entry, join, lessons = self._entry_of(event, answer), self.join, []
         if self._has_tenants and event.tenant is None:
             join.events.append(entry, False)  # no label can come, but the same request may
-            return lessons
+            return []
         late = join.latest_label(entry)
         label = event.label if late is None else self._labels.renamed(late.label, event.tenant)
         if late is not None and not self._keys_may_repeat:

@@ -104,6 +104,7 @@ class Process:
         self._background.cancel()
         self._background.exception = lambda timeout: None
         self._close()
+        self._close()  # the first may have died at the connection, before it reached the waiting records
 
     def _close(self):
         with contextlib.suppress(Killed):
