@@ -102,7 +102,8 @@ class LabelPolicy:
 
     def on_event(self, event: Event, answer: Answer) -> list[Lesson]:
         """The event has been answered, and now waits."""
-        entry, join, lessons = self._entry_of(event, answer), self.join, []
+        entry, join = self._entry_of(event, answer), self.join
+        lessons: list[Lesson] = []
         if self._has_tenants and event.tenant is None:
             join.events.append(entry, False)  # no label can come, but the same request may
             return []
