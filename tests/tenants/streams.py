@@ -56,7 +56,11 @@ def taught(samples, model=None, **settings):
 def shared_model(model):
     """The shared counts as a plain model, with the first weights."""
     plain = CalibratedNB(half_life=model.half_life, features=model.features)
-    plain._core.restore(model._core.shared.state())
+    state = model._core.shared.state()
+    for field in state.members[0].fields:
+        if field.vector:
+            field.vector.age = 0  # its factored covariance is of some earlier moment, and is to be made anew
+    plain._core.restore(state)
     plain._core.reset_weights()
     return plain
 
