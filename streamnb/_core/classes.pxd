@@ -2,6 +2,9 @@ cimport cython
 from libc.math cimport INFINITY, exp, log
 
 from streamnb._core.clock cimport Clock
+from streamnb._core.wide cimport add_logs, onward
+
+cdef Py_ssize_t MANY
 
 @cython.final
 cdef class Classes:

@@ -1,7 +1,7 @@
 """The classes of a model: their slots, weights and order, and the scores of the current sample."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Final
 
 import cython
 import numpy as np
@@ -14,6 +14,10 @@ from .values import checked_label_text, label_rank, label_text, native
 if not cython.compiled:
     from math import exp, log
     from math import inf as INFINITY
+
+    from .wide import add_logs, onward
+
+MANY: Final = 8  # classes, from where it pays to take their logarithms together
 
 
 class Classes:
@@ -206,7 +210,12 @@ class Classes:
         for c in range(self.size):
             total += self.weights[c]
         for c in range(self.size):
-            self.scores[c] = log(self.weights[c] / total)
+            self.scores[c], self.scales[c] = 0.0, self.weights[c] / total
+        if self.size >= MANY:
+            add_logs(onward(self.scores, 0), onward(self.scales, 0), self.size)
+        for c in range(self.size):
+            if self.size < MANY or not self.scales[c] > 1e-300:
+                self.scores[c] = log(self.scales[c])
             self.scales[c] = 1.0
 
     def choose(self) -> int:

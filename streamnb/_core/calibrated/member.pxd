@@ -30,7 +30,7 @@ cdef class CalibratedMember(EngineMember):
     cdef look_over(self)
     @cython.final
     @cython.locals(sample=Sample, known=Py_ssize_t, place=Py_ssize_t)
-    cdef take_drafts(self, Py_ssize_t kind, Drafts drafts, Py_ssize_t divisor)
+    cdef take_drafts(self, Py_ssize_t kind, Drafts drafts, double scale)
     @cython.final
     @cython.locals(sample=Sample, known=Py_ssize_t)
     cdef collect_kind(self, Py_ssize_t kind)

@@ -73,9 +73,9 @@ class CalibratedMember(EngineMember):
     def collect(self) -> None:
         self.begin()
         self.look_over()
-        self.take_drafts(GAUSSIAN, self.numbers.gaussians, 1)
-        self.take_drafts(LOGNORMAL, self.numbers.lognormals, 1)
-        self.take_drafts(BUCKET, self.numbers.buckets, 1)
+        self.take_drafts(GAUSSIAN, self.numbers.gaussians, 0.5)
+        self.take_drafts(LOGNORMAL, self.numbers.lognormals, 0.5)
+        self.take_drafts(BUCKET, self.numbers.buckets, 1.0)
         if self.has_declared:
             self.collect_kind(DECLARED)
         if self.has_tokens:
@@ -86,7 +86,7 @@ class CalibratedMember(EngineMember):
             self.collect_kind(GRAMS)
         if self.has_later_kinds:
             # Of many whole numbers, such as pixels, most are no codes. So their terms are divided as words' are.
-            self.take_drafts(CODE, self.numbers.codes, self.wholes)
+            self.take_drafts(CODE, self.numbers.codes, 1 / sqrt(max(self.wholes, 1)))
             self.collect_presence()
         if self.has_vectors:
             self.collect_vectors()
@@ -132,13 +132,13 @@ class CalibratedMember(EngineMember):
             i + 1 == self.engine.sample.size or self.engine.sample.fields[i + 1] is not self.engine.sample.fields[i]
         )
 
-    def take_drafts(self, kind: int, drafts: Drafts, divisor: int) -> None:
+    def take_drafts(self, kind: int, drafts: Drafts, scale: float) -> None:
         if not drafts.size:
             return
         drafts.finish()
         sample, known, place = self.engine.sample, 0, 0
         if self.is_aligned and not self.has_runs:
-            self.matrix.take_drafts(self.first_kind + kind, drafts, sample, 1 / sqrt(divisor))
+            self.matrix.take_drafts(self.first_kind + kind, drafts, sample, scale)
             return
         for draft in range(drafts.size):
             for c in range(drafts.width):
@@ -149,7 +149,7 @@ class CalibratedMember(EngineMember):
                 while not self.ends_field(place):
                     place += 1
             if draft + 1 == drafts.size or drafts.places[draft + 1] > place:
-                self.take_term(kind, place, 1 / sqrt(known * divisor))
+                self.take_term(kind, place, scale / sqrt(known))
                 known = 0
 
     def collect_kind(self, kind: int) -> None:

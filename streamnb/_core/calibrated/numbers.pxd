@@ -84,6 +84,9 @@ cdef class Numbers(Column):
     @cython.locals(body=Level, bucket=Py_ssize_t)
     @cython.final
     cdef int draft(self, double number, NumberTerms terms, Py_ssize_t place) except -1
+    @cython.locals(i=Py_ssize_t)
+    @cython.final
+    cdef void draft_stray(self, Py_ssize_t bucket, Drafts curves, Py_ssize_t place) noexcept
     @cython.locals(whole=Gaussian, plain=Py_ssize_t, logged=Py_ssize_t, c=Py_ssize_t)
     @cython.final
     cdef int draft_curves(self, Level body, double number, NumberTerms terms, Py_ssize_t place) except -1

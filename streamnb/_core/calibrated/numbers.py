@@ -78,7 +78,7 @@ def take_out(gaussian: Gaussian, slot: int, weight: float, mean: float, variance
 
 
 class NumberTerms:
-    """The terms of all of a sample's numbers."""
+    """The terms of all of a sample's numbers. Those of the two curves are doubled."""
 
     def __init__(self) -> None:
         self.gaussians, self.lognormals, self.buckets, self.codes = Drafts(), Drafts(), Drafts(), Drafts()
@@ -277,9 +277,15 @@ class Numbers(Column):
         self.buckets.draft(bucket, self.alpha, terms.buckets, place)
         if not is_stray:
             return self.draft_curves(body, number, terms, place)
-        self.buckets.draft(bucket, self.alpha, terms.gaussians, place)
-        self.buckets.draft(bucket, self.alpha, terms.lognormals, place)
+        self.draft_stray(bucket, terms.gaussians, place)
+        self.draft_stray(bucket, terms.lognormals, place)
         return 0
+
+    def draft_stray(self, bucket: int, curves: Drafts, place: int) -> None:
+        first = curves.size * curves.width
+        self.buckets.draft(bucket, self.alpha, curves, place)
+        for i in range(first, curves.size * curves.width):
+            curves.factors[i] *= curves.factors[i]
 
     def draft_curves(self, body: Level, number: float, terms: NumberTerms, place: int) -> int:
         """A mixture: a class has some chance of a stray, and otherwise its value follows the curve."""
@@ -291,9 +297,9 @@ class Numbers(Column):
             for c in range(self.classes.size):
                 share = (body.plain.moments[c, WEIGHT] + self.body_share * unit) / (whole.moments[c, WEIGHT] + unit)
                 if plain >= 0:
-                    terms.gaussians.factors[plain + c] *= share
+                    terms.gaussians.factors[plain + c] *= share * share
                 if logged >= 0:
-                    terms.lognormals.factors[logged + c] *= share
+                    terms.lognormals.factors[logged + c] *= share * share
         return 0
 
     def is_beyond_curves(self, bucket: int, body: Level) -> bool:

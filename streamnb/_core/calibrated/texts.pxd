@@ -17,8 +17,7 @@ cdef class Texts(PooledCounts):
     cdef readonly HashedCounts wholes, pairs, grams
     cdef unsigned long long[::1] queue
     cdef Py_ssize_t queued, emptied
-    cdef int[::1] cursors, lengths, cells
-    cdef double[::1] sums
+    cdef int[::1] heads
 
     cdef double present(self, Py_ssize_t slot) noexcept
     @cython.locals(wholes=HashedCounts, pairs=HashedCounts, grams=HashedCounts)
@@ -33,10 +32,11 @@ cdef class Texts(PooledCounts):
     cdef Py_ssize_t learn(self, double number, long long place, Py_ssize_t slot, double weight) noexcept
     cdef int prefetch(self, item, int step) except -1
     cpdef Py_ssize_t score_whole(self, Prose prose) except -1
-    @cython.locals(gain=double, start=Py_ssize_t, count=Py_ssize_t, cell=Py_ssize_t, step=Py_ssize_t)
+    @cython.locals(start=Py_ssize_t, count=Py_ssize_t, cell=Py_ssize_t, index=Py_ssize_t)
     cpdef Py_ssize_t score_words(self, Prose prose) except -1
-    @cython.locals(cell=Py_ssize_t, step=Py_ssize_t)
-    cdef void add_up_chains(self, Py_ssize_t count) noexcept
+    @cython.final
+    @cython.locals(cell=Py_ssize_t, total=double, gain=double)
+    cdef void multiply(self, Py_ssize_t head) noexcept
     cpdef Py_ssize_t score_pairs(self, Prose prose) except -1
     cpdef Py_ssize_t score_grams(self, Prose prose) except -1
     cpdef Py_ssize_t score_keys(self, HashedCounts table, const unsigned long long[::1] keys) except -1

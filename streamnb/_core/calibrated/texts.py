@@ -6,7 +6,7 @@ from typing import Any, Final
 import cython
 import numpy as np
 
-from ..arrays import Array, Ints, floats, ints, resized
+from ..arrays import Array, Ints, ints, resized
 from ..classes import Classes
 from ..columns.counts import PooledCounts
 from ..reading.prose import Prose
@@ -41,8 +41,7 @@ class Texts(PooledCounts):
         self.grams: Any = None
         self.queue = ints(0, "u8")
         self.queued = self.emptied = 0
-        self.cursors, self.lengths, self.sums = ints(ABREAST), ints(ABREAST), floats(ABREAST)
-        self.cells = ints(0)
+        self.heads = ints(ABREAST)
 
     def add_tables(self) -> None:
         wholes, pairs, grams = HashedCounts(self.classes), HashedCounts(self.classes), HashedCounts(self.classes)
@@ -73,6 +72,8 @@ class Texts(PooledCounts):
 
     def reserve(self, number: float, item: Any, slot: int, weight: float) -> int:
         if self.presence is not None:
+            if not self.presence.is_noted and self.vocabulary.is_scattered():
+                self.vocabulary.gather()  # only now, when the sample has no place here yet
             self.presence.note()
         if not isinstance(item, Prose):
             return PooledCounts.reserve(self, number, item, slot, weight)
@@ -121,39 +122,29 @@ class Texts(PooledCounts):
     def score_words(self, prose: Prose) -> int:
         vocabulary, likelihood = self.vocabulary, self.likelihood
         likelihood.start(vocabulary.totals, self.alpha * self.clock.unit * vocabulary.known)
-        if len(self.cells) < ABREAST * self.classes.capacity:
-            self.cells = ints(ABREAST * self.classes.capacity)
         for start in range(0, prose.first_pair, ABREAST):
             count = min(ABREAST, prose.first_pair - start)
+            for i in range(count):  # first for several words, so that their cache misses overlap
+                index = vocabulary.find(prose.words[start + i])
+                cell = self.heads[i] = vocabulary.heads[index] if index >= 0 else 0
+                hint(cython.address(vocabulary.links[cell]))
+                hint(cython.address(vocabulary.counts[cell]))
+                hint(cython.address(vocabulary.owners[cell]))
             for i in range(count):
-                self.cursors[i] = vocabulary.find(prose.words[start + i])
-            self.add_up_chains(count)
-            for i in range(count):
-                if self.sums[i] > self.clock.floor:
-                    gain = likelihood.gain(self.sums[i])
-                    for step in range(self.lengths[i]):
-                        cell = self.cells[step * count + i]
-                        likelihood.products[vocabulary.owners[cell]] *= 1 + gain * vocabulary.counts[cell]
+                self.multiply(self.heads[i])
         return likelihood.finish()
 
-    def add_up_chains(self, count: int) -> None:
-        """List and add up the cells of the words in `cursors`. Walked abreast, the chains' cache misses overlap."""
-        vocabulary = self.vocabulary
-        for i in range(count):
-            self.cursors[i] = vocabulary.heads[self.cursors[i]] if self.cursors[i] >= 0 else 0
-            self.sums[i], self.lengths[i] = 0.0, 0
-        for step in range(self.classes.capacity):
-            going = 0
-            for i in range(count):
-                cell = self.cursors[i]
-                if cell:
-                    hint(cython.address(vocabulary.owners[cell]))
-                    self.sums[i] += vocabulary.counts[cell]
-                    self.cells[step * count + i], self.lengths[i] = cell, step + 1
-                    self.cursors[i] = vocabulary.links[cell]
-                    going = 1
-            if not going:
-                break
+    def multiply(self, head: int) -> None:
+        """Take in the word whose chain starts at this cell."""
+        total, cell = 0.0, head
+        while cell:
+            total += self.vocabulary.counts[cell]
+            cell = self.vocabulary.links[cell]
+        if total > self.clock.floor:
+            gain, cell = self.likelihood.gain(total), head
+            while cell:
+                self.likelihood.products[self.vocabulary.owners[cell]] *= 1 + gain * self.vocabulary.counts[cell]
+                cell = self.vocabulary.links[cell]
 
     def score_pairs(self, prose: Prose) -> int:
         if self.pairs is None:

@@ -1,5 +1,5 @@
 cimport cython
-from libc.math cimport exp, log, sqrt
+from libc.math cimport exp, log
 
 from streamnb._core.columns.column cimport Column
 from streamnb._core.columns.drafts cimport Drafts

@@ -12,7 +12,7 @@ from .column import Column
 from .drafts import Drafts
 
 if not cython.compiled:
-    from math import exp, log, sqrt
+    from math import exp, log
 
     # The moments of a class. M2 is kept as M2 / n, which neither overflows nor needs rescaling.
     # BLUR bounds the rounding error that unlearning has left in M2.
@@ -184,7 +184,7 @@ class Gaussian(Moments):
         return 1
 
     def draft(self, number: float, drafts: Drafts, place: int) -> int:
-        """`score`, as a term by itself and up to a constant. Returns where it starts, or -1 for no evidence."""
+        """Twice `score`, which spares a root, up to a constant. Returns where it starts, or -1 for no evidence."""
         if drafts.width == 2:
             return self.draft_classes(number, drafts, place, 2)
         return self.draft_classes(number, drafts, place, drafts.width)
@@ -195,9 +195,9 @@ class Gaussian(Moments):
         start = drafts.add(place)
         for c in range(size):
             self.shape(c)
-            bend = curvature(self.spread)
-            drafts.scores[start + c] = log_density(number - self.centre, 0.0, bend)
-            drafts.factors[start + c] = sqrt(bend)
+            precision = 1 / self.spread
+            drafts.scores[start + c] = log_density(number - self.centre, 0.0, precision)
+            drafts.factors[start + c] = precision
         return start
 
     def present(self, slot: int) -> float:

@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t
 from streamnb._core.columns.vocabulary cimport hint
 
 cdef unsigned long long MULTIPLIER, LOW_HALF
+cdef Py_ssize_t SPARE_POSITIONS
 
 # `int`, which Cython would route through a Python object.
 cdef inline Py_ssize_t as_int(double value) noexcept:
@@ -15,9 +16,6 @@ cdef inline Py_ssize_t room_for(Py_ssize_t length) noexcept:
         room *= 2
     return room
 
-@cython.locals(code=cython.ulonglong)
-cdef Py_ssize_t home(unsigned long long key, Py_ssize_t mask) noexcept
-
 cdef class Rows:
     cdef readonly Py_ssize_t size
     cdef Py_ssize_t used
@@ -27,12 +25,15 @@ cdef class Rows:
     cdef double[::1] values
 
     @cython.final
+    @cython.locals(code=cython.ulonglong)
+    cdef inline Py_ssize_t home(self, unsigned long long key, Py_ssize_t mask) noexcept
+    @cython.final
     @cython.locals(position=Py_ssize_t)
     cdef inline Py_ssize_t probe(self, unsigned long long key) noexcept
     @cython.final
     cdef inline Py_ssize_t find(self, unsigned long long key) noexcept
     @cython.final
-    @cython.locals(i=Py_ssize_t, index=Py_ssize_t)
+    @cython.locals(i=Py_ssize_t, index=Py_ssize_t, first=Py_ssize_t, last=Py_ssize_t)
     cdef void prefetch(self, const unsigned long long[::1] keys, Py_ssize_t start, Py_ssize_t stop) noexcept
     @cython.final
     @cython.locals(cell=Py_ssize_t)

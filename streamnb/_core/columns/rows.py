@@ -21,13 +21,7 @@ if not cython.compiled:
 # Random, so that no sender can choose keys that collide. Rows stay in order of arrival, so no result depends on it.
 MULTIPLIER: Final = secrets.randbits(64) | 1
 LOW_HALF: Final = 0xFFFFFFFF
-
-
-def home(key: int, mask: int) -> int:
-    key = cython.cast(cython.ulonglong, key)  # uncompiled, it may be NumPy's, which would overflow
-    code = (key ^ (key >> 29)) * MULTIPLIER
-    code = (code ^ (code >> 32)) * MULTIPLIER
-    return (code >> 32) & LOW_HALF & mask
+SPARE_POSITIONS: Final = 50_000  # keys seldom collide in a sparse table, which costs little while it is small
 
 
 class Rows:
@@ -43,9 +37,15 @@ class Rows:
         self.owners = ints(8)
         self.values = floats(8)
 
+    def home(self, key: int, mask: int) -> int:
+        key = cython.cast(cython.ulonglong, key)  # uncompiled, it may be NumPy's, which would overflow
+        code = (key ^ (key >> 29)) * MULTIPLIER
+        code = (code ^ (code >> 32)) * MULTIPLIER
+        return (code >> 32) & LOW_HALF & mask
+
     def probe(self, key: int) -> int:
         mask = len(self.table) - 1
-        position = home(key, mask)
+        position = self.home(key, mask)
         while self.table[position] and self.keys[self.table[position] - 1] != key:
             position = (position + 1) & mask
         return position
@@ -58,13 +58,16 @@ class Rows:
         """A look-up is a chain of cache misses. Taking all keys a step at a time lets their misses overlap."""
         mask = len(self.table) - 1
         for i in range(start, stop):
-            hint(cython.address(self.table[home(keys[i], mask)]))
+            hint(cython.address(self.table[self.home(keys[i], mask)]))
         for i in range(start, stop):
-            index = max(self.table[home(keys[i], mask)] - 1, 0)
+            index = max(self.table[self.home(keys[i], mask)] - 1, 0)
             hint(cython.address(self.keys[index]))
-            hint(cython.address(self.lengths[index]))
-            hint(cython.address(self.owners[self.starts[index]]))
-            hint(cython.address(self.values[self.starts[index]]))
+            first, last = self.starts[index], self.starts[index] + max(self.lengths[index] - 1, 0)
+            hint(cython.address(self.owners[first]))
+            hint(cython.address(self.owners[last]))
+            hint(cython.address(self.values[first]))
+            hint(cython.address(self.values[(first + last) >> 1]))
+            hint(cython.address(self.values[last]))
 
     def cell_of(self, index: int, owner: int) -> int:
         """Where the row's value for this owner is, or -1."""
@@ -114,10 +117,10 @@ class Rows:
         size = self.size + self.size // 2 + 8
         keys, hits = resized(self.keys, size), resized(self.hits, size)
         starts, lengths = resized(self.starts, size), resized(self.lengths, size)
-        table = ints(room_for(size + size // 3))
+        table = ints(room_for(size + max(size // 3, min(2 * size, SPARE_POSITIONS))))
         mask = len(table) - 1
         for index in range(self.size):
-            position = home(keys[index], mask)
+            position = self.home(keys[index], mask)
             while table[position]:
                 position = (position + 1) & mask
             table[position] = index + 1

@@ -22,7 +22,17 @@ cdef extern from *:
             Py_DECREF(((PyListObject *)list)->ob_item[Py_SIZE(list)]);
         }
     }
+    /* Whether an item is the token, or the same ASCII text. If not, `==` must decide. */
+    static inline int streamnb_is_surely(PyObject *list, Py_ssize_t i, PyObject *token) {
+        PyObject *item = PyList_GET_ITEM(list, i);
+        return item == token || (
+            PyUnicode_CheckExact(item) && PyUnicode_IS_COMPACT_ASCII(item)
+            && PyUnicode_CheckExact(token) && PyUnicode_IS_COMPACT_ASCII(token)
+            && PyUnicode_GET_LENGTH(item) == PyUnicode_GET_LENGTH(token)
+            && !memcmp(PyUnicode_DATA(item), PyUnicode_DATA(token), PyUnicode_GET_LENGTH(item)));
+    }
     """
+    bint is_surely "streamnb_is_surely"(list items, Py_ssize_t i, token) noexcept
     void truncate "streamnb_truncate"(list items, Py_ssize_t size) noexcept
     void hint "streamnb_hint"(const void *address) noexcept
     void hint_entry "streamnb_hint_entry"(list items, Py_ssize_t i) noexcept
@@ -46,7 +56,7 @@ cdef class Vocabulary:
     cdef readonly unsigned char[::1] hits
     cdef int[::1] table, heads, links
     cdef unsigned int[::1] codes
-    cdef Py_ssize_t cells_used, free_cell
+    cdef Py_ssize_t cells_used, gathered, free_cell
 
     cdef Py_ssize_t probe(self, token, unsigned int code) except -1
     cpdef Py_ssize_t find(self, token) except -2
@@ -79,6 +89,9 @@ cdef class Vocabulary:
     @cython.locals(kept=Py_ssize_t)
     cpdef drop_empty(self)
     cpdef sweep(self, double factor)
+    cdef bint is_scattered(self) noexcept
+    @cython.locals(heads="int[::1]", links="int[::1]", owners="int[::1]", counts="double[::1]")
+    cdef gather(self)
     cpdef evict(self, const int[::1] indexes)
     @cython.locals(weights="double[::1]")
     cpdef weights(self)

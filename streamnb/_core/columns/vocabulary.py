@@ -18,6 +18,7 @@ if not cython.compiled:
     # Compiled, each asks the CPU to load some memory, and does not wait for it.
     hint: Any = lambda *place: None  # noqa: E731 (Cython would take a `def` for the declared function)
     hint_entry = hint_object = hint
+    is_surely: Any = lambda items, i, token: items[i] is token  # noqa: E731
     truncate: Any = lambda items, size: items.__delitem__(slice(size, None))  # noqa: E731
 
 # Declared in the .pxd file: as literals they would be Python integers, and as slow.
@@ -51,7 +52,7 @@ class Vocabulary:
         self.owners = ints(8)
         self.links = ints(8)
         self.counts = floats(8)
-        self.cells_used = 1
+        self.cells_used = self.gathered = 1
         self.free_cell = 0
 
     def probe(self, token: Any, code: int) -> int:
@@ -60,7 +61,7 @@ class Vocabulary:
         position = code & mask
         while self.table[position]:
             index = self.table[position] - 1
-            if self.codes[index] == code and (self.tokens[index] is token or self.tokens[index] == token):
+            if self.codes[index] == code and (is_surely(self.tokens, index, token) or self.tokens[index] == token):
                 break
             position = (position + 1) & mask
         return position
@@ -322,16 +323,24 @@ class Vocabulary:
 
     def shrink(self) -> None:
         """Give memory back, or fields that are flooded in turn would each keep their peak."""
+        self.resize_tokens(len(self.tokens))
+        self.gather()
+
+    def is_scattered(self) -> bool:
+        """Whether chains are long, and enough cells have come since `gather` for another to pay."""
+        return self.cells_used > max(2 * len(self.tokens), self.gathered + self.gathered // 4) + 500
+
+    def gather(self) -> None:
+        """Put each chain's cells side by side. It moves every place."""
         cells = self.chained_cells()[1]
         renumbered = np.zeros(len(self.links), "i4")
         renumbered[cells] = np.arange(1, len(cells) + 1, dtype="i4")
         kept = np.concatenate([[0], cells])
-        self.resize_tokens(len(self.tokens))
-        self.heads = view(renumbered.take(np.asarray(self.heads)))
-        self.links = view(renumbered.take(np.asarray(self.links)[kept]))
-        self.owners = view(np.asarray(self.owners)[kept])
-        self.counts = view(np.asarray(self.counts)[kept])
-        self.cells_used = len(kept)
+        heads = view(renumbered.take(np.asarray(self.heads)))
+        links = view(renumbered.take(np.asarray(self.links).take(kept)))
+        owners, counts = view(np.asarray(self.owners).take(kept)), view(np.asarray(self.counts).take(kept))
+        self.heads, self.links, self.owners, self.counts = heads, links, owners, counts
+        self.cells_used = self.gathered = len(counts)
         self.free_cell = 0
 
     def drop_class(self, slot: int) -> None:

@@ -22,7 +22,7 @@ cdef class Corrections(Member):
     cdef Py_ssize_t limit, count, corrected
     cdef unsigned long long[::1] keys
     cdef double[::1] sizes, errors
-    cdef int[::1] places, slots
+    cdef int[::1] places, indexes, slots
     cdef unsigned char[::1] is_text
 
     @cython.locals(keys="unsigned long long[::1]", sizes="double[::1]", places="int[::1]", flags="unsigned char[::1]")
@@ -35,6 +35,7 @@ cdef class Corrections(Member):
     cdef collect(self)
     @cython.locals(at=Py_ssize_t, error=double)
     cdef take_errors(self)
+    @cython.locals(index=Py_ssize_t)
     cdef reserve(self, y, Py_ssize_t classes)
     @cython.locals(index=Py_ssize_t, cell=Py_ssize_t, energy=double, step=double)
     cdef apply(self, y, Py_ssize_t slot, double weight)

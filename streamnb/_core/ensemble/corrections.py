@@ -54,6 +54,7 @@ class Corrections(Member):
         self.rows = Rows()
         self.count = self.corrected = 0
         self.keys, self.sizes, self.places, self.is_text = ints(0, "u8"), floats(0), ints(0), ints(0, "u1")
+        self.indexes = ints(0)  # each key's row, once it is reserved
         self.slots, self.errors = ints(MAX_CORRECTED), floats(MAX_CORRECTED)
 
     def add(self, place: int, key: int, size: float, is_text: bool) -> None:
@@ -61,6 +62,7 @@ class Corrections(Member):
             room = 2 * self.count + 64
             keys, sizes = resized(self.keys, room), resized(self.sizes, room)
             places, flags = resized(self.places, room), resized(self.is_text, room)
+            self.indexes = ints(room)
             self.keys, self.sizes, self.places, self.is_text = keys, sizes, places, flags
         self.keys[self.count], self.sizes[self.count] = key, size
         self.places[self.count], self.is_text[self.count] = place, is_text
@@ -122,16 +124,17 @@ class Corrections(Member):
 
     def reserve(self, y: Any, classes: int) -> None:
         for i in range(self.count if self.corrected else 0):
-            self.rows.reserve(self.keys[i], ENERGY)
+            index = self.indexes[i] = self.rows.reserve(self.keys[i], ENERGY) >> 32
             for k in range(self.corrected):
-                self.rows.reserve(self.keys[i], self.slots[k] + 1)
+                if self.rows.cell_of(index, self.slots[k] + 1) < 0:
+                    self.rows.add_cell(index, self.keys[i], self.slots[k] + 1)
 
     def apply(self, y: Any, slot: int, weight: float) -> None:
         energy = 0.0
         for k in range(self.corrected):
             energy += self.errors[k] * self.errors[k]
         for i in range(self.count if self.corrected else 0):
-            index = self.rows.find(self.keys[i])
+            index = self.indexes[i]
             cell = self.rows.cell_of(index, ENERGY)
             self.rows.values[cell] += energy * self.sizes[i] * self.sizes[i]
             if self.is_text[i]:

@@ -18,9 +18,11 @@ cdef class Prose:
     cdef readonly unsigned long long whole_key
     cdef Py_ssize_t mask
 
-    @cython.locals(word=str, room=Py_ssize_t, previous=cython.ulonglong, key=cython.ulonglong)
+    @cython.locals(word=str, room=Py_ssize_t, previous=cython.ulonglong, key=cython.ulonglong, i=Py_ssize_t,
+                   waiting=Py_ssize_t)
     cdef fill(self, list words)
     @cython.locals(position=Py_ssize_t, start=Py_ssize_t)
     cdef bint add(self, unsigned long long key) noexcept
-    @cython.locals(key=cython.ulonglong, code=cython.ulonglong, letter=Py_UCS4, first=Py_ssize_t, at=Py_ssize_t)
+    @cython.locals(one=cython.ulonglong, two=cython.ulonglong, three=cython.ulonglong, code=cython.ulonglong,
+                   letter=Py_UCS4, at=Py_ssize_t)
     cdef void spell(self, str word) noexcept

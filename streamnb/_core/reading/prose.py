@@ -52,21 +52,24 @@ class Prose:
             self.mask = 2 * self.mask + 1
         # After the keys comes the set that keeps them distinct.
         self.keys = ints(room + self.mask + 1, "u8")
-        for word in words:
-            if self.add(text_key(word)):
+        # The words' keys wait at the end of the room. A pair's key takes no place before that of its own word.
+        waiting = room - len(words)
+        for i, word in enumerate(words):
+            key = self.keys[waiting + i] = text_key(word)
+            if self.add(key):
                 self.words.append(word)
         self.first_pair = self.size
         previous = EDGE
-        for word in words:
-            key = text_key(word)
+        for i in range(len(words)):
+            key = self.keys[waiting + i]
             self.add(chained(chained(EDGE, previous), key))
             previous = key
         if words:
             self.add(chained(chained(EDGE, previous), EDGE))
         self.first_gram = self.size
         self.spelled = min(len(self.words), SPELLED_WORDS)
-        for word in self.words[: self.spelled]:
-            self.spell(word)
+        for i in range(self.spelled):
+            self.spell(self.words[i])
 
     def add(self, key: int) -> bool:
         """Returns whether the key is new."""
@@ -82,12 +85,13 @@ class Prose:
         return True
 
     def spell(self, word: str) -> None:
-        for first in range(-1, max(len(word) - 2, 0)):
-            key = ALL_BITS
-            for at in range(first, first + 4):
-                code = EDGE
-                if 0 <= at < len(word):
-                    letter = word[at]
-                    code = ord(letter)
-                key = chained(key, code)
-            self.add(key)
+        # The keys of the last one, two and three letters. A word of one letter has two edges after it.
+        one, two, three = chained(ALL_BITS, EDGE), ALL_BITS, ALL_BITS
+        for at in range(max(len(word) + 1, 3)):
+            code = EDGE
+            if at < len(word):
+                letter = word[at]
+                code = ord(letter)
+            if at >= 2:
+                self.add(chained(three, code))
+            one, two, three = chained(ALL_BITS, code), chained(one, code), chained(two, code)

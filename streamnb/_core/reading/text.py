@@ -34,7 +34,7 @@ def has_digit(text: str) -> bool:
 
 def may_be_number(text: str) -> bool:
     """A quick test, which spares most dates, codes and prose the full one."""
-    if not 0 < len(text) <= LONGEST_NUMBER:
+    if len(text) > LONGEST_NUMBER or not has_digit(text):
         return False
     if (
         len(text) > 1 and 65 <= ord(text[0]) <= 122 and text[0] != "R" and text[1].isdigit()
@@ -45,8 +45,8 @@ def may_be_number(text: str) -> bool:
         if letter in ":*_@" or (letter == "/" and digits):
             return False
         digits += 48 <= ord(letter) <= 57
-        letters += letter.isalpha()
-    return digits > 0 and letters <= 6
+        letters += 1 if letter.isalpha() else 0
+    return letters <= 6
 
 
 def plain_number(text: str) -> int | float | None:

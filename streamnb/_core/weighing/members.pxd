@@ -40,7 +40,7 @@ cdef class EngineMember(Member):
 
     cdef read(self, x)
     @cython.final
-    @cython.locals(known=Classes, slot=Py_ssize_t, slots="int[::1]", found="int[::1]")
+    @cython.locals(known=Classes, is_stale=bint, slot=Py_ssize_t, slots="int[::1]", found="int[::1]")
     cdef begin(self)
     @cython.final
     @cython.locals(known=Classes)

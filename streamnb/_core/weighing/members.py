@@ -131,7 +131,11 @@ class EngineMember(Member):
     def begin(self) -> None:
         """Map the blend's classes to the engine's, and write the prior as the first term."""
         known = self.engine.classes
-        if self.our_labels != self.classes.labels or self.its_labels != known.labels:
+        if known is self.classes:
+            is_stale = len(self.found) != known.size
+        else:
+            is_stale = self.our_labels != self.classes.labels or self.its_labels != known.labels
+        if is_stale:
             ours, its = list(self.classes.labels), list(known.labels)
             found, slots = np.array([known.find(label) for label in ours], "i4"), ints(len(ours))
             self.found, self.slots, self.our_labels, self.its_labels = found, slots, ours, its
