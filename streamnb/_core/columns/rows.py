@@ -29,7 +29,8 @@ class Rows:
 
     def __init__(self) -> None:
         self.size = self.used = 0
-        self.table = ints(8)  # a row's index + 1, or 0 where free
+        # A row's index + 1, or 0 where free. The bits that this leaves over have some of its key's hash.
+        self.table = ints(8)
         self.keys = ints(4, "u8")
         self.starts = ints(4)
         self.lengths = ints(4)
@@ -38,21 +39,25 @@ class Rows:
         self.values = floats(8)
 
     def home(self, key: int, mask: int) -> int:
+        """These bits of a 31-bit hash."""
         key = cython.cast(cython.ulonglong, key)  # uncompiled, it may be NumPy's, which would overflow
         code = (key ^ (key >> 29)) * MULTIPLIER
         code = (code ^ (code >> 32)) * MULTIPLIER
-        return (code >> 32) & LOW_HALF & mask
+        return (code >> 33) & (LOW_HALF >> 1) & mask
 
     def probe(self, key: int) -> int:
         mask = len(self.table) - 1
-        position = self.home(key, mask)
-        while self.table[position] and self.keys[self.table[position] - 1] != key:
+        code = self.home(key, -1)
+        position = code & mask
+        while self.table[position] and (
+            self.table[position] ^ code > mask or self.keys[(self.table[position] & mask) - 1] != key
+        ):
             position = (position + 1) & mask
         return position
 
     def find(self, key: int) -> int:
         """The row's index, or -1."""
-        return self.table[self.probe(key)] - 1
+        return (self.table[self.probe(key)] & (len(self.table) - 1)) - 1
 
     def prefetch(self, keys: Ints, start: int, stop: int) -> None:
         """A look-up is a chain of cache misses. Taking all keys a step at a time lets their misses overlap."""
@@ -60,7 +65,10 @@ class Rows:
         for i in range(start, stop):
             hint(cython.address(self.table[self.home(keys[i], mask)]))
         for i in range(start, stop):
-            index = max(self.table[self.home(keys[i], mask)] - 1, 0)
+            code = self.home(keys[i], -1)
+            entry = self.table[code & mask]
+            entry = entry if entry ^ code <= mask else self.table[(code + 1) & mask]
+            index = max((entry & mask) - 1, 0)
             hint(cython.address(self.keys[index]))
             first, last = self.starts[index], self.starts[index] + max(self.lengths[index] - 1, 0)
             hint(cython.address(self.owners[first]))
@@ -97,7 +105,7 @@ class Rows:
             index = self.size
             self.size += 1
             self.keys[index] = key
-            self.table[self.probe(key)] = index + 1
+            self.table[self.probe(key)] = self.home(key, -len(self.table)) | (index + 1)
         if is_full:
             for i in range(length):
                 self.owners[self.used + i] = self.owners[self.starts[index] + i]
@@ -123,7 +131,7 @@ class Rows:
             position = self.home(keys[index], mask)
             while table[position]:
                 position = (position + 1) & mask
-            table[position] = index + 1
+            table[position] = self.home(keys[index], ~mask) | (index + 1)
         self.keys, self.hits, self.starts, self.lengths, self.table = keys, hits, starts, lengths, table
 
     def repack(self, spare: int) -> None:
