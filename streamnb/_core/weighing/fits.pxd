@@ -5,22 +5,25 @@ from libc.math cimport isnan, sqrt
 cdef inline float *singles(bytes record) noexcept:
     return <float *>PyBytes_AS_STRING(record)
 
-cdef Py_ssize_t ROW_BYTES, FEWEST_ROWS, MOST_ROWS
+cdef Py_ssize_t ROW_BYTES, FEWEST_ROWS, MOST_ROWS, MOST_PENDING
 cdef double RECENT_FROM, LONGEST_STRIDE, LEAST_SPREAD
 cdef object _row
 
 @cython.locals(stride=double)
 cdef bint is_due(bytes record, long long number) noexcept
-@cython.locals(rows="float *", size=Py_ssize_t, first=Py_ssize_t)
+cdef bytes row_of(long long number, tuple fit)
 cdef bytes with_fit(bytes record, long long number, tuple fit)
+@cython.locals(rows="float *", both=bytes, new=Py_ssize_t, first=Py_ssize_t)
+cdef bytes with_rows(bytes record, bytes added)
 
 cdef class Fits:
-    cdef readonly bytes record
     cdef readonly long long seen
-    cdef bytes next_record
+    cdef bytes settled, pending, next_settled, next_pending
     cdef long long next_seen
     cdef double[::1] says, means, scales
 
+    @cython.final
+    cdef settle(self)
     cdef tuple measure(self)
     cdef reserve(self)
     cdef void follow(self, Fits whole) noexcept

@@ -27,6 +27,7 @@ Fit = tuple[float, float, float, bool]
 ROW_BYTES: Final = 16
 FEWEST_ROWS: Final = 100
 MOST_ROWS: Final = 1000
+MOST_PENDING: Final = 24
 RECENT_FROM: Final = 0.75  # of the stream. Samples fit better as a model learns, so older ones would mislead
 LONGEST_STRIDE: Final = 8.0
 LEAST_SPREAD: Final = 0.01
@@ -40,14 +41,23 @@ def is_due(record: bytes, number: int) -> bool:
     return len(record) < FEWEST_ROWS * ROW_BYTES or ((number & 0xFFFF) * 40503 & 0xFFFF) * stride < 65536
 
 
+def row_of(number: int, fit: Fit) -> bytes:
+    return b"" if isnan(fit[0]) and isnan(fit[1]) and isnan(fit[2]) else _row(number, fit[0], fit[1], fit[2])
+
+
 def with_fit(record: bytes, number: int, fit: Fit) -> bytes:
-    if isnan(fit[0]) and isnan(fit[1]) and isnan(fit[2]):
-        return record
-    rows, size = singles(record), len(record) // ROW_BYTES
-    first = max(size + 1 - MOST_ROWS, 0)
-    while size - first >= FEWEST_ROWS and rows[4 * first] < RECENT_FROM * number:
-        first += 1
-    return record[first * ROW_BYTES :] + _row(number, fit[0], fit[1], fit[2])
+    return with_rows(record, row_of(number, fit))
+
+
+def with_rows(record: bytes, added: bytes) -> bytes:
+    """Each new row in turn pushes out those that are too old beside it."""
+    both, first = record + added, 0
+    rows = singles(both)
+    for new in range(len(record) // ROW_BYTES, len(both) // ROW_BYTES):
+        first = max(first, new + 1 - MOST_ROWS)
+        while new - first >= FEWEST_ROWS and rows[4 * first] < RECENT_FROM * rows[4 * new]:
+            first += 1
+    return both[first * ROW_BYTES :]
 
 
 def joined(ours: bytes, theirs: bytes) -> bytes:
@@ -72,31 +82,43 @@ class Fits:
     """A model's record. A sample is judged in `reserve`, before it is learnt, and enters the record in `apply`."""
 
     def __init__(self) -> None:
-        self.record = self.next_record = b""
+        # New rows wait in `pending`, since a copy of the record for each would take much of the time to learn.
+        self.settled = self.next_settled = self.pending = self.next_pending = b""
         self.seen = self.next_seen = 0
         self.says, self.means, self.scales = view(np.array(_SAYS)), floats(3), floats(3)
+
+    @property
+    def record(self) -> bytes:
+        self.settle()
+        return self.settled
+
+    def settle(self) -> None:
+        if self.pending:
+            self.settled, self.pending = with_rows(self.settled, self.pending), b""
 
     def measure(self) -> Fit:
         """Of the sample that was read last."""
         raise NotImplementedError
 
     def reserve(self) -> None:
-        self.next_record, self.next_seen = self.record, self.seen + 1
-        if is_due(self.record, self.next_seen):
-            self.next_record = with_fit(self.record, self.next_seen, self.measure())
+        if len(self.settled) < FEWEST_ROWS * ROW_BYTES or len(self.pending) >= MOST_PENDING * ROW_BYTES:
+            self.settle()
+        self.next_settled, self.next_pending, self.next_seen = self.settled, self.pending, self.seen + 1
+        if is_due(self.settled, self.next_seen):
+            self.next_pending += row_of(self.next_seen, self.measure())
 
     def follow(self, whole: "Fits") -> None:
         """In place of `reserve`, for a shard. Samples fit its counts worse than those of all shards together."""
-        self.next_record, self.next_seen = whole.record, whole.seen
+        self.next_settled, self.next_pending, self.next_seen = whole.settled, whole.pending, whole.seen
 
     def apply(self) -> None:
-        self.record, self.seen = self.next_record, self.next_seen
+        self.settled, self.pending, self.seen = self.next_settled, self.next_pending, self.next_seen
 
     def absorb(self, record: bytes, seen: int) -> None:
-        self.record, self.seen = joined(self.record, record), max(self.seen, seen)
+        self.settled, self.seen = joined(self.record, record), max(self.seen, seen)
 
     def clear(self) -> None:
-        self.record, self.seen = b"", 0
+        self.settled, self.pending, self.seen = b"", b"", 0
 
     def rank(self, record: bytes, fit: Fit) -> float:
         """The share of rows that fitted no better. 0 if nothing of the sample is known, and else 1 with no rows."""

@@ -195,3 +195,19 @@ def test_rows_that_are_sorted_by_class_do_not_teach_the_last_label():
 
 def test_it_takes_what_naive_bayes_takes():
     assert list(inspect.signature(CalibratedNB).parameters) == list(inspect.signature(NaiveBayes).parameters)
+
+
+def test_words_of_many_classes_are_counted_right_while_their_cells_move():
+    """Two texts of a sample share a table, whose cells are put side by side as it grows."""
+    rng = random.Random(0)
+    words = [f"w{i}" for i in range(60)]
+    samples = [
+        ({"lines": [{"text": " ".join(rng.sample(words, 5))} for _ in range(2)]}, rng.randrange(40))
+        for _ in range(400)
+    ]
+    model = taught(CalibratedNB(), samples)
+    (field,) = model._core.lead.fields.stored.values()
+    counts = Counter((word, y) for x, y in samples for line in x["lines"] for word in line["text"].split())
+    assert len(counts) > 1500
+    for (word, y), count in counts.items():
+        assert field.tokens.vocabulary.count(word, model._core.classes.find(y)) == count
