@@ -34,14 +34,15 @@ def folder_of(model: str, revision: str | None) -> tuple[Path, str | None]:
         return folder.absolute(), None
     if model.startswith((".", "/", "~")) or model.count("/") > 1 or folder.exists():
         raise ValueError("there is no such folder")
-    from huggingface_hub import errors, get_cached_repo_tree, snapshot_download, utils
+    from huggingface_hub import errors, get_cached_repo_tree, snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     fetch = functools.partial(snapshot_download, model, revision=revision, allow_patterns=_WANTED)
     try:
         get_cached_repo_tree(model, revision=revision)  # only by this list can it tell that no file is missing
         folder = Path(fetch(local_files_only=True))
     except (errors.CachedRepoTreeNotFoundError, errors.LocalEntryNotFoundError):
-        with contextlib.nullcontext() if sys.stderr.isatty() else utils.disable_progress_bars():
+        with contextlib.nullcontext() if sys.stderr.isatty() else disable_progress_bars():
             folder = Path(fetch())
     return folder, folder.name
 
