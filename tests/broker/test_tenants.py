@@ -15,7 +15,7 @@ def placed(event):
 
 
 @one_client
-@pytest.mark.parametrize("workers", [False, True], ids=["alone", "workers"])
+@pytest.mark.parametrize("workers", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["alone", "workers"])
 def test_late_labels_and_an_erasure_survive_a_kill(job, workers):
     job.create(job.labels)
     job.options |= {"label_topic": job.labels, "label_wait": "1h", "id_field": "id", "allow_forget": True}

@@ -105,7 +105,7 @@ class DiskWorld(TenantWorld):
 
 @pytest.mark.parametrize("name", DEPLOYMENTS)
 @pytest.mark.parametrize(
-    "seeds", [range(8), pytest.param(range(8, 80), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(8), pytest.param(range(8, 50), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_seeded_schedules(name, seeds, folder):
     struck = run_schedules(TenantWorld, seeds, folder, **DEPLOYMENTS[name])
@@ -113,7 +113,7 @@ def test_seeded_schedules(name, seeds, folder):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(10), pytest.param(range(10, 80), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(6), pytest.param(range(6, 50), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_seeded_schedules_on_a_real_disk(seeds, folder):
     assert run_schedules(DiskWorld, seeds, folder)

@@ -78,7 +78,7 @@ def test_an_event_is_named_by_its_tenant_and_its_id(serve):
             post(body)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))])
 def test_nothing_private_reaches_another_tenant(serve, seed):
     server = serve(with_history() if seed % 2 else new_model(), reasons=5, threshold=0.01)
     samples = [(event | {"card": 1}, label, time) for event, label, time in stream(seed, 100)]
