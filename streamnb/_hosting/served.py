@@ -11,7 +11,6 @@ from .._core.weighing.blend import Blend
 from .._models.base import Model
 from .._storage.snapshot import encode
 from .._tenants.learner import TenantLearner
-from .._tenants.names import tenant_in
 
 if not cython.compiled:
     from .._core.per_sample import core_of
@@ -66,11 +65,6 @@ class ServedModel:
         core = core_of(self.model)
         return core.answer_and_memo(event) if isinstance(core, _WEIGHED) else (core.answer(event), None)
 
-    def tenant_of(self, event: Any) -> str | None:
-        """Raises `InvalidSample` for a value that cannot name one."""
-        core = self.model._core
-        return tenant_in(event, core.path) if isinstance(core, TenantLearner) else None
-
     def teacher(self, saved: Model | None = None) -> "Teacher":
         """`saved` is a shard's own model, which may or may not be the one that is shown."""
         return Teacher(self.model, saved or self.model)
@@ -93,17 +87,9 @@ class Teacher:
 
     def forget_tenant(self, name: str) -> None:
         """From this shard, and from the model that predicts. That one loses what other shards have of it too."""
-        for model in self._models():
+        models: list[Any] = [self._saved] if self._saved._core is self._shown._core else [self._saved, self._shown]
+        for model in models:
             model.forget_tenant(name)
-
-    def drop_class(self, label: Any) -> None:
-        """Does nothing where it is no class."""
-        for model in self._models():
-            if model._core.has_class(label):
-                model.drop_class(label)
-
-    def _models(self) -> list[Any]:
-        return [self._saved] if self._saved._core is self._shown._core else [self._saved, self._shown]
 
     def learn(self, event: Any, label: Any, moment: float | None, memo: bytes | None) -> None:
         shown = core_of(self._shown)
