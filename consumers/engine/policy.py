@@ -224,11 +224,14 @@ class LabelPolicy:
             event.label,
             event.is_skipped,
             event.moment,
+            answer.guess[0],
+            answer.guess[1],
+            answer.acted,
+            answer.memo,
+            answer.last_label,
+            answer.had_evidence,
+            event.past,
         )
-        entry.prediction, entry.probabilities = answer.guess
-        entry.acted, entry.memo, entry.last_label = answer.acted, answer.memo, answer.last_label
-        entry.had_evidence = answer.had_evidence
-        entry.past = event.past
         if event.tenant is not None:
             entry.tenant, entry.owner = event.tenant, tenant_key(event.tenant)
         return entry

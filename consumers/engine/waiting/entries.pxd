@@ -1,4 +1,7 @@
-cdef object _INT_LIMIT
+cdef extern from "Python.h":
+    bint is_ascii "PyUnicode_IS_ASCII"(object text)
+
+cdef object _LEAST_INT, _MOST_INT
 
 cpdef bytes name_of_key(bytes key)
 cpdef bytes name_of_id(event_id)

@@ -8,16 +8,20 @@ from collections.abc import Callable, Mapping
 from hashlib import blake2b
 from typing import Any
 
+import cython
 import msgspec
 
 from streamnb._hosting import Past, label_text, native, vectors_in, with_vectors, without_vectors
 
 from ...errors import Rejected
 
+if not cython.compiled:
+    is_ascii = str.isascii
+
 # What a label finds its event by: a digest of a key or an id.
 Name = bytes
 
-_INT_LIMIT = 1 << 63
+_LEAST_INT, _MOST_INT = -0x7FFF_FFFF_FFFF_FFFF, 0x7FFF_FFFF_FFFF_FFFF
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
@@ -156,9 +160,9 @@ def _is_plain(value: Any, depth: int) -> bool:
     if kind is float or kind is bool or kind is bytes or value is None:
         return True
     if kind is int:
-        return bool(-_INT_LIMIT < value < _INT_LIMIT)
+        return bool(_LEAST_INT <= value <= _MOST_INT)
     if kind is str:
-        return bool(value.isascii() or value.encode(errors="replace").decode() == value)
+        return bool(is_ascii(value) or value.encode(errors="replace").decode() == value)
     if kind is dict and depth < 64:
         for key, member in value.items():
             if type(key) is not str or not _is_plain(key, 0) or not _is_plain(member, depth + 1):

@@ -21,7 +21,8 @@ cdef class Log:
 
     @cython.locals(listed="long long[::1]", i=Py_ssize_t)
     cdef _load(self, oldest)
-    @cython.locals(timestamp=cython.longlong, names=list, data=bytes, address=cython.longlong, code=cython.longlong, i=Py_ssize_t)
+    @cython.locals(timestamp=cython.longlong, newest=cython.longlong, names=list, links=list, data=bytes,
+                   address=cython.longlong, code=cython.longlong, i=Py_ssize_t)
     cpdef append(self, entry, bint waits)
     @cython.locals(low=cython.longlong, end=cython.longlong)
     cpdef Py_ssize_t latest(self, bytes name) except -2

@@ -153,11 +153,12 @@ class Log:
         """An entry that `waits` is given by `take_first` in its turn."""
         timestamp, names = entry.timestamp, entry.names
         self._newest = max(self._newest, timestamp)
-        entry.links, entry.newest = [], timestamp
+        links, newest = [], timestamp
         for name in names:
-            entry.links.append(link := self.latest(name))
+            links.append(link := self.latest(name))
             if link >= 0:
-                entry.newest = self._newest
+                newest = self._newest
+        entry.links, entry.newest = links, newest
         data = encode_entry(entry)
         if len(self._block) == BLOCK_ENTRIES or self._block_bytes + len(data) > _BLOCK_BYTES:
             self._close_block()
