@@ -41,9 +41,8 @@ SAMPLE_KEPT: Final = 0.25
 TEXT_KEPT: Final = 0.5
 HABIT_KEPT: Final = 0.95
 VECTOR_TOKENS: Final = 64
-STEM_LETTERS: Final = (
-    4  # a word's first ones are a token too. They gain half of what 4-grams would, in far less room
-)
+# A word's first letters are a token too. They gain half of what its 4-grams would, in far less room.
+STEM_LETTERS: Final = 4
 ALL_BITS: Final = 0xFFFFFFFFFFFFFFFF
 
 

@@ -5,7 +5,7 @@ from streamnb._core.reading.prose cimport key_of
 from streamnb._core.reading.sample cimport Sample
 from streamnb._core.weighing.matrix cimport WHOLE
 from streamnb._core.weighing.members cimport Member
-from streamnb._tenants.keys cimport BUCKETS, CURVE, EXPECTED, HABITS, LATEST, PRIOR, SAME_TEXT, SHARED, USED, WORDS, SampleKeys
+from streamnb._tenants.keys cimport BUCKETS, CURVE, EXPECTED, HABITS, LATEST, PRIOR, SAME_SAMPLE, SAME_TEXT, SHARED, USED, WORDS, SampleKeys
 from streamnb._tenants.offer cimport Offer
 
 cdef double LEAST_SHARE, SMOOTHING
@@ -33,8 +33,9 @@ cdef class OwnTerms(Member):
     cdef int begin_entries(self) except -1
     cdef void end_entries(self) noexcept
     cdef int take_entries(self, int kind, Py_ssize_t place, Py_ssize_t known) except -1
-    @cython.locals(usual=double)
     cdef int score_entry(self, Py_ssize_t i) noexcept
+    @cython.locals(expected=double)
+    cdef double usual_share(self, int kind, Py_ssize_t slot) noexcept
     cdef void score_token(self, double total) noexcept
     @cython.locals(squares=double, spread=double)
     cdef int score_curve(self, Py_ssize_t i, double total) noexcept

@@ -15,7 +15,7 @@ if not cython.compiled:
 
     from .._core.reading.prose import key_of
     from .._core.weighing.matrix import WHOLE
-    from .keys import BUCKETS, CURVE, EXPECTED, HABITS, LATEST, PRIOR, SAME_TEXT, SHARED, USED, WORDS
+    from .keys import BUCKETS, CURVE, EXPECTED, HABITS, LATEST, PRIOR, SAME_SAMPLE, SAME_TEXT, SHARED, USED, WORDS
 
 TERM_KINDS = [
     TermKind("shared model", 0.3),
@@ -24,7 +24,7 @@ TERM_KINDS = [
     TermKind("used before", 0.0),
     TermKind("own prior", 0.0),
     TermKind("latest labels", 0.1),
-    TermKind("same sample", 0.8),
+    TermKind("same sample", 1.2),
     TermKind("same text", 0.3),
     TermKind("own words", 0.6),
     TermKind("own buckets", 0.2),
@@ -144,10 +144,17 @@ class OwnTerms(Member):
         if kind == WORDS or kind == BUCKETS:  # noqa: SIM109 (a tuple would not compile to C)
             self.score_token(total)
         for own in range(offer.owned if kind <= SAME_TEXT else 0):
-            # Against what was expected, so that a correction can overturn even a sure answer.
-            usual = 0.05 if kind == LATEST else max(offer.expected[offer.slots[own]], self.least)
-            self.add_ratio(own, offer.cells.row[own] / usual)
+            if offer.cells.row[own]:
+                self.add_ratio(own, offer.cells.row[own] / self.usual_share(kind, offer.slots[own]))
         return 1
+
+    def usual_share(self, kind: int, slot: int) -> float:
+        """What a recent label is set against. The less likely it was, the more it says."""
+        if kind == LATEST:
+            return 0.05
+        expected = max(self.offer.expected[slot], self.least)
+        # Squared, so that a correction overturns a sure answer, for which all the other terms still speak.
+        return expected * expected if kind == SAME_SAMPLE else expected
 
     def score_token(self, total: float) -> None:
         """How much more often than by chance each class has had it. The tokens share their logarithms."""

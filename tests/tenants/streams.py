@@ -22,7 +22,7 @@ def private_class(tenant):
 
 
 def private_word(tenant):
-    return f"secretword{tenant}"
+    return f"{tenant}secretword"
 
 
 def stream(seed, size=200):

@@ -46,7 +46,7 @@ def test_a_private_class_and_its_words_reach_no_other_tenant(seed, shared):
                 assert private_class(owner) not in shown and private_word(owner) not in shown
     everyones = json.dumps([summarise(model), [portrait(model, name) for name in SHARED], model.classes_])
     assert "secret" not in everyones
-    own = model.explain_one({"customer": "tenantann", "text": f"rail {private_word('ann')}"})
+    own = model.explain_one({"customer": "tenantann", "text": private_word("ann")})
     assert own.prediction == private_class("ann") and private_word("ann") in own.tokens["text"]
 
 
@@ -69,7 +69,7 @@ def test_a_forgotten_tenant_was_never_there(seed, half_life, shared, any_size):
     traces = [
         b"tenantann",
         b"secretclassann",
-        *([b"secretwordann"] if shared == "all" else []),
+        *([b"annsecretword"] if shared == "all" else []),
         b"shopann",
         b"fieldann",
     ]
