@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Final
 
-from streamnb._hosting import Model, labels_of_tenant
+from streamnb._hosting import Model, labels_of_tenant, shared_names
 
 from .tenants import tenant_path
 
@@ -79,9 +79,9 @@ class Spellings:
     def __init__(self, model: Model, listed: Sequence[str] | None) -> None:
         self._model = model
         self._has_tenants = tenant_path(model) is not None
-        shared = getattr(model, "shared_classes", ())
-        self._has_private = self._has_tenants and shared != "all"
-        self._listed = _by_essence(dict.fromkeys([*(listed or ()), *(shared if self._has_private else ())]))
+        shared = shared_names(model)
+        self._has_private = shared is not None
+        self._listed = _by_essence(dict.fromkeys([*(listed or ()), *sorted(shared or ())]))
         self._classes: dict[str, list[str]] = {}  # by essence; several only if they are saved or listed so
         self._votes: dict[str, collections.Counter[str]] = {}  # by essence, for the classes that began here
         self._class_of: dict[str, str] = {}

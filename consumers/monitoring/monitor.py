@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from streamnb._hosting import ServedModel, kind_of, label_text, quote, size_of
+from streamnb._hosting import ServedModel, kind_of, label_text, quote, shared_names, size_of
 
 from ..decisions.decider import Decider
 from ..decisions.options import RuleOptions
@@ -110,8 +110,7 @@ class Monitor:
     def _private_classes(self) -> Callable[[str], bool] | None:
         """That of --positive is no secret, since an option names it."""
         model, positive = self._served.model, self.decider.positive
-        listed = getattr(model, "shared_classes", ())
-        if not tenant_path(model) or listed == "all":
+        if (listed := shared_names(model)) is None:
             return None
         shared = set(map(label_text, [*listed, *model.class_counts]))
         return lambda name: name not in shared and (positive is None or positive_class(positive, [name]) != name)

@@ -261,6 +261,8 @@ class TenantsState(Part, tag="tenants"):
     shared: BlendState
     weights: WeightsState
     tenants: Roster
+    listed: list[str] = []  # the names of the shared classes, with those that a rename or a plain model added
+    widths: list[tuple[Count, Count]] = []  # of the vectors, each after the hash of its path
 
     def relabel(self, change: Callable[[Any], Any]) -> None:
         labels = {label for tenant in self.tenants.records.values() for label in tenant.labels}

@@ -10,8 +10,9 @@ from .._core.values import refusal
 from .._errors import quote
 from .._models.base import Model
 from .._models.base import model_from_bytes as model_from_bytes
-from .._models.history import History, _class_name
+from .._models.history import History
 from .._models.pipeline import Step, saved_parts
+from .._tenants.names import class_name
 
 __all__ = [
     "Past",
@@ -117,10 +118,10 @@ class ServedHistory:
         with history._lock:
             if before is not None:
                 history._ledger.remove_label(
-                    past.keys, past.time, history._known_as(_class_name(before), past.owner)
+                    past.keys, past.time, history._known_as(class_name(before), past.owner)
                 )
             if after is not None:
-                history._ledger.add_label(past.keys, past.time, history._known_as(_class_name(after), past.owner))
+                history._ledger.add_label(past.keys, past.time, history._known_as(class_name(after), past.owner))
 
     def forget(self, owner: int) -> None:
         self._history._forget(owner)

@@ -11,6 +11,7 @@ from .._models.base import Model
 from .._tenants.tenants import Tenants
 
 __all__ = [
+    "shared_names",
     "arguments_of",
     "empty_like",
     "event_fields_of",
@@ -116,3 +117,8 @@ def _with_room(model: Model, classes: int) -> Model:
     members = [_with_room(member, classes) for member in arguments.get("models") or []]
     changes = {"models": members} if members else {}
     return model._empty(max_classes=max(arguments["max_classes"], classes), **changes)
+
+
+def shared_names(model: Model) -> frozenset[str] | None:
+    """Of the classes that tenants share. None if no class is private."""
+    return model._shared_names()

@@ -254,6 +254,10 @@ class Model(PerSample, base.MiniBatchClassifier):
         """The clocks that a sample's `t` goes to."""
         return [self._core.classes.clock]
 
+    def _shared_names(self) -> frozenset[str] | None:
+        """Of the classes that tenants share. None if no class is private."""
+        return getattr(self._core, "listed", None)
+
     def _forgets(self) -> bool:
         return any(clock.half_life for clock in self._clocks())
 

@@ -11,14 +11,15 @@ from .._core.calibrated.misfit import EngineFits
 from .._core.history.reading import tenant_key
 from .._core.per_sample import HeldCore
 from .._core.settings import Settings, differences
-from .._core.values import is_missing, label_text, native
+from .._core.values import is_missing, native
 from .._core.weighing.blend import Blend, Pace
 from .._errors import quote
 from .._tenants.counts import TenantCounts
-from .._tenants.names import tenant_name
+from .._tenants.names import class_name, tenant_name
 from .._tenants.tenants import Tenants
 from .base import Model
 from .classic import HalfLife
+from .history import HISTORIES_OF
 
 ALPHA = 0.3
 PACE = Pace(rate=0.08, own_rate=0.05, retention=0.9999, patience=40)
@@ -98,8 +99,8 @@ class CalibratedNB(Model, kind="calibrated"):
             if (known := _required_name(name)) in core.tenants:
                 with core.changing():
                     core.forget(known)
-        if self._history is not None:
-            self._history._forget(tenant_key(known))
+        for history in {self._history, *HISTORIES_OF.get(self, ())} - {None}:
+            history._forget(tenant_key(known))  # type: ignore[union-attr]
 
     def _change_class(self, action: str, old: Any, new: Any, tenant: Any) -> None:
         with HeldCore(self) as core:
@@ -141,7 +142,7 @@ def _shared_names(classes: Any) -> frozenset[str] | None:
         return None
     if not isinstance(classes, tuple):
         raise ValueError(f'shared_classes must be a list of classes or "all", not {quote(classes)}')
-    return frozenset([label_text(native(label)) for label in classes])
+    return frozenset(map(class_name, classes))
 
 
 def _required_name(tenant: Any) -> str:

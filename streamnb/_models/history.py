@@ -4,6 +4,7 @@ import datetime
 import re
 import threading
 import time as clock
+import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -13,16 +14,18 @@ from .._core.reading.fields import Fields
 from .._core.reading.times import read_time
 from .._core.settings import Settings, require_number
 from .._core.state import HistoryState
-from .._core.values import as_mapping, checked_label_text, is_missing, native, refusal
+from .._core.values import as_mapping, is_missing, refusal
 from .._errors import quote
 from .._storage.container import from_payload, to_payload
-from .._tenants.names import tenant_in
+from .._tenants.names import class_name, tenant_in
 from .pipeline import Step
 
 Span = str | float | datetime.timedelta
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _MOST_SPANS = 16
+# By model with tenants. A pipeline's model does not hold its history, and yet must erase a tenant from it.
+HISTORIES_OF: weakref.WeakKeyDictionary[Any, weakref.WeakSet["History"]] = weakref.WeakKeyDictionary()
 
 
 def _seconds_in(span: Span) -> float:
@@ -87,7 +90,7 @@ class History(Step):
         self._ledger = Ledger(self._paths, self._spans, max_entities)
         self._reader = HistoryReader(self._paths, Fields(Settings()))
         self._tenant_path: Any = None  # the model's
-        self._shared: set[str] | None = None  # the classes that its tenants share; None for all
+        self._shared: frozenset[str] | None = None  # the classes that its tenants share; None for all
         self._time_is_counter: bool | None = None
         self._lock = threading.RLock()
 
@@ -101,7 +104,7 @@ class History(Step):
 
     def learn_one(self, x: Mapping[Any, Any], y: Any = None) -> None:
         """The event happened. With `y`, its label is known too."""
-        name = None if is_missing(y) else _class_name(y)
+        name = None if is_missing(y) else class_name(y)
         features, keys, time, owner = self._read(x, True)
         numbers = self._numbers_in(features)
         with self._lock:
@@ -113,14 +116,14 @@ class History(Step):
 
     def learn_label(self, x: Mapping[Any, Any], y: Any) -> None:
         """A label comes for an event that was learnt without one."""
-        name = _class_name(y)
+        name = class_name(y)
         _, keys, time, owner = self._read(x, True)
         with self._lock:
             self._ledger.add_label(keys, time, self._known_as(name, owner))
 
     def unlearn_label(self, x: Mapping[Any, Any], y: Any) -> None:
         """Take back a label. The event still happened."""
-        name = _class_name(y)
+        name = class_name(y)
         _, keys, time, owner = self._read(x, True)
         with self._lock:
             self._ledger.remove_label(keys, time, self._known_as(name, owner))
@@ -181,17 +184,20 @@ class History(Step):
     def _read_as(self, model: Any) -> None:
         """A field that the model ignores must not come back to it through the history."""
         self._reader = HistoryReader(self._paths, model._core.main_engine().fields)
-        self._tenant_path, shared = getattr(model, "tenant", None), getattr(model, "shared_classes", ())
-        self._shared = None if self._tenant_path is None or shared == "all" else set(map(_class_name, shared))
+        self._tenant_path, self._shared = getattr(model, "tenant", None), model._shared_names()
+        if self._tenant_path is not None:
+            HISTORIES_OF.setdefault(model, weakref.WeakSet()).add(self)
 
     def _rename_class(self, old: Any, new: Any, tenant: str | None = None) -> None:
-        old, new = _class_name(old), _class_name(new)
+        old, new = class_name(old), class_name(new)
         with self._lock:
             by_owner = self._ledger.own_classes
             for owner in list(by_owner) if tenant is None else {tenant_key(tenant)} & by_owner.keys():
                 by_owner[owner] = tuple(new if name == old else name for name in by_owner[owner])
             if tenant is None:
                 self._ledger.rename_class(old, new)
+                if self._shared and old in self._shared:
+                    self._shared |= {new}
 
     def _describe(self) -> str:
         return f"{', '.join(map(quote, self._paths))} over {','.join(self._spans)}"
@@ -229,9 +235,3 @@ class History(Step):
     @property
     def _raw_memory_usage(self) -> int:
         return self._ledger.memory()
-
-
-def _class_name(label: Any) -> str:
-    """1 and 1.0 are one class to a model."""
-    label = native(label)
-    return checked_label_text(int(label) if isinstance(label, float) and label.is_integer() else label)

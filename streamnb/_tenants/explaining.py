@@ -76,7 +76,7 @@ def _own_terms(core: TenantLearner, evidence: dict[Any, Array]) -> dict[Any, Par
 
 def _tokens(sample: Any, place: int, i: int) -> list[Any]:
     item = sample.items[i]
-    if sample.fields[i] is not sample.fields[place] or item is None:
+    if sample.fields[i] is not sample.fields[place] or item is None or type(item) is bytes:  # or a vector
         return []
     if isinstance(item, Prose):  # a stem's evidence goes to its word
         return [word for word in item.words for _ in range(1 + (len(word) >= _STEM_LETTERS))]

@@ -5,6 +5,7 @@ folded into a table like the shared one, which grows only with the vocabulary. B
 """
 
 import dataclasses
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from .records import HEAD, RecordReader, line_of, parts_of
 _LONGEST_LOG = 1 << 17
 # One tenant may fill a quarter of the shared table, so that it cannot crowd out the others' tokens.
 _SHARE = 4
+_TIME = 2  # as in clock.py, whose constants are C's
 
 
 def longest_log(shared: Any) -> int:
@@ -55,6 +57,8 @@ def gathered(tenant: TenantState, settings: Settings) -> CalibratedEngine:
     for data in tenant.folded:
         table.absorb(from_payload(data, EngineState, lambda _, keys: KeyCodec().from_bytes(keys)))
     for parts in _lines(tenant):
+        if settings.decay:
+            table.advance(parts[2], _TIME)  # others' samples bridged the gaps, which would now be refused as leaps
         table.learn(parts, parts[0], parts[1], parts[2] if settings.decay else None)
     table.drop_ignored_fields()
     return table
@@ -92,6 +96,12 @@ def relabelled(tenant: TenantState, names: dict[str, str | None], settings: Sett
     table.absorb(state)
     table.remove_class("")
     return with_table(tenant, table)
+
+
+def logged_as(tenants: Iterable[TenantState], name: str) -> TenantState:
+    """The samples of one class, as if one tenant had given them all. Those that have a table are left out."""
+    lines = [parts for tenant in tenants if not tenant.folded for parts in _lines(tenant) if parts[0] == name]
+    return _with_lines(TenantState([], bytearray()), lines)
 
 
 def without_fields(tenant: TenantState, paths: set[Any], settings: Settings) -> TenantState:

@@ -117,12 +117,16 @@ class SampleKeys:
         return self.add(NO_TERM, place, cell_key(field, MOMENT + 2), logged * logged, 1.0)
 
     def read_vector(self, field: int, place: int, data: bytes) -> int:
-        """As the places of its largest numbers, with their signs or, if it is short, their buckets."""
+        """As the places of its largest numbers, with their signs or, if it is short, as so many numbers."""
         vector, total = np.frombuffer(data), 0
         for index in np.argsort(-np.abs(vector), kind="stable")[:VECTOR_TOKENS].tolist():
             number = vector.item(index)
-            code = chained(chained(field, index), number < 0 if len(vector) > VECTOR_TOKENS else bucket_of(number))
-            self.add(BUCKETS, place, cell_key(code, TOKEN_COUNT), 1.0, 1.0)
+            if len(vector) > VECTOR_TOKENS:
+                code = chained(chained(field, index), number < 0)
+                self.add(BUCKETS, place, cell_key(code, TOKEN_COUNT), 1.0, 1.0)
+            else:
+                code = chained(chained(field, index), hash(number) & ALL_BITS)
+                self.read_number(chained(field, index), place, number)
             total += code
         return total & ALL_BITS
 

@@ -6,6 +6,7 @@ from streamnb._core.classes cimport Classes
 from streamnb._core.clock cimport TIME, Clock
 from streamnb._core.learner cimport Learner, weight_of
 from streamnb._core.naive.engine cimport Engine
+from streamnb._core.reading.sample cimport POINT
 from streamnb._core.weighing.blend cimport Blend
 from streamnb._core.weighing.fits cimport is_due, with_fit
 from streamnb._core.weighing.matrix cimport TermMatrix
@@ -18,15 +19,15 @@ from streamnb._tenants.records cimport record_of
 from streamnb._tenants.terms cimport OwnTerms
 
 cdef double RATE, OWN_RATE, RETENTION, LEAST_HABIT
-cdef Py_ssize_t AGE_EVERY
+cdef Py_ssize_t AGE_EVERY, SHORTEST_FITS
 
 cdef class TenantLearner(Learner):
     cdef readonly Blend shared
     cdef readonly Engine lead
     cdef readonly Clock clock
     cdef readonly object path
-    cdef frozenset listed
-    cdef public dict tenants
+    cdef public frozenset listed
+    cdef public dict tenants, widths
     cdef public set written
     cdef readonly Offer offer
     cdef readonly OwnTerms own

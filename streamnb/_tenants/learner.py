@@ -16,16 +16,17 @@ from .._core.weighing.weights import Weights
 from .._errors import InvalidSample, quote
 from . import given, tables
 from .cells import Cells, new_cells
-from .names import tenant_in
+from .names import class_name, tenant_in
 from .offer import Offer
 from .records import record_of
-from .terms import OwnTerms
+from .terms import OwnTerms, field_code
 
 if not cython.compiled:
     from math import log
 
     from .._core.clock import TIME
     from .._core.learner import weight_of
+    from .._core.reading.sample import POINT
     from .._core.weighing.fits import is_due, with_fit
     from .._core.weighing.memo import read_memo, write_memo
     from .own_fit import own_fit
@@ -35,6 +36,7 @@ OWN_RATE: Final = 0.05
 RETENTION: Final = 0.9999
 LEAST_HABIT: Final = 0.05  # a shared class with less probability is not counted against the label
 AGE_EVERY: Final = 1024  # of a tenant's samples
+SHORTEST_FITS: Final = 320  # bytes, for 20 samples. Until a tenant's record has that many, the shared one serves
 
 
 class TenantLearner(Learner):
@@ -53,6 +55,7 @@ class TenantLearner(Learner):
         self.longest_log = given.longest_log(self.lead)
         self.tenants: dict[str, TenantState] = {}
         self.written: set[str] = set()
+        self.widths: dict[int, int] = {}  # of the vectors, by `field_code`
         self.offer = Offer(shared.classes)
         self.offered = self.offer.classes
         self.own = OwnTerms(self.offer, self.lead.sample)
@@ -76,7 +79,11 @@ class TenantLearner(Learner):
         self.weights, self.borrowed, self.is_scored = weights, None, False
 
     def is_shared(self, label: Any) -> bool:
-        return self.listed is None or self.offer.shared_slot(label) >= 0 or label_text(label) in self.listed
+        if self.listed is None or self.offer.shared_slot(label) >= 0:
+            return True
+        return (label if type(label) is str else class_name(label)) in self.listed or label_text(
+            label
+        ) in self.listed
 
     def score(self, x: Any) -> None:
         self.is_scored = False
@@ -106,7 +113,7 @@ class TenantLearner(Learner):
             answer = self.answer_locked(x)
             self.is_scored = self.shared.is_scored = False
             ours = (write_memo(self.matrix, self.member_of_kind) if self.is_weighed else None) or b""
-            theirs = write_memo(self.shared.matrix, self.shared.member_of_kind) or b""
+            theirs = self.shared.memo() or b""
             return answer, len(ours).to_bytes(3, "little") + ours + theirs
         finally:
             self.lock.end()
@@ -132,7 +139,10 @@ class TenantLearner(Learner):
             ]
             shared = fits.rank(fits.record, fits.measure_without([slot for slot in dropped if slot >= 0]))
             fit = own_fit(self.misfit, self.offer, self.own.entries, self.lead.sample)
-            return float(max(shared, fits.rank(tenant.fits if tenant else b"", fit)))
+            record = tenant.fits if tenant else b""
+            return float(
+                max(shared, fits.rank(record if len(record) >= SHORTEST_FITS else fits.record or record, fit))
+            )
         finally:
             self.lock.end()
 
@@ -243,7 +253,14 @@ class TenantLearner(Learner):
     def reserve_fits(self, whole: "TenantLearner") -> None:
         tenant = whole.tenants.get(self.name)  # type: ignore[arg-type]
         self.fits = b"" if tenant is None else tenant.fits
-        if whole is self and tenant is not None and not self.teaches and is_due(self.fits, tenant.seen + 1):
+        # The first sample of a class fits none, and among a tenant's few it would make anything look usual.
+        if (
+            whole is self
+            and tenant is not None
+            and self.index >= 0
+            and not self.teaches
+            and is_due(self.fits, tenant.seen + 1)
+        ):
             fit = own_fit(self.misfit, self.offer, self.own.entries, self.lead.sample)
             self.fits = with_fit(self.fits, tenant.seen + 1, fit)
 
@@ -309,6 +326,9 @@ class TenantLearner(Learner):
         if self.index < 0:
             self.index = len(tenant.labels)
             tenant.labels.append(self.label)
+        for i in range(self.lead.sample.size):
+            if self.lead.sample.roles[i] == POINT:
+                self.widths[field_code(self.lead.sample.field(i).path)] = len(self.lead.sample.items[i]) // 8
         self.cells.open(tenant.cells, 0)
         if not self.cells.has_room(self.own.entries.size):
             tenant.cells = tables.with_room(tenant.cells, len(tenant.labels), self.own.entries.size)

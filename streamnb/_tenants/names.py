@@ -1,10 +1,16 @@
-"""Which tenant an event belongs to."""
+"""Which tenant an event belongs to, and the names by which classes are shared."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from .._core.values import MAX_TEXT, as_mapping, plain, refusal
+from .._core.values import MAX_TEXT, as_mapping, checked_label_text, native, plain, refusal
 from .._errors import InvalidSample, quote
+
+
+def class_name(label: Any) -> str:
+    """1 and 1.0 are one class to a model."""
+    label = native(label)
+    return checked_label_text(int(label) if isinstance(label, float) and label.is_integer() else label)
 
 
 def tenant_name(value: Any) -> str | None:

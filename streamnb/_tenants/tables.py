@@ -51,14 +51,16 @@ def combined(parts: list[tuple[TenantState, float]], dust: float, change: Change
     """The sum of tenants' tables, each times its factor, without the classes that have no weight."""
     whole, writer = TenantState([], new_cells(sum([cell_count(part.cells) for part, _ in parts]))), Cells()
     writer.open(whole.cells, 0)
-    owns: dict[str, int] = {}
+    owns: dict[Any, int] = {}  # by label and by text, so that 1, 1.0 and "1" are one class
     for part, factor in parts:
         places = []
         for label in part.labels if change is None else map(change, part.labels):
-            places.append(-1 if label is None else owns.setdefault(label_text(label), len(owns)))
-            if len(owns) > len(whole.labels):
+            own = -1 if label is None else owns.get(label, owns.get(label_text(label), len(whole.labels)))
+            if own == len(whole.labels):
+                owns[label] = owns[label_text(label)] = own
                 whole.labels.append(label)
-        require(len(owns) <= MOST_CLASSES and part.logged <= len(part.log), "a tenant has the wrong size")
+            places.append(own)
+        require(len(whole.labels) <= MOST_CLASSES and part.logged <= len(part.log), "a tenant has the wrong size")
         writer.absorb(part.cells, places, factor, dust)
         whole.log += part.log[: part.logged]
         whole.folded += part.folded

@@ -11,12 +11,13 @@ from .._core.calibrated.engine import CalibratedEngine
 from .._core.learner import Terms
 from .._core.state import BlendState, EngineState, Roster, TenantsState, TenantState, require
 from .._core.values import checked_label_text, label_rank, label_text, native
+from .._core.weighing.blend import Blend
 from .._errors import InvalidSample, quote
 from . import given, tables
 from .cells import Cells, cell_count
 from .explaining import explained
 from .learner import TenantLearner
-from .names import tenant_name
+from .names import class_name, tenant_name
 from .records import parts_of, record_of
 from .terms import field_code
 
@@ -25,6 +26,12 @@ _TENANT_BYTES = 600  # a tenant's objects and its entry in the dict, beside its 
 
 class Tenants(TenantLearner):
     """The shared table is always the sum of any general data and of what each tenant has given to it."""
+
+    def __init__(self, shared: Blend, path: Any, listed: frozenset[str] | None) -> None:
+        super().__init__(shared, path, listed)
+        self.first_listed, widths = listed, self.widths
+        if (vectors := self.lead.reader.vectors) is not None:
+            vectors.width_elsewhere = lambda path: widths.get(field_code(path), 0) if widths else 0
 
     def is_empty(self) -> bool:
         return not self.tenants and not self.classes.size
@@ -95,6 +102,7 @@ class Tenants(TenantLearner):
 
     def with_labels(self, table: CalibratedEngine, by_name: dict[str, Any]) -> EngineState:
         for faded in set(table.classes.labels) - by_name.keys():
+            require(bool(self.clock.half_life), "a tenant has given to a class that is not shared")
             table.remove_class(faded)
         state: EngineState = table.state()
         state.relabel(by_name.__getitem__)
@@ -149,21 +157,41 @@ class Tenants(TenantLearner):
 
     def rename_class(self, old: Any, new: Any) -> None:
         checked_label_text(native(new))
-        is_shared = self.classes.find(old) >= 0
+        old, is_shared = self.as_shared(old), self.classes.find(old) >= 0
+        if is_shared and not self.is_shared(native(new)) and self.has_class(new):
+            raise ValueError(
+                f"cannot rename {quote(old)}, which is shared: {quote(new)} is a tenant's private class"
+            )
         self.shared.rename_class(old, new)
+        new = self.as_shared(new) if is_shared else native(new)
+        self.share([new] if is_shared else [])
         for name, tenant in list(self.tenants.items()):
             if old in tenant.labels and not is_shared:
                 self.check_new_name(tenant, old, new)
-            self.put(name, self.relabelled(tenant, {old: native(new)}))
+            self.put(name, self.relabelled(tenant, {old: new}))
+
+    def as_shared(self, label: Any) -> Any:
+        """As the shared table spells it, 1 or 1.0, since that is its name in the tenants' logs."""
+        slot = self.offer.shared_slot(label := native(label))
+        return label if slot < 0 else self.classes.labels[slot]
+
+    def share(self, labels: Iterable[Any]) -> None:
+        """From now on, and also while they have no samples."""
+        if self.listed is not None:
+            self.listed = self.listed.union(map(class_name, labels))
 
     def remove_class(self, label: Any) -> None:
+        label = self.as_shared(label)
+        # Vectors' spread and the names of ignored fields belong to no class, so they must be taken out.
+        users = [tenant for tenant in self.tenants.values() if tenant.logged and label in tenant.labels]
+        self.exchange(given.gathered(given.logged_as(users, label_text(label)), self.lead.settings), None, [])
         self.shared.remove_class(label)
         for name, tenant in list(self.tenants.items()):
             self.put(name, self.relabelled(tenant, {label: None}))
 
     def change_own_class(self, name: str, old: Any, new: Any) -> None:
         """Rename a class for one tenant, or with `new` None drop it."""
-        settings, new = self.lead.settings, native(new)
+        settings, old, new = self.lead.settings, self.as_shared(old), None if new is None else self.as_shared(new)
         before = self.tenants.get(name) or tables.combined([], 0.0)
         if new is not None:
             self.check_new_name(before, old, new)
@@ -190,6 +218,10 @@ class Tenants(TenantLearner):
     def relabelled(self, tenant: TenantState, changes: dict[Any, Any]) -> TenantState:
         """As it is once these classes have been renamed for everyone, or dropped where the new label is None."""
         names = {label_text(old): None if new is None else label_text(new) for old, new in changes.items()}
+        by_text = {label_text(old): new for old, new in changes.items()}
+        changes = {
+            label: by_text[text] for label in tenant.labels if (text := label_text(label)) in by_text
+        } | changes
         if any(label in changes for label in tenant.labels):
             tenant = given.relabelled(tenant, names, self.lead.settings) if given.has_given(tenant) else tenant
             tenant = tables.combined([(tenant, 1.0)], self.clock.dust, lambda label: changes.get(label, label))
@@ -212,11 +244,18 @@ class Tenants(TenantLearner):
         self.written = set()
         weights = (self.borrowed or self.weights).state()
         weights.samples = self.weights.samples
-        return TenantsState(self.shared.snapshot(), weights, Roster(self.tenants))
+        return TenantsState(
+            self.shared.snapshot(),
+            weights,
+            Roster(self.tenants),
+            sorted(self.listed or ()),
+            sorted(self.widths.items()),
+        )
 
     def clear(self) -> None:
         self.shared.clear()
-        self.tenants, self.written = {}, set()
+        self.tenants, self.written, self.listed = {}, set(), self.first_listed
+        self.widths.clear()
         self.reset_weights()
 
     def restore(self, state: Any) -> None:
@@ -224,6 +263,8 @@ class Tenants(TenantLearner):
         self.shared.restore(state if isinstance(state, BlendState) else state.shared)
         if isinstance(state, TenantsState):
             self.add_tenants(state, 1.0)
+        else:
+            self.share(state.class_labels())
 
     def merge(self, state: Any) -> None:
         """A plain model's state joins the shared counts."""
@@ -237,6 +278,7 @@ class Tenants(TenantLearner):
         if isinstance(state, TenantsState):
             self.add_tenants(state, self.clock.factor_of(clock))
         else:
+            self.share(state.class_labels())
             self.shared.drop_ignored_fields()  # it may have learnt the tenants' names as a field
 
     def add_tenants(self, state: TenantsState, factor: float) -> None:
@@ -246,6 +288,12 @@ class Tenants(TenantLearner):
         self.reset_weights()
         for weights in (learnt, state.weights):
             self.weights.absorb(weights)
+        self.share(state.listed)
+        for code, width in state.widths:
+            if self.widths.setdefault(code, width) != width:
+                raise ValueError(f"cannot merge vectors of {self.widths[code]} numbers with vectors of {width}")
+        theirs = {label: self.as_shared(label) for label in state.shared.class_labels()}
+        respelt = {old: new for old, new in theirs.items() if label_text(old) != label_text(new)}
         labels: dict[tuple[type, Any], Any] = {}  # one object for each, however many tenants have it
 
         def checked(label: Any) -> Any:
@@ -257,7 +305,7 @@ class Tenants(TenantLearner):
         for name, saved in state.tenants.records.items():
             require(tenant_name(name) == name, "a tenant has a bad name")
             tenant = tables.combined([(saved, factor)], self.clock.dust, checked)
-            for changes in state.tenants.changes:
+            for changes in filter(None, [*state.tenants.changes, respelt]):
                 tenant = self.relabelled(tenant, changes)
             ours = self.tenants.get(name)
             self.put(name, tenant if ours is None else self.joined(ours, tenant))

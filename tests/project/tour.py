@@ -48,6 +48,11 @@ for kind in KINDS:
     use(kind())
 use(streamnb.NaiveBayes(features={"amount": "histogram", "text": "bernoulli"}, max_tokens=12))
 use(streamnb.CalibratedNB(half_life=0.5, max_tokens=40))
+tenants = streamnb.CalibratedNB(tenant="user.plan", shared_classes=["p", "q"])
+taught(tenants, known := [(x, y) for x, y in stream(streamnb.CalibratedNB, 60) if "user" in x])
+show([tenants.explain_one(known[0][0]).evidence, tenants.familiarity_one(known[0][0])])
+tenants.forget_tenant("free")
+show(streamnb.from_bytes(tenants.to_bytes()).predict_proba_one(known[0][0]))
 rows = [x | {"label": y, "at": second} for second, (x, y) in enumerate(stream(streamnb.NaiveBayes, 60))]
 Path("rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
 pd.json_normalize(rows).to_csv("rows.csv", index=False)

@@ -2,7 +2,9 @@
 
 import copy
 import random
+import time
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -24,12 +26,7 @@ def usual(size, seed=0, customers=10):
 
 @pytest.mark.parametrize("label", ["travel", "gifts"])
 def test_one_correction_overturns_a_sure_answer_for_that_tenant_alone(label):
-    model, rng = new_model(), random.Random(0)
-    for event, y, _ in usual(900):
-        # Some customers have a way of their own with one text, from which the weights learn to heed corrections.
-        model.learn_one(event, y)
-        if rng.random() < 0.2:
-            model.learn_one(said(who := rng.randrange(10, 40), "rail taxi"), SHARED[who % 3])
+    model = taught(usual(900))
     assert model.predict_proba_one(said(1, "bakery lunch market"))["food"] > 0.95
     model.learn_one(said(1, "bakery lunch market"), label)
     assert [model.predict_one(said(who, "bakery lunch market")) for who in (1, 2, "new")] == [label, "food", "food"]
@@ -173,3 +170,81 @@ def test_a_damaged_tenant_is_refused_or_harmless(part):
         except SnapshotError:
             refused += 1
     assert refused
+
+
+def test_a_renamed_class_stays_shared_and_takes_no_private_name():
+    model = taught([(said("bob", "bakery"), "food", None), (said("ann", "clinic"), "care", None)])
+    with pytest.raises(ValueError, match="private class"):
+        model.rename_class("food", "care")
+    model.rename_class("food", "meals")
+    model.forget_tenant("bob")
+    model = streamnb.from_bytes(model.to_bytes())
+    taught([(said("cyd", "bakery"), "meals", None), (said("ann", "clinic"), "care", None)], model)
+    assert model.classes_ == ["meals"]
+
+
+def test_whole_floats_are_the_classes_that_were_listed_as_integers():
+    model = taught([(said("ann", "a"), 0.0, None), (said("ann", "b"), 2.0, None)], shared_classes=[0, 1])
+    model.merge(taught([(said("ann", "c"), 2, None)], shared_classes=[0, 1]))
+    assert model.classes_ == [0] and model.tenants == {"ann": {0: 1, 2: 2}}
+
+
+@pytest.mark.parametrize(
+    ("label", "change"),
+    [(1.0, lambda m: None), (1, lambda m: m.rename_class(1.0, "one")), (2, lambda m: m.rename_class(2, 1.0))],
+)
+def test_a_tenant_is_erased_however_its_labels_were_spelt(label, change, any_size):
+    model = taught([(said("bob", "rail"), 1, None)], shared_classes="all")
+    model.merge(taught([(said("ann", "secretword"), label, None)] * 90, shared_classes="all"))
+    change(model)
+    model.forget_tenant("ann")
+    assert list(model.class_counts.values()) == [1] and b"secretword" not in model.to_bytes()
+
+
+def test_what_a_tenant_gave_to_a_dropped_class_is_erased_too(any_size):
+    model, rng = new_model(features={"v": "vector"}), random.Random(0)
+    taught([({"customer": "bob", "v": [0, z]}, "food", None) for z in (1, 3)], model)
+    for _ in range(40):
+        model.learn_one({"customer": "ann", "v": [rng.gauss(0, 9), 0], "secret": "2024-01-02"}, "rent")
+    model.drop_class("rent")
+    model.forget_tenant("ann")
+    assert list(model._core.lead.fields.stored["v"].vector.spread) == pytest.approx([0, 0, 1], abs=1e-9)
+    assert b"secret" not in model.to_bytes()
+
+
+def test_a_tenant_is_erased_after_a_long_silence():
+    times = [time.time() + 86400 * day for day in range(21)]
+    samples = [(said("bob" if day % 20 else "ann", "rail"), "food", t) for day, t in enumerate(times)]
+    model = taught(samples, half_life=7 * 86400)
+    model.forget_tenant("ann")
+    assert model.class_counts["food"] == pytest.approx(sum(0.5 ** (age / 7) for age in range(1, 20)))
+
+
+def test_the_model_in_a_pipeline_erases_its_history_too():
+    pipeline = streamnb.History(["card"], time="at") | (model := new_model())
+    pipeline.learn_one({"customer": "ann", "card": 1, "at": 1}, "therapy")
+    assert b"therapy" in pipeline.to_bytes()
+    model.forget_tenant("ann")
+    assert b"therapy" not in pipeline.to_bytes()
+
+
+@pytest.mark.parametrize(("width", "features"), [(4, {"v": "vector"}), (100, None)])
+def test_vectors_of_private_classes_teach_and_keep_their_length(width, features):
+    model, rng = new_model(features=features), np.random.default_rng(0)
+    centres, hits = {y: rng.normal(100 * (width == 4), 2, width) for y in "ab"}, 0
+    for label in "ab" * 50:
+        event = {"customer": "ann", "v": rng.normal(centres[label]).tolist()}
+        hits += max(chances := model.predict_proba_one(event), key=chances.get, default=None) == label
+        model.learn_one(event, label)
+    assert hits > 80 and list(model.explain_one(event).evidence) == ["v"]
+    model = streamnb.from_bytes(model.to_bytes())
+    for wrong in (event["v"][1:], [float("nan"), *event["v"][1:]]):
+        with pytest.raises(InvalidSample, match="vector"):
+            model.learn_one({"customer": "bob", "v": wrong}, "c")
+
+
+def test_a_first_private_class_does_not_make_everything_familiar():
+    rng = random.Random(0)
+    model = taught([(x | {"amount": rng.gauss(50, 5)}, y, t) for x, y, t in usual(300)])
+    model.learn_one(said(0, "elm clinic") | {"amount": 40.5}, "care")
+    assert model.familiarity_one(said(0, "phone charger") | {"amount": 9999.5}) < 0.05

@@ -1,6 +1,7 @@
 """Lists of numbers that are one value, such as embeddings. A sample holds each as the bytes of its doubles."""
 
 import struct
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ class VectorReader:
         self.fields = fields
         self.promised = promised
         self.last: dict[Any, bytes] = {}
+        self.width_elsewhere: Callable[[Any], int] = lambda path: 0  # tenants learn vectors that the table does not
 
     def declared(self, field: Field, value: Any) -> bytes | None:
         """None if the value is missing."""
@@ -36,7 +38,7 @@ class VectorReader:
 
     def guessed(self, field: Field, value: Any) -> bytes | None:
         """For a field with no setting. None unless the value looks like an embedding, or those before it did."""
-        if field.vector is not None or field.path in self.promised:
+        if field.vector is not None or field.path in self.promised or self.width_elsewhere(field.path):
             return self.declared(field, value)
         data = None if f"{field.path}.0" in self.fields.stored else _packed(value)
         if data is None or not LEAST_GUESSED <= len(data) // 8 <= MAX_WIDTH:
@@ -70,7 +72,7 @@ class VectorReader:
             held = sum(stored.vector is not None for stored in self.fields.stored.values())
             if held + len(self.promised) >= MAX_VECTORS:
                 raise refusal(field.path, f"a model has room for {MAX_VECTORS} vectors; {_BY_POSITION}")
-        return self.promised.setdefault(field.path, width)
+        return self.promised.setdefault(field.path, self.width_elsewhere(field.path) or width)
 
 
 def _packed(value: Any) -> bytes | None:

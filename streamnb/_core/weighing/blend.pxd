@@ -33,6 +33,7 @@ cdef class Blend(MemberSet):
     cdef reserve(self, y)
     cdef bint may_lose_classes(self) except -1
     @cython.locals(slot=Py_ssize_t, can_judge=bint)
+    cdef bytes memo(self)
     cdef reserve_weights(self, y, bytes memo)
     @cython.locals(member=Member, slot=Py_ssize_t)
     cdef reserve_counts(self, y)

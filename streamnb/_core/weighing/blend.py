@@ -79,12 +79,15 @@ class Blend(MemberSet):
             self.is_scored = False
             self.answered, self.answered_turn = x, self.lock.turns
             answer = self.classes.label(self.classes.normalise()), self.classes.scores_by(self.classes.names)
-            # Counts have no short memory, so scoring again misleads less than a memo of a few classes does.
-            if self.classes.size > FEW_CLASSES and not self.has_corrections:
-                return answer, None
-            return answer, write_memo(self.matrix, self.member_of_kind)
+            return answer, self.memo()
         finally:
             self.lock.end()
+
+    def memo(self) -> bytes | None:
+        # Counts have no short memory, so scoring again misleads less than a memo of a few classes does.
+        if self.classes.size > FEW_CLASSES and not self.has_corrections:
+            return None
+        return write_memo(self.matrix, self.member_of_kind)
 
     def familiarity(self, x: Any) -> float:
         """Right after `answer`, the sample is not read again."""
