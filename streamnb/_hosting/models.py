@@ -11,7 +11,6 @@ from .._models.base import Model
 from .._tenants.tenants import Tenants
 
 __all__ = [
-    "shared_names",
     "arguments_of",
     "empty_like",
     "event_fields_of",
@@ -22,6 +21,7 @@ __all__ = [
     "merged",
     "remember_event_fields",
     "settings_differ",
+    "shared_names",
     "size_of",
     "why_inexact",
     "with_settings_of",

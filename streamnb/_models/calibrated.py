@@ -116,7 +116,10 @@ class CalibratedNB(Model, kind="calibrated"):
         ours, theirs = self._arguments(), other._arguments()
         # What a plain model has learnt may become shared counts: by a merge, or under new settings.
         is_general = (ours if lossless_allowed else theirs)["tenant"] is None
-        if is_general or _shared_names(ours["shared_classes"]) == _shared_names(theirs["shared_classes"]):
+        before, after = _shared_names(ours["shared_classes"]), _shared_names(theirs["shared_classes"])
+        # More classes may be shared from now on. What was learnt of them so far stays private.
+        grows = lossless_allowed and before is not None and after is not None and before < after
+        if is_general or grows or before == after:
             del ours["shared_classes"]
         if is_general:
             del ours["tenant"]

@@ -183,8 +183,13 @@ class Tenants(TenantLearner):
     def remove_class(self, label: Any) -> None:
         label = self.as_shared(label)
         # Vectors' spread and the names of ignored fields belong to no class, so they must be taken out.
-        users = [tenant for tenant in self.tenants.values() if tenant.logged and label in tenant.labels]
-        self.exchange(given.gathered(given.logged_as(users, label_text(label)), self.lead.settings), None, [])
+        settings, text = self.lead.settings, label_text(label)
+        users = [tenant for tenant in self.tenants.values() if given.has_given(tenant) and label in tenant.labels]
+        self.exchange(given.gathered(given.logged_as(users, text), settings), None, [])
+        for tenant in users:
+            if tenant.folded:
+                rest = given.gathered(given.relabelled(tenant, {text: None}, settings), settings)
+                self.exchange(given.gathered(tenant, settings), rest, tenant.labels)
         self.shared.remove_class(label)
         for name, tenant in list(self.tenants.items()):
             self.put(name, self.relabelled(tenant, {label: None}))

@@ -31,7 +31,7 @@ TERM_KINDS = [
     TermKind("own curves", 0.2),
 ]
 LEAST_SHARE: Final = 1e-4  # of the likeliest class's probability, that any other is granted
-SMOOTHING: Final = 10.0  # samples like those of all the tenant's classes together, added to each class
+SMOOTHING: Final = 0.4  # times the root of a tenant's samples: so many average ones are added to each class
 NAME_BITS: Final = 0xFFFFFFFFFFFF
 
 
@@ -158,7 +158,7 @@ class OwnTerms(Member):
 
     def score_token(self, total: float) -> None:
         """How much more often than by chance each class has had it. The tokens share their logarithms."""
-        offer, smoothing = self.offer, SMOOTHING * self.classes.clock.unit
+        offer, smoothing = self.offer, SMOOTHING * sqrt(self.offer.total * self.classes.clock.unit)
         share = total / offer.total
         for own in range(offer.owned):
             self.products[own] *= (offer.cells.row[own] / share + smoothing) / (offer.counts[own] + smoothing)

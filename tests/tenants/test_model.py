@@ -248,3 +248,28 @@ def test_a_first_private_class_does_not_make_everything_familiar():
     model = taught([(x | {"amount": rng.gauss(50, 5)}, y, t) for x, y, t in usual(300)])
     model.learn_one(said(0, "elm clinic") | {"amount": 40.5}, "care")
     assert model.familiarity_one(said(0, "phone charger") | {"amount": 9999.5}) < 0.05
+
+
+def test_a_plain_model_may_have_learnt_the_customer_as_a_field():
+    general, model = taught([(said("ann", "city rail"), "travel", None)], CalibratedNB()), new_model()
+    model.merge(general)
+    for each in (model, general._with_settings_of(new_model())):
+        assert each.predict_one(said("bob", "rail")) == "travel" and b"ann" not in each.to_bytes()
+
+
+def test_more_classes_can_be_shared_later_but_not_fewer():
+    model = taught([(said("ann", "secretword"), "books", None), (said("ann", "rail"), "travel", None)])
+    model.shared_classes += ("books",)
+    model.learn_one(said("ann", "novel"), "books")
+    assert model.class_counts == {"books": 1, "travel": 1} and model.predict_one(said("bob", "novel")) == "books"
+    assert not model.explain_one(said("bob", "secretword")).evidence
+    with pytest.raises(ValueError, match="shared_classes"):
+        model.shared_classes = SHARED
+    model.forget_tenant("ann")
+    assert not model.class_counts
+
+
+def test_a_young_tenants_own_word_tells_its_private_class():
+    texts = {"corner bakery": "food", "city rail": "travel", "zorblax clinic": "care"}
+    model = taught([(said("ann", text), label, None) for text, label in texts.items()])
+    assert model.predict_one(said("ann", "zorblax")) == "care"

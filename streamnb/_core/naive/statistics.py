@@ -20,7 +20,17 @@ from ..columns.histogram import Histogram
 from ..learner import Learner
 from ..reading.fields import Field, Fields
 from ..settings import Settings
-from ..state import EngineState, FieldState, HistogramState, Keys, pack, require, require_distinct, unpack
+from ..state import (
+    EngineState,
+    FieldState,
+    HistogramState,
+    Keys,
+    TokenState,
+    pack,
+    require,
+    require_distinct,
+    unpack,
+)
 from ..values import crowding
 
 if not cython.compiled:
@@ -108,7 +118,8 @@ class Statistics(Learner):
 
     def token_column(self, field: Field, saved: Any = None) -> Column:
         if field.tokens is None:
-            bernoulli = field.kind == BERNOULLI or (field.kind == IGNORE and getattr(saved, "samples", None))
+            was_bernoulli = isinstance(saved, TokenState) and saved.samples
+            bernoulli = field.kind == BERNOULLI or (field.kind == IGNORE and was_bernoulli)
             column = (Bernoulli if bernoulli else self.counts)(self.classes, self.settings.alpha)
             self.fields.stored[field.path] = field
             field.tokens = column
