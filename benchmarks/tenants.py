@@ -89,6 +89,10 @@ def longest_pause(model, samples):
     return longest
 
 
+def peak_megabytes():
+    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f}"
+
+
 def at_scale(count):
     """In a process of its own, so that its peak memory is this model's."""
     rng, shared = random.Random(0), [f"class {c}" for c in range(30)]
@@ -96,7 +100,7 @@ def at_scale(count):
     plain = streamnb.CalibratedNB(features={"card": "ignore"})
     for x, y in purchases(rng, (tenant for _ in range(SAMPLES_EACH) for tenant in range(count))):
         model.learn_one(x, y)
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    learnt = peak_megabytes()
 
     def draw(size):
         return purchases(rng, (rng.randrange(count) for _ in range(size)))
@@ -112,11 +116,11 @@ def at_scale(count):
     )
     pause = max(longest_pause(model, draw(10**9)) for _ in range(2))
     micros = (f"{1e6 * seconds / TIMED:.1f}" for seconds in (ours, theirs))
-    return f"{count:,}", *micros, f"{ours / theirs:.1f}×", f"{megabytes:,.0f}", f"{1e3 * pause:.0f}"
+    return f"{count:,}", *micros, f"{ours / theirs:.1f}×", learnt, peak_megabytes(), f"{1e3 * pause:.0f}"
 
 
 def scale_rows():
-    for count in (100, 10_000, 100_000):
+    for count in (100, 100_000):
         with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
             yield pool.submit(at_scale, count).result()
 
@@ -126,5 +130,5 @@ def run(options):
     if expenses and texts:
         header = ["Data", "Model", "Accuracy", "First ten rows", "Calibration error", "Right after a correction"]
         table("Tenants", header, accuracy_rows({"expenses": expenses, "banking77": with_own_names(texts)}))
-    header = ["Tenants", "µs an event", "With no tenants", "Times as long", "Process's MB", "Longest pause, ms"]
+    header = ["Tenants", "µs an event", "Plain model", "Times as long", "MB", "MB in a save", "Longest pause, ms"]
     table("Many tenants", header, scale_rows())

@@ -2,6 +2,7 @@ cimport cython
 from cpython.bytearray cimport PyByteArray_AS_STRING
 
 from streamnb._core.columns.rows cimport as_int
+from streamnb._core.columns.vocabulary cimport hint
 
 cdef inline double* doubles(bytearray cells) noexcept:
     return <double*>PyByteArray_AS_STRING(cells)
@@ -28,6 +29,7 @@ cdef class Cells:
     @cython.locals(code=cython.ulonglong)
     cdef inline Py_ssize_t first(self, unsigned long long key) noexcept
     cdef inline Py_ssize_t following(self) noexcept
+    cdef void prefetch(self, long long key) noexcept
     @cython.locals(at=Py_ssize_t, least=cython.longlong, own=cython.longlong, total=double)
     cpdef double read(self, long long key) noexcept
     @cython.locals(at=Py_ssize_t, tag=double)

@@ -15,6 +15,8 @@ from .._core.arrays import floats
 from .._core.state import MAX_STORED, require
 
 if not cython.compiled:
+    from .._core.columns.vocabulary import hint
+
     as_int = int
     doubles: Any = lambda cells: memoryview(cells).cast("d")  # noqa: E731 (inline in the .pxd file)
 
@@ -83,6 +85,11 @@ class Cells:
         if self.position >= self.size:
             self.position -= self.size
         return 2 * self.position + 2
+
+    def prefetch(self, key: int) -> None:
+        hint(cython.address(self.data[self.first(key)]))
+        for _ in range(3):
+            hint(cython.address(self.data[self.following()]))
 
     def read(self, key: int) -> float:
         """Put the key's values in `row`, and return their sum."""

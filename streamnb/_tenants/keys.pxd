@@ -36,6 +36,7 @@ cdef class SampleKeys:
     @cython.locals(total=cython.ulonglong, prose=Prose, word=str)
     cdef unsigned long long read_item(self, unsigned long long field, Py_ssize_t place, item) except? 0
     cdef unsigned long long read_token(self, unsigned long long field, Py_ssize_t place, unsigned long long token) except? 0
+    cdef void prefetch(self, Cells cells) noexcept
     cdef int add_habit(self, str name, double share) except -1
     cdef void learn(self, Cells cells, Py_ssize_t own, double weight) noexcept
     @cython.locals(was_held=bint, has_numbers=bint, left=double)

@@ -149,6 +149,11 @@ class SampleKeys:
         self.add(WORDS, place, cell_key(code, TOKEN_COUNT), 1.0, 1.0)
         return code
 
+    def prefetch(self, cells: Cells) -> None:
+        """Among many tenants a table is seldom in the cache. This way its misses overlap."""
+        for i in range(self.size):
+            cells.prefetch(self.keys[i])
+
     def add_habit(self, name: str, share: float) -> int:
         """The shared model gave this share to the class of that name."""
         return self.add(NO_TERM, WHOLE, habit_key(name), share, 1 - (1 - HABIT_KEPT) * share)

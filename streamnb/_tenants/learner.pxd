@@ -45,6 +45,7 @@ cdef class TenantLearner(Learner):
     cdef bint teaches, descends
 
     cpdef bint is_shared(self, label) except -1
+    cdef name_in(self, x)
     cdef score(self, x)
     cdef bint found_evidence(self) except -1
     cdef Py_ssize_t own_index(self, list labels, label) except -2

@@ -85,13 +85,21 @@ class TenantLearner(Learner):
             label
         ) in self.listed
 
+    def name_in(self, x: Any) -> Any:
+        """A short text in ASCII, with no spaces at its start, is a name as it stands."""
+        value = x.get(self.path) if type(x) is dict else None
+        if type(value) is str and 0 < len(value) < 100 and value.isascii() and ord(value[0]) > 32:
+            return value
+        return tenant_in(x, self.path)
+
     def score(self, x: Any) -> None:
         self.is_scored = False
         self.shared.score(x)
-        name = tenant_in(x, self.path)
+        name = self.name_in(x)
         self.shared.classes.normalise()
         self.offer.lay_out(self.tenants.get(name))  # type: ignore[arg-type]
         self.own.entries.read(self.lead.sample)
+        self.own.entries.prefetch(self.offer.cells)
         offered = self.offer.classes
         self.is_weighed = self.offer.total > self.clock.floor
         if self.is_weighed:
@@ -156,8 +164,9 @@ class TenantLearner(Learner):
 
     def own_index(self, labels: list[Any], label: Any) -> int:
         """Among a tenant's labels, or -1 if it is new. Refuses one that cannot be a class of the tenant's."""
-        if label in labels:
-            return labels.index(label)
+        for index in range(len(labels)):
+            if labels[index] is label or labels[index] == label:
+                return index
         text, own, limit = checked_label_text(label), tables.own_index(labels, label), self.classes.limit
         if not self.is_shared(label):
             if own >= 0:
@@ -172,7 +181,7 @@ class TenantLearner(Learner):
         """Checks all that learning and unlearning have in common. Returns the tenant's name."""
         if not self.lock.is_read:
             self.lead.reader.read(x)
-        name = tenant_in(x, self.path)
+        name: str | None = self.name_in(x)
         if name is None:
             raise refusal(self.path, "it names the tenant, and a sample with no tenant cannot be learnt")
         if t is None and self.clock.half_life:
@@ -180,7 +189,8 @@ class TenantLearner(Learner):
         self.weight, self.moment = weight_of(w), self.clock.moment(t)
         slot = self.classes.find(y)
         self.label = self.classes.labels[slot] if slot >= 0 else native(y)
-        self.index = self.own_index(self.tenants[name].labels if name in self.tenants else [], self.label)
+        tenant = self.tenants.get(name)
+        self.index = self.own_index([] if tenant is None else tenant.labels, self.label)
         return name
 
     def check(self, x: Any, y: Any, w: Any, t: Any) -> None:

@@ -36,8 +36,6 @@ def _is_unicode(text: str) -> bool:
 def tenant_in(x: Any, path: Any) -> str | None:
     members = x if type(x) is dict else as_mapping(x)
     value = members[path] if path in members else _nested(members, path)
-    if type(value) is str and value.isalnum() and len(value) <= MAX_TEXT:
-        return value
     try:
         return tenant_name(value)
     except InvalidSample as error:

@@ -41,7 +41,7 @@ def copy_of(tenant: TenantState) -> TenantState:
 
 
 def with_room(cells: bytearray, classes: int, spare: int) -> bytearray:
-    roomy, writer = new_cells(cell_count(cells) + spare), Cells()
+    roomy, writer = new_cells(cell_count(cells) + 2 * spare), Cells()
     writer.open(roomy, 0)
     writer.absorb(cells, list(range(classes)), 1.0, 0.0)
     return roomy
