@@ -74,10 +74,11 @@ class Advisor:
 
 
 def _leaks(summary: dict[str, Any]) -> Iterator[Finding]:
-    """A history knows no label before its time, however much its fields tell."""
+    """A history knows no label before its time, however much its fields tell. And a vector may well tell all."""
     added = tuple(f"{path}." for path in summary.get("history", {"fields": []})["fields"])
     for field in summary["fields"]:
-        if field["information"] >= _TELLTALE_INFORMATION and not str(field["name"]).startswith(added):
+        is_suspect = field["kind"] != "vector" and not str(field["name"]).startswith(added)
+        if is_suspect and field["information"] >= _TELLTALE_INFORMATION:
             name = field["name"]
             remedy = f"unless that is intended, leave it out with {_flag(name, 'ignore')}"
             yield ("leak", name), f"the field {quote(name)} gives the label away; {remedy}"

@@ -13,6 +13,7 @@ from .._core.calibrated.hashed import HashedCounts
 from .._core.calibrated.numbers import Numbers
 from .._core.calibrated.texts import Texts
 from .._core.calibrated.vectors import Vectors
+from .._core.calibrated.whitening import block_of
 from .._core.columns.column import Column
 from .._core.columns.counts import Counts
 from .._core.columns.gaussian import Gaussian
@@ -33,6 +34,7 @@ _MOST_WORD_SCORES = 1_500_000
 _STEPS = np.linspace(-2.5, 2.5, 11)  # in standard deviations from a class's mean
 _MOST_BINS = 256
 _MOST_MEANS = 100
+_FARTHEST = 50  # squared, in standard deviations: real classes overlap more than Gaussians do
 
 
 class Cells(NamedTuple):
@@ -158,13 +160,20 @@ def _of_moments(counts: Array, means: Array, variances: Array) -> float:
 
 
 def _of_vectors(column: Vectors, unit: float) -> float:
-    """From the distances between the commonest classes' means, less what their own noise accounts for."""
+    """From the distances between the commonest classes' means, less what their own noise accounts for.
+
+    The whitening was fitted to these very samples. With few of them for each dimension, new ones spread wider.
+    """
     weights = np.asarray(column.weights)
     slots = np.argsort(-weights, kind="stable")[: min(np.count_nonzero(weights), _MOST_MEANS)]
     centres, counts = column.whitened_means()[slots], weights[slots] / unit
     products = np.einsum("ij,kj->ik", centres, centres)
-    lengths = products.diagonal() - column.width * np.asarray(column.squares)[slots] / weights[slots] ** 2
-    overlaps = np.exp(-(lengths[:, None] + lengths - 2 * products).clip(0) / 4)
+    worth = np.clip(weights[slots] ** 2 / np.asarray(column.squares)[slots], 1, 1e9)  # in samples of equal weight
+    spread = 1 + min(block_of(column.width) / max((worth - 1).sum(), 1), 1)
+    noises = spread * column.width * (1 / worth[:, None] + 1 / worth)
+    apart = (products.diagonal()[:, None] + products.diagonal() - 2 * products - noises).clip(0)
+    apart *= apart / (apart + noises) / spread  # a line between noisy means points partly the wrong way
+    overlaps = np.exp(-apart / (1 + apart / _FARTHEST) / 4)
     np.fill_diagonal(overlaps, 1)
     return float(-counts @ np.log(overlaps @ counts / counts.sum()) * weights.sum() / weights[slots].sum())
 

@@ -21,12 +21,14 @@ def reasons_for(model: Model, x: Any, probabilities: Mapping[str, float], name: 
     with core.lock:
         prior, evidence, tokens = core.terms(x)
         slots = {core.offered.names[slot]: slot for slot in core.offered.known_slots()}
+        fields, reader = core.main_engine().fields, core.main_engine().reader.vectors
+        vectors = [path for path in evidence if reader is not None and reader.has(fields.at(path))]
     if name not in slots or len(slots) < 2:  # another thread has changed the classes
         return []
     # Not by probability: those of all other classes may have rounded to zero.
     totals = sum(evidence.values(), prior).tolist()
     own, rival = slots.pop(name), max(slots.values(), key=totals.__getitem__)
-    values = values_by_path(x, core.main_engine().fields.rules)
+    values = values_by_path(x, fields.rules) | dict.fromkeys(vectors)  # whose numbers tell a person nothing
 
     def candidates() -> Iterator[tuple[float, Any, Any]]:
         for path, term in evidence.items():

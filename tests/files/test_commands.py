@@ -75,3 +75,10 @@ def test_an_id_in_a_table_comes_back_as_it_is_spelt(cli):
     cli("learn", "ids", "--id-field=ref", "--save=m", "--answers=given")
     for answers in (Path("given").read_text(), cli("predict", "m", "ids").stdout):
         assert [json.loads(line)["event_id"] for line in answers.splitlines()] == ["1.10", "1.1", "12e3", "007", 9]
+
+
+def test_a_vector_that_tells_the_classes_apart_is_no_leak(cli, tmp_path):
+    rows = [{"v": [i % 2 + i % 7 / 100, i % 5], "verdict": "ny"[i % 2], "label": i % 2} for i in range(300)]
+    (tmp_path / "v.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (warning,) = json.loads(cli("learn", "v.jsonl", "--feature=v=vector", "--json").stdout)["warnings"]
+    assert "'verdict' gives the label away" in warning

@@ -197,7 +197,9 @@ class AutomaticReader(Reader):
             self.sample.add(field, IGNORED, 0.0, "features")
         elif field.kind == CATEGORICAL and not isinstance(value, Mapping):
             self.read_category(field, tuple(value) if isinstance(value, list) else value)
-        elif field.kind == VECTOR:
+        elif field.kind == VECTOR or (
+            field.numbers is None and field.tokens is None and self.vectors is not None and self.vectors.has(field)
+        ):
             self.read_vector(field, value)
         elif type(value) is float or type(value) is int:
             self.read_number(field, value)

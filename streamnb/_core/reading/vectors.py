@@ -26,19 +26,23 @@ class VectorReader:
         self.last: dict[Any, bytes] = {}
         self.width_elsewhere: Callable[[Any], int] = lambda path: 0  # tenants learn vectors that the table does not
 
+    def has(self, field: Field) -> bool:
+        """Whether the field has had vectors."""
+        return bool(field.vector is not None or field.path in self.promised or self.width_elsewhere(field.path))
+
     def declared(self, field: Field, value: Any) -> bytes | None:
         """None if the value is missing."""
         if not isinstance(value, list | np.ndarray) and is_missing(value):
             return None
         data = _packed(value)
         if data is None:
-            hint = "" if field.kind == KINDS["vector"] else f"; {_BY_POSITION}"
+            hint = f"; {_BY_POSITION}" if field.kind != KINDS["vector"] and isinstance(value, list) else ""
             raise refusal(field.path, f"a vector must be a list of numbers, none missing, not {quote(value)}{hint}")
         return self.checked(field, data)
 
     def guessed(self, field: Field, value: Any) -> bytes | None:
         """For a field with no setting. None unless the value looks like an embedding, or those before it did."""
-        if field.vector is not None or field.path in self.promised or self.width_elsewhere(field.path):
+        if self.has(field):
             return self.declared(field, value)
         data = None if f"{field.path}.0" in self.fields.stored else _packed(value)
         if data is None or not LEAST_GUESSED <= len(data) // 8 <= MAX_WIDTH:

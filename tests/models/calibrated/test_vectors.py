@@ -12,6 +12,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import streamnb
 from streamnb import BayesEnsemble, CalibratedNB, InvalidSample, SnapshotError
+from streamnb._hosting import reasons_for, summarise
 from streamnb._storage.snapshot import encode
 from tests.models.weighing import unweighted
 from tests.streams import assert_same, taught
@@ -268,3 +269,33 @@ def test_renaming_joining_and_dropping_classes():
     dropped.drop_class(samples[0][1])
     assert column(dropped).mean_rows().tolist() == [means[label] for label in dropped._core.classes.labels]
     assert [dropped.predict_one({"v": means[label]}) for label in dropped.classes_] == dropped.classes_
+
+
+@pytest.mark.parametrize("settings", [{}, {"tenant": "t"}, {"tenant": "t", "shared_classes": "all"}], ids=repr)
+@pytest.mark.parametrize("value", ["abc", [], [0.5, -0.5], 3.0, True, {"a": 1}], ids=repr)
+def test_a_field_that_was_taken_for_a_vector_refuses_all_else(settings, value):
+    first = {"t": 1, "v": np.random.default_rng(0).normal(size=64).tolist()}
+    with pytest.raises(InvalidSample, match="vector"):
+        CalibratedNB(**settings).learn_many([first, {"t": 1, "v": value}], ["a", "b"])
+    model = taught(CalibratedNB(**settings), [(first, "a"), ({"t": 1, "v": ""}, "b")])
+    with pytest.raises(InvalidSample, match="vector"):
+        model.predict_one({"t": 1, "v": value})
+
+
+@pytest.mark.parametrize("settings", [{}, {"tenant": "t"}], ids=repr)
+@pytest.mark.parametrize("form", [list, np.array, str])
+def test_a_reason_names_a_vector_without_its_numbers(settings, form):
+    model = learnt([(x | {"t": None if not settings else 1}, y) for x, y in stream(60)], **settings)
+    x = {"t": None if not settings else 1, "v": form(PROBES[0]["v"])}
+    (reason,) = reasons_for(model, x, model.predict_proba_one(x), model.predict_one(x), 3)
+    assert (reason["field"], reason["value"]) == ("v", None)
+
+
+@pytest.mark.parametrize(("width", "classes", "apart"), [(200, 8, 0), (200, 2, 0.15), (64, 4, 0.3), (64, 4, 1)])
+def test_a_vector_explains_about_what_it_removes_from_the_loss_on_new_samples(width, classes, apart):
+    rng = np.random.default_rng(0)
+    means = apart * rng.normal(size=(classes, width))
+    samples = [({"v": means[y] + rng.normal(size=width)}, y) for y in rng.integers(classes, size=600).tolist()]
+    model = learnt(samples[:200])
+    loss = np.mean([-np.log(model.predict_proba_one(x)[y]) for x, y in samples[200:]])
+    assert summarise(model)["fields"][0]["information"] == pytest.approx(1 - loss / np.log(classes), abs=0.15)
