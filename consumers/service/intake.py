@@ -129,7 +129,7 @@ class Intake:
             replies[place] = replies[original]
         reply = self._encoded(replies)
         if answers:
-            self._review.note_events(events, session.outcome.answers[EVENTS].guesses[-len(events) :])
+            self._review.note_events(events, session.outcome.answers[EVENTS])
             vectors = [vectors_in(event.features) for event in events] if embed_of(session.shard.model) else []
             self._record(events, body, reply if len(answers) == count else encode(answers), vectors)
         return reply

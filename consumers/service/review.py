@@ -16,6 +16,7 @@ from ..cases import Case, Labelled
 from ..engine.waiting.database import Database
 from ..engine.waiting.entries import Name, WaitingEvent, unpack
 from ..events.decoding import parse_json
+from ..outcome import Answers
 from .session import Session
 
 _ONE_IN = 10
@@ -23,13 +24,15 @@ _NOTES_AT_MOST = 4096
 _ROWS_AT_ONCE = 128
 _ASKED_AGAIN = 200  # events with no real answer, which the present model ranks
 _PROBES = 500
+_UNFAMILIAR = 1e-12  # of its probability is left to an answer that is flagged, which puts it before all others
 
 Row = tuple[int, Name]  # an event's offset and name
 
 
-def _sureness(probabilities: dict[str, float]) -> float:
+def _sureness(probabilities: dict[str, float], answer: dict[str, Any] | None = None) -> float:
     """The likeliest class's probability; 0 from a model that had no two classes to choose from."""
-    return max(probabilities.values()) if len(probabilities) > 1 else 0.0
+    share = _UNFAMILIAR if answer and answer.get("unfamiliar") else 1.0
+    return share * max(probabilities.values()) if len(probabilities) > 1 else 0.0
 
 
 class ReviewQueue:
@@ -62,18 +65,20 @@ class ReviewQueue:
             self._database.run("DELETE FROM review WHERE place = ?", (entry.offset,))
 
     def _sureness_of(self, entry: WaitingEvent) -> float:
-        """A rebuilt event has lost its answer, which the journal has as far as --top left it."""
-        probabilities = entry.probabilities
-        if probabilities is None:
-            probabilities = parse_json(self._session.journal.event(entry.offset)[1])["probabilities"]
-        return _sureness(probabilities)
+        """A rebuilt event has lost its answer, which the journal has as far as --top left it, and with its flag."""
+        if entry.probabilities is not None and not self._session.flags_unfamiliar:
+            return _sureness(entry.probabilities)
+        answer = parse_json(self._session.journal.event(entry.offset)[1])
+        return _sureness(entry.probabilities or answer["probabilities"], answer)
 
-    def note_events(self, events: Iterable[Any], guesses: Iterable[Any]) -> None:
-        for event, guess in zip(events, guesses, strict=True):
+    def note_events(self, events: list[Any], answers: Answers) -> None:
+        """Theirs are the last of the answers."""
+        extras = answers.extras[-len(events) :] or [None] * len(events)
+        for event, guess, extra in zip(events, answers.guesses[-len(events) :], extras, strict=True):
             if event.label is None:
                 self._new[event.names[0]] = (
                     event.record.offset,
-                    _sureness(guess[1]),
+                    _sureness(guess[1], extra),
                     tenant_key(event.tenant) or None,
                 )
 

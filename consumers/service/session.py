@@ -62,6 +62,7 @@ class Session:
         self.shard, self.journal, self.items = shard, journal, Items(options, tenant_path(shard.model))
         self.served, self.outcome, self.now = ServedModel(shard.model), Outcome(), 0
         self._options, self._monitor = options, monitor
+        self.flags_unfamiliar = bool(options.unfamiliar)
         self._counted, self._is_counting = Counted(), False
         self.known_fields: Any = None  # the keys of a recent event, if the model had met them all
         shard.offsets = {partition: shard.offsets.get(partition, 0) for partition in (EVENTS, LABELS)}

@@ -64,3 +64,15 @@ def test_the_random_places_go_to_events_that_were_acted_on_too(serve):
     server = scale(serve, 200, threshold=0.52)
     places = list(zip(*([item["act"] for item in server.review(10)] for _ in range(20)), strict=True))
     assert [any(acts) for acts in places] == [False] * 9 + [True]
+
+
+def test_an_unfamiliar_event_comes_first_however_sure_its_answer(serve):
+    server = serve(streamnb.CalibratedNB(), unfamiliar=0.01)
+    server.events([{"v": i % 2 + i * 37 % 101 / 50, "label": i % 2} for i in range(300)])
+    usual, odd = server.events([{"id": "usual", "v": 1.5}, {"id": "odd", "v": 4.5}])
+    assert (usual["unfamiliar"], odd["unfamiliar"]) == (False, True)
+    assert max(odd["probabilities"].values()) > max(usual["probabilities"].values())
+    assert server.in_review(2) == ["odd", "usual"]
+    server.label("odd", 1)
+    server.label("odd", None)
+    assert server.in_review(2) == ["odd", "usual"]
