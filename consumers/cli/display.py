@@ -16,6 +16,7 @@ from streamnb._hosting import Model, printable
 
 from ..monitoring.comparison import best_of, compared
 from ..monitoring.monitor import Monitor
+from ..monitoring.rows import PRIVATE
 from ..records import Reject
 from ..tenants import tenants_of
 from .logs import log
@@ -138,11 +139,14 @@ def _verdict(report: dict[str, Any]) -> Iterator[str]:
         share = _percent(focus["events"] / report["scored"])
         yield f"class {focus['class']} ({share} of labels): " + ", ".join(filter(None, figures))
     if report["scored"]:
-        yield f"accuracy {_percent(report['accuracy'])} ({_baselines(report)})"
+        baselines, f1 = _baselines(report), report["macro_f1"]
+        yield f"accuracy {_percent(report['accuracy'])}" + (f" ({baselines})" if baselines else "")
         yield (
-            f"log loss {report['log_loss']:.3f}, calibration error {report['calibration_error']:.3f}, "
-            f"macro F1 {_decimal(report['macro_f1'])}"
+            f"log loss {report['log_loss']:.3f}, calibration error {report['calibration_error']:.3f}"
+            + ("" if f1 is None else f", macro F1 {_decimal(f1)}")
         )
+    if PRIVATE in report["classes"]:
+        yield "all tenants' private classes are scored as one row; a new tenant that gets no answer is a miss"
 
 
 def _precision_and_recall(scores: dict[str, Any]) -> str:
@@ -151,10 +155,9 @@ def _precision_and_recall(scores: dict[str, Any]) -> str:
 
 
 def _baselines(report: dict[str, Any]) -> str:
-    return (
-        f"majority-class baseline {_percent(report['majority_baseline'])}, "
-        f"repeating the last label {_percent(report['repeat_baseline'])}"
-    )
+    """Among tenants either may be unknown."""
+    names = {"majority_baseline": "majority-class baseline", "repeat_baseline": "repeating the last label"}
+    return ", ".join(f"{name} {_percent(report[key])}" for key, name in names.items() if report[key] is not None)
 
 
 def show_comparison(reports: list[dict[str, Any]]) -> None:
@@ -169,7 +172,8 @@ def show_comparison(reports: list[dict[str, Any]]) -> None:
     console = _console()
     # A table that wraps cannot be read across, so it is as wide as it needs to be.
     console.width = max(console.width, console.measure(table, options=console.options.update_width(1000)).maximum)
-    console.print(f"{first['events']:,} events; accuracy of the {_baselines(first)}", soft_wrap=True)
+    baselines = _baselines(first) and f"; accuracy of the {_baselines(first)}"
+    console.print(f"{first['events']:,} events{baselines}", soft_wrap=True)
     if focus := first["focus"]:
         console.print(
             printable(f"precision and recall are of class {focus['class']}, with {focus['events']:,} events")

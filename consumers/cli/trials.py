@@ -20,6 +20,7 @@ from streamnb._hosting import (
     notices_to,
     quote,
     reads_amounts,
+    shared_names,
 )
 
 from ..backtest.answers_file import AnswersFile
@@ -28,6 +29,7 @@ from ..backtest.options import BacktestOptions
 from ..backtest.rows import RowNumbers
 from ..decisions.decider import Decider
 from ..decisions.options import RuleOptions
+from ..decisions.score import positive_class
 from ..errors import UsageError
 from ..events.debezium import RowChange
 from ..events.reader import file_reader
@@ -87,6 +89,9 @@ class Trial:
     def finish(self, rows: RowNumbers) -> list[Reject]:
         rejects = self._watched(self._backtest.finish, rows)
         self.monitor.review()
+        for name in _unused_shared_classes(self.served.model):
+            text = f"--shared-classes {quote(name)} is not among the classes so far, so it has shared nothing"
+            self.monitor.warnings.post(text, text)
         self.monitor.note_ended()
         return rejects
 
@@ -172,6 +177,11 @@ def run_trials(
         raise UsageError(f"no row {why}, so nothing was saved")
     if rejected > _MOST_REJECTED * (events + changes):
         raise UsageError(f"{rejected:,} of {events:,} rows were rejected, so nothing was saved")
+
+
+def _unused_shared_classes(model: Model) -> list[str]:
+    known = set(map(label_text, model.class_counts))
+    return sorted(name for name in shared_names(model) or () if positive_class(name, known) not in known)
 
 
 def _log_once(by_trial: list[list[Reject]]) -> None:

@@ -35,6 +35,7 @@ _WORST_CONFUSIONS = 30
 _CONFUSIONS_OF_CLASS = 8
 _REJECTS_KEPT = 20
 _EXCERPT_LENGTH = 300
+_TENANT_SCOPE = "only tenant, review and recent_rejects are this tenant's; all other figures cover all tenants"
 _LAG_HOLDS_SECONDS = 3  # it is measured about once a second, by the thread that may get stuck
 
 
@@ -252,7 +253,8 @@ class Monitor:
         if tenant is not None:
             classes = {label_text(label): weight for label, weight in own_classes(model, tenant).items()}
             rejects = [reject for reject in status["recent_rejects"] if reject.get("tenant") == tenant]
-            status |= {"tenant": {"name": tenant, "classes": classes}, "recent_rejects": rejects, "warnings": []}
+            own = {"name": tenant, "classes": classes, "scope": _TENANT_SCOPE}
+            status = {"tenant": own} | status | {"recent_rejects": rejects, "warnings": []}
         return status
 
     def _status(self) -> dict[str, Any]:

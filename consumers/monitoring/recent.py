@@ -12,7 +12,7 @@ from streamnb._hosting import quote
 
 from .gathering import matches_by_code
 from .ranking import ratio
-from .rows import PRIVATE, ROW, ClassCodes, Rows, joined
+from .rows import OTHER_PRIVATE, PRIVATE, ROW, ClassCodes, Rows, joined
 from .tally import Tally
 
 RECENT_EVENTS = 1000
@@ -76,8 +76,16 @@ class Recent:
             fresh, self._fresh = joined(self._fresh), []
             self._rows = joined([self._rows, fresh])[-RECENT_EVENTS:]
             self._extend(self._recalls, fresh["truth"], fresh["predicted"])
-            self._extend(self._precisions, fresh["predicted"], fresh["truth"])
+            self._extend(self._precisions, *self._predictions_in(fresh))
         return self._rows
+
+    def _predictions_in(self, rows: Rows) -> tuple[Any, Any]:
+        """And what would have been right. Another private class is a prediction of a private class too."""
+        predicted, truth = rows["predicted"], rows["truth"]
+        if PRIVATE not in self._recalls:
+            return predicted, truth
+        is_other = predicted == self._codes.code_of(OTHER_PRIVATE)
+        return np.where(is_other, self._codes.code_of(PRIVATE), predicted), np.where(is_other, -1, truth)
 
     def _extend(self, trails: dict[str, Trail], codes: Any, others: Any) -> None:
         for code, matches in sorted(matches_by_code(codes, others).items()):

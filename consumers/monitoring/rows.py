@@ -29,6 +29,7 @@ MAX_NAMES = 20_000
 OTHER_CLASSES = "(other classes)"
 # Tenants' private classes are scored with no names. The second is a wrong prediction for the first.
 PRIVATE, OTHER_PRIVATE = "(private class)", "(another private class)"
+NO_ANSWER = "(no answer)"
 
 
 class ClassCodes:
@@ -47,6 +48,20 @@ class ClassCodes:
         return self._codes[name]
 
 
+def with_blanks_as_misses(scored: Scored, has_begun: bool) -> Scored:
+    """A new tenant may have no class to be offered, while the model answers others. That counts against it."""
+    first = 0 if has_begun else next((i for i, said in enumerate(scored.probabilities) if said), len(scored.labels))
+    if all(scored.probabilities[first:]):
+        return scored
+    filled = Scored()
+    for name in ("labels", "predictions", "probabilities", "acted"):
+        getattr(filled, name).extend(getattr(scored, name))
+    for i in range(first, len(scored.labels)):
+        if scored.probabilities[i] == {}:
+            filled.predictions[i], filled.probabilities[i] = NO_ANSWER, {NO_ANSWER: 0.0}
+    return filled
+
+
 def rows_of(
     scored: Scored, codes: ClassCodes, positive: str | None, is_private: Callable[[str], bool] | None
 ) -> Rows:
@@ -58,7 +73,7 @@ def rows_of(
     def identify(label: Any) -> tuple[str, int]:
         name = class_name(label, classes)
         classes.add(name)
-        if is_private is not None and is_private(name):
+        if is_private is not None and name != NO_ANSWER and is_private(name):
             return name, private.setdefault(name, -1 - len(private))
         return name, codes.code_of(name)
 

@@ -8,7 +8,7 @@ from ..decisions.score import missing_positive, positive_class
 from ..outcome import Outcome
 from .ranking import ranking, ratio, tradeoff
 from .recent import RECENT_EVENTS, Recent
-from .rows import PRIVATE, ClassCodes, Rows, joined, rows_of
+from .rows import PRIVATE, ClassCodes, Rows, joined, rows_of, with_blanks_as_misses
 from .tally import Tally
 from .warnings import Warnings
 
@@ -50,7 +50,10 @@ class Scoreboard:
 
     def add(self, outcome: Outcome, shard: int, is_private: Callable[[str], bool] | None = None) -> None:
         account = self._accounts[shard]
-        rows = rows_of(outcome.scored, self._codes, self._positive, is_private)
+        scored = (
+            outcome.scored if is_private is None else with_blanks_as_misses(outcome.scored, self.recent.scored > 0)
+        )
+        rows = rows_of(scored, self._codes, self._positive, is_private)
         repeats = bytes(outcome.repeats)
         account.since.count(
             events=outcome.events,

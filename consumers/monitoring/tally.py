@@ -8,7 +8,7 @@ import numpy as np
 
 from ..decisions.score import BINS, EDGES, bins_of
 from .ranking import coverage, ranking, ratio
-from .rows import PRIVATE, Rows
+from .rows import OTHER_PRIVATE, PRIVATE, Rows
 
 _MAX_CONFUSIONS = 20_000
 _OPPOSITE_BINS = bins_of(1 - (EDGES + np.append(EDGES[1:], 1)) / 2)
@@ -123,8 +123,9 @@ class Tally:
         return by_score
 
     def of_class(self, name: str) -> dict[str, Any]:
+        predicted = self.predicted[name] + (self.predicted[OTHER_PRIVATE] if name == PRIVATE else 0)
         return {
-            "precision": ratio(self.right[name], self.predicted[name]),
+            "precision": ratio(self.right[name], predicted),
             "recall": ratio(self.right[name], self.actual[name]),
             "events": self.actual[name],
         }

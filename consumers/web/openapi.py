@@ -201,11 +201,18 @@ def description(learns: bool, has_token: bool, tenant_field: str | None) -> Sche
 
 
 def _add_tenants(paths: Schema, schemas: Schema, field: str) -> None:
-    for path in paths.keys() & {"/status", "/review"}:
-        paths[path]["get"]["parameters"].append(_parameter("tenant", "query", _TENANT, "Only this tenant's."))
+    about = {"/status": "Adds its classes. Counts and scores still cover all.", "/review": "Only this tenant's."}
+    for path in paths.keys() & about.keys():
+        paths[path]["get"]["parameters"].append(_parameter("tenant", "query", _TENANT, about[path]))
     paths["/status"]["get"]["responses"]["400"] = paths["/predict"]["post"]["responses"]["400"]
     schemas["Event"]["description"] += f" {field} names the tenant."
-    schemas["Status"]["properties"]["tenant"] = _object({"name": _TENANT, "classes": _mapping(_of("number"))})
+    schemas["Status"]["properties"]["tenant"] = _object(
+        {
+            "name": _TENANT,
+            "classes": _mapping(_of("number")),
+            "scope": _of("string", about="Which parts are its own."),
+        }
+    )
     if "Label" in schemas:
         paths["/tenants/{name}"] = {"delete": _FORGETTING}
         schemas["WaitingEvent"]["allOf"].append(_object({"tenant": _TENANT}))

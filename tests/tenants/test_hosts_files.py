@@ -155,3 +155,20 @@ def test_a_dropped_class_is_not_answered_and_its_labels_are_rejected(cli, tmp_pa
     report = json.loads(cli("learn", "t.jsonl", "--load=m.snb", "--drop-class=b", "--save=m.snb", "--json").stdout)
     assert (report["learned"], report["rejected_by_cause"]) == (8, {"bad_label": 4})
     assert set(streamnb.load("m.snb").predict_proba_one({"customer": 1, "n": 2})) == {"a", "c"}
+
+
+def test_the_report_counts_each_tenants_first_event_and_shows_only_what_is_known(cli, tmp_path):
+    rows = [("ann", "x", "a"), ("ann", "x", "a"), ("bob", "x", "a"), ("bob", "y", "b"), ("bob", "y", "b")]
+    write(tmp_path / "t.jsonl", [{"customer": name, "text": text, "label": label} for name, text, label in rows])
+    report = json.loads(cli("learn", "t.jsonl", "--tenant-field=customer", "--json").stdout)
+    # As without tenants, the very first is not scored. Bob's first gets no answer, and his second a wrong one.
+    assert (report["scored"], report["accuracy"]) == (4, 0.5)
+    assert report["classes"] == {"(private class)": {"precision": 2 / 3, "recall": 0.5, "events": 4}}
+    shown = cli("learn", "t.jsonl", "--tenant-field=customer").stdout
+    assert "accuracy 50.0%\n" in shown and "F1" not in shown
+
+
+def test_a_shared_class_that_no_label_names_is_pointed_out(cli, samples):
+    done = cli("learn", "rows.jsonl", "--tenant-field=customer", "--shared-classes=FOOD,trvel", "--json")
+    (warning,) = json.loads(done.stdout)["warnings"]
+    assert "--shared-classes 'trvel' is not among the classes" in warning and warning in done.stderr

@@ -107,6 +107,7 @@ def test_the_routes_for_one_tenant(serve):
     server.events([{"customer": name, "id": i, "text": "bakery", "label": [None, "food"][i]} for i in (0, 1)])
     with server.served() as http:
         assert http.get("/status", params={"tenant": name}).json()["tenant"]["classes"] == {"food": 1}
+        assert "cover all tenants" in http.get("/status", params={"tenant": name}).json()["tenant"]["scope"]
         assert "bakery" in http.get("/status").text and "streamnb_model_tenants 1" in http.get("/metrics").text
         assert [http.get(f"/{path}?tenant=").status_code for path in ("status", "review")] == [400, 400]
         path = "/tenants/a%2Fb%20%C3%A9%3F"
@@ -299,3 +300,9 @@ def test_a_replica_answers_for_each_tenant_and_follows_an_erasure(serve, tmp_pat
         server.wait(10)
         replica.until(lambda status: status["model"]["tenants"] == 3)
         assert "secret" not in replica.client.post("/predict", json=probe).text
+
+
+def test_the_recent_precision_of_private_classes_counts_a_wrong_one(serve):
+    server = serve(new_model(shared_classes=()))
+    server.events([{"customer": ANN, "id": i, "text": label, "label": label} for i, label in enumerate("aabb")])
+    assert server.status()["recent"]["classes"]["(private class)"]["precision"] == pytest.approx(2 / 3)
