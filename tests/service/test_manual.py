@@ -1,5 +1,6 @@
 """The manual's `curl` examples, as they are written but for the port."""
 
+import re
 import shutil
 
 from tests.conftest import unavailable
@@ -18,7 +19,7 @@ def followed(page, state, folder):
     # A server that has failed to start must not be waited for.
     frame = "export no_proxy=localhost; trap 'kill $!; wait' EXIT; sleep() { kill -0 $! && command sleep 0.1; }\n"
     printed = run_shell(frame + script.replace("8000", str(free_port())), folder)
-    return printed, "".join(blocks(page, "json", False))
+    return printed, "".join([*re.findall(r" # (\{.*\n)", start), *blocks(page, "json", False)])
 
 
 def test_categorising_for_each_customer_up_to_erasing_one(tmp_path):
@@ -28,6 +29,6 @@ def test_categorising_for_each_customer_up_to_erasing_one(tmp_path):
 
 def test_routing_tickets_from_an_empty_model_to_a_target_precision(tmp_path):
     printed, shown = followed("learning-over-http.md", "tickets", tmp_path)
-    assert '{"event_id":1,"outcome":"joined"}' in printed
+    assert '{"event_id":1,"outcome":"joined"}' in shown
     assert not unmatched(shown, printed), printed
     assert unmatched(shown.replace("true", "false"), printed)
