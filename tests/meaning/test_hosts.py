@@ -184,7 +184,7 @@ def test_serve_learn_encodes_nothing_for_labels_replays_rebuilds_and_backups(bac
         server.wait(1)
     assert [answer["probabilities"] for answer in given] == backtest
     server.kill()
-    shutil.rmtree(server.state / "waiting")
+    shutil.rmtree(server.state / "waiting-0")
     server.start()
     assert server.label(1, "delivery") == "corrected"
     assert {item["event_id"]: item["event"] for item in server.review()}[11] == ROWS[11][0] | {"id": 11}
