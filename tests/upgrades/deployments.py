@@ -3,8 +3,9 @@
 import datetime
 
 import streamnb
+from streamnb._hosting import as_one_model
+from tests.upgrades.customers import plain, with_history, with_tenants
 
-START = 1_700_000_000  # 2023-11-14T22:13:20Z
 WAIT = 100
 _WORKERS = {"group": "scorers", "state_topic": "state"}
 _LATE = {"label_topic": "labels", "label_wait": WAIT, "default_label": "r"}
@@ -15,6 +16,7 @@ _OPERATED = {
     "rename_class": "q=queue",
     "classes": "p,queue,r",
 }
+_TIMED = _LATE | {"time_field": "at"}
 _HOUR = datetime.timedelta(hours=1)
 
 # By name: how to make the model, and the daemon's options.
@@ -26,6 +28,10 @@ DEPLOYMENTS = {
     "workers-late": (streamnb.NaiveBayes, _WORKERS | _LATE),
     "directory-decisions": (streamnb.CalibratedNB, _SILENT | {"budget": 0.3, "positive": "p"}),
     "workers-operated": (streamnb.NaiveBayes, _WORKERS | _LATE | _OPERATED),
+    "directory-history": (lambda: as_one_model(with_history(plain())), _TIMED | {"unfamiliar": 0.2}),
+    "directory-tenants": (lambda: as_one_model(with_history(with_tenants())), _TIMED | {"allow_forget": True}),
 }
-IN_ONE_PARTITION = {"directory-ensemble", "directory-decisions"}  # these depend on the order of their events
-BACKED_UP = {"directory-late", "workers-operated"}
+OF_CUSTOMERS = {"directory-history", "directory-tenants"}
+# These depend on the order of their events.
+IN_ONE_PARTITION = {"directory-ensemble", "directory-decisions", *OF_CUSTOMERS}
+BACKED_UP = {"directory-late", "workers-operated", *OF_CUSTOMERS}

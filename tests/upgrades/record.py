@@ -2,7 +2,7 @@
 
 python -m tests.upgrades.record HOST:PORT
 
-The broker must have no topics named `events`, `labels` or `state`.
+The broker must have no topics named `events`, `labels` or `state`. The default encoder of `Embed` is needed.
 """
 
 import contextlib
@@ -21,14 +21,17 @@ from base64 import b64encode
 from pathlib import Path
 
 import streamnb
+from streamnb._hosting import as_pipeline
 from streamnb.consumers import Consumer
 from streamnb.consumers.daemon.options import Options
 from streamnb.consumers.kafka import ports
 from streamnb.sklearn import Classifier
 from tests.broker.cluster import Job
+from tests.service.server import Server
 from tests.streams import KINDS, events, probes, stream, taught
-from tests.upgrades import outputs, surface
-from tests.upgrades.deployments import BACKED_UP, DEPLOYMENTS, IN_ONE_PARTITION, START, WAIT
+from tests.upgrades import customers, outputs, surface
+from tests.upgrades.customers import START
+from tests.upgrades.deployments import BACKED_UP, DEPLOYMENTS, IN_ONE_PARTITION, OF_CUSTOMERS, WAIT
 from tests.upgrades.topics import INPUTS, send, topics_of
 
 
@@ -63,6 +66,46 @@ def record_estimator(file):
     file.write_bytes(pickle.dumps((fitted, fitted.predict_proba(probes(streamnb.NaiveBayes)).tolist())))
 
 
+def record_models(folder):
+    """Each with what shows of it as saved, and after it has gone on."""
+    folder.mkdir()
+    models = {name: customers.begin_model(make()) for name, make in customers.MODEL_FILES.items()}
+    tenants = models["tenants"]._core.tenants.values()
+    assert any(tenant.folded for tenant in tenants) and any(tenant.logged for tenant in tenants)
+    for name, model in models.items():
+        model.save(folder / f"{name}.snb")
+    write_json(folder / "seen.json", {name: customers.go_on_with_model(model) for name, model in models.items()})
+
+
+def record_service(scratch, name, folder):
+    """The state of `serve --learn` as a crash leaves it, and what the server that was not stopped goes on to do."""
+    for each in (scratch, folder):
+        each.mkdir()
+    server = Server(scratch, customers.SERVICES[name](), **customers.SERVICE_OPTIONS)
+    with contextlib.closing(server.service):
+        customers.begin_service(server)
+        # By another process: closing a file here would drop SQLite's locks on it.
+        subprocess.run(["cp", "-r", server.state, scratch / "copy"], check=True)
+        pack(scratch / "copy", ["*.shard", "*/*.sqlite", "*/*.sqlite-wal"], folder / "state.zip")
+        shutil.copy(server.backup(), folder / "served.backup")
+        write_json(folder / "seen.json", customers.go_on_with_service(server))
+
+
+def of_customers(records, erases):
+    """That traffic with the customers' events. One of them is erased before the upgrade, and one after it."""
+    found = []
+    for topic, partition, key, value, at in records:
+        if key.isdigit():
+            [(event, _)] = customers.samples(int(key), int(key) + 1)
+            value = event if topic == "events" else (value or {"label": None}) | {"customer": event["customer"]}
+        found.append((topic, partition, key, value or {"at": at}, at))
+    if erases:
+        middle = len(found) * 3 // 4
+        name, at = "dee" if found[0][-1] < START + 200 else "bob", found[middle][-1]
+        found.insert(middle, ("events", 0, "forget", {"customer": name, "streamnb.forget": True}, at))
+    return found
+
+
 def traffic(late, partitions):
     """(topic, partition, key, value, seconds) in the order of time: before the upgrade, and after it."""
     rng = random.Random(0)
@@ -84,6 +127,8 @@ def record_deployment(job, name, folder):
     make_model, options = DEPLOYMENTS[name]
     partitions = 1 if name in IN_ONE_PARTITION else 2
     before, after = traffic("label_topic" in options, partitions)
+    if name in OF_CUSTOMERS:
+        before, after = (of_customers(part, "allow_forget" in options) for part in (before, after))
     state_dir = None if "state_topic" in options else job.folder / name
     options = options | {"bootstrap_servers": job.servers, "topic": "events", "client": "confluent"}
     options |= {"state_dir": state_dir, "keep": "0s"} if state_dir else {}
@@ -111,15 +156,20 @@ def record_deployment(job, name, folder):
         model, report = consume(after)
     table |= {"before": before, "after": after, "class_counts": dict(model.class_counts)}
     table["scores"] = [model.joint_log_likelihood(x) for x in probes(type(model))[:3]]
+    table |= {"seen": customers.seen(as_pipeline(model))} if name in OF_CUSTOMERS else {}
     table["lifetime"] = {key: report["lifetime"][key] for key in ("events", "acted") if key in report["lifetime"]}
     write_json(folder / "topics.json", table)
 
 
 def copy_state(state_dir, folder):
-    """The last checkpoint, and the store of waiting records without its diary."""
+    """The last checkpoint, and the store of waiting records."""
     shutil.copy(max(state_dir.glob("*.shard")), folder)
-    if files := [file for file in sorted(state_dir.glob("waiting-*/*/*")) if not file.name.startswith("LO")]:
-        with zipfile.ZipFile(folder / "waiting.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+    pack(state_dir, ["waiting-*/*.sqlite", "waiting-*/*.sqlite-wal"], folder / "waiting.zip")
+
+
+def pack(state_dir, patterns, target):
+    if files := [file for pattern in patterns for file in sorted(state_dir.glob(pattern))]:
+        with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
             for file in files:
                 archive.write(file, file.relative_to(state_dir))
 
@@ -134,6 +184,9 @@ def record(job, folder):
         folder / "keywords.json", dataclasses.asdict(Options(bootstrap_servers="b", topic="t", state_dir="d"))
     )
     write_json(folder / "outputs.json", outputs.file_outputs(job.folder) | outputs.daemon_outputs(job))
+    record_models(folder / "models")
+    for name in customers.SERVICES:
+        record_service(job.folder / name, name, folder / name)
     for name in DEPLOYMENTS:
         record_deployment(job, name, folder / name)
 

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from streamnb._hosting import as_pipeline
 from tests.streams import probes
+from tests.upgrades.customers import seen
 
 RELEASES = sorted((Path(__file__).parent / "saved").iterdir())
 REMOVED = re.compile(r"late_labels.*evicted")  # as the changelog says
@@ -34,8 +36,22 @@ def each_saved(pattern):
     return pytest.mark.parametrize("folder", folders, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
 
 
+def assert_includes(now, then, path=""):
+    """Equal but for rounding, and for keys that have been added."""
+    if isinstance(then, dict):
+        for key, value in then.items():
+            assert_includes(now[key], value, f"{path}/{key}")
+    elif isinstance(then, list):
+        for index, pair in enumerate(zip(now, then, strict=True)):
+            assert_includes(*pair, f"{path}/{index}")
+    else:
+        assert now == pytest.approx(then), f"{path} is {now!r}, and was {then!r}"
+
+
 def assert_as_released(model, saved):
     """It is the model that the release ended a deployment's traffic with."""
     assert dict(model.class_counts) == pytest.approx(saved["class_counts"])
     scores = [model.joint_log_likelihood(x) for x in probes(type(model))[:3]]
     assert scores == list(map(pytest.approx, saved["scores"]))
+    if "seen" in saved:
+        assert_includes(seen(as_pipeline(model)), saved["seen"])

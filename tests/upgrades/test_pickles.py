@@ -6,7 +6,7 @@ import pytest
 
 import streamnb
 from tests.streams import probes, stream, taught
-from tests.upgrades.deployments import START
+from tests.upgrades.customers import START
 from tests.upgrades.releases import RELEASES, each_saved, read_json
 
 PICKLES = [file for release in RELEASES for file in sorted(release.glob("pickles/*.pickle"))]

@@ -18,7 +18,8 @@ from tests.simulation.client import Client
 from tests.simulation.cluster import Cluster, Log, ManualClock
 from tests.simulation.process import Process
 from tests.state.saved_models import whole_model
-from tests.upgrades.deployments import DEPLOYMENTS, START
+from tests.upgrades.customers import START
+from tests.upgrades.deployments import DEPLOYMENTS
 from tests.upgrades.releases import RELEASES, assert_as_released, each_saved, read_json
 
 
@@ -52,7 +53,7 @@ def go_on(cluster, saved, folder, state, shares, names_model=True, **more):
         append(cluster, after[start:end])
         model = make_model() if names_model else None
         events += (report := Process.as_the_command(cluster, rng, model, options).run())["events"]
-    assert events == sum(record[0] == "events" for record in after)
+    assert events == sum(record[0] == "events" and record[2] != "forget" for record in after)
     if (folder.parent.name, folder.name) == ("0.2.0", "directory-decisions"):
         saved["lifetime"]["acted"]["share"] -= 1 / 31  # it acted on the last event, which gives no evidence
     for key, figures in saved.get("lifetime", {}).items():
