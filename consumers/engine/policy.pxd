@@ -16,6 +16,7 @@ cpdef Lesson taught_at_once(Event event, Answer answer)
 cdef class LabelPolicy:
     cdef readonly Join join
     cdef public long long waiting_events
+    cdef public set unmatched_offsets
     cdef set _closed
     cdef LabelFilter _labels
     cdef object _last_tombstone, _event_topic, _label_topic, _default, _last_too_late

@@ -74,6 +74,7 @@ class LabelPolicy:
     ) -> None:
         self.join = join
         self.waiting_events = mark.waiting[0] if mark.waiting else 0
+        self.unmatched_offsets: set[int] = set()  # of labels to restore that found no event, if the host knows
         self._closed = set(mark.closed)
         self._last_tombstone = mark.last_tombstone
         self._labels = labels
@@ -197,7 +198,9 @@ class LabelPolicy:
 
     def restore_label(self, late: LateLabel) -> None:
         if (late.partition, late.record.offset) not in self._closed:
-            self._hold(late, self._held(late))
+            entry = self._held(late)
+            entry.is_unmatched = entry.offset in self.unmatched_offsets
+            self._hold(late, entry)
 
     def is_waiting(self, entry: WaitingEvent) -> bool:
         return not self._is_closed(entry) and self._label_of(entry, self.join.latest_label(entry)) is None

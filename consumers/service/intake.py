@@ -103,7 +103,8 @@ class Intake:
                 raise self._refusal(place, outcome.rejects[-1].detail, kind=Spoilt)
             replies.append({"event_id": self._items[place]["event_id"], "outcome": result})
         self._review.note_labels(labels)
-        self._record(labels, self._post.body, b"", [])
+        unmatched = [at for at, reply in enumerate(replies, session.applied) if reply["outcome"] == "waiting"]
+        self._record(labels, self._post.body, b"", [], unmatched)
         return self._encoded(replies)
 
     def _take_events(self) -> bytes:
@@ -131,7 +132,7 @@ class Intake:
         if answers:
             self._review.note_events(events, session.outcome.answers[EVENTS])
             vectors = [vectors_in(event.features) for event in events] if embed_of(session.shard.model) else []
-            self._record(events, body, reply if len(answers) == count else encode(answers), vectors)
+            self._record(events, body, reply if len(answers) == count else encode(answers), vectors, [])
         return reply
 
     def _prepared(self, items: list[Any], places: list[int], ids: list[str]) -> list[Case]:
@@ -207,11 +208,15 @@ class Intake:
     def _encoded(self, replies: list[Any]) -> bytes:
         return encode(replies if self._is_list else replies[0])
 
-    def _record(self, cases: list[Any], body: bytes, replies: bytes, vectors: list[dict[str, bytes]]) -> None:
+    def _record(
+        self, cases: list[Any], body: bytes, replies: bytes, vectors: list[dict[str, bytes]], unmatched: list[int]
+    ) -> None:
         session = self._session
         first, has_labels = session.applied, self._post.has_labels
         owners = [tenant_key(case.tenant) for case in cases] if self._tenant_field else []
-        request = Request(first, first + len(cases), session.now, has_labels, body, replies, vectors, owners)
+        request = Request(
+            first, first + len(cases), session.now, has_labels, body, replies, vectors, owners, unmatched=unmatched
+        )
         session.journal.append(request)
         session.note_applied(request)
 

@@ -44,6 +44,7 @@ class Request(msgspec.Struct, array_like=True, gc=False):
     vectors: list[dict[str, bytes]] = []  # those that --embed gave each event, so that a replay need not encode
     owners: list[int] = []  # the key of each item's tenant. An item that was erased is null
     forgets: int = 0  # the key of a tenant; it then has one null item
+    unmatched: list[int] = []  # the offsets of its labels that found no event, which a rebuilding cannot tell
 
 
 def items_in(data: bytes) -> list[Any]:

@@ -101,6 +101,7 @@ class Session:
         lanes = self.live.backlogs
         for request in self.journal.requests(min(lane.next_offset for lane in lanes.values()), self.applied):
             partition = LABELS if request.has_labels else EVENTS
+            self.policy.unmatched_offsets = set(request.unmatched)
             lanes[partition].offer(Batch(partition, self.items.records_of(request), request.end))
             self.live.work(Outcome(), self.beat)
         for partition, lane in lanes.items():

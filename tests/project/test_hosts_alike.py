@@ -1,11 +1,19 @@
 """What holds for every command that learns or serves."""
 
+import json
+
 import pytest
 import typer
 
 import streamnb
+from streamnb._hosting import as_one_model
 from streamnb.consumers.cli.app import COMMANDS, build_app
 from streamnb.consumers.options import MODEL
+from tests.engine.test_backtests import write
+from tests.service.conftest import serve as serve
+from tests.simulation.conftest import folder as folder
+from tests.simulation.deployment import Deployment
+from tests.upgrades.customers import samples
 from tests.web.site import assert_only_reads
 from tools.processes import Process
 
@@ -32,3 +40,29 @@ def test_without_learn_no_route_writes_and_all_are_described(tmp_path, command):
     with Process(tmp_path, *command, http=True) as server:
         server.until(lambda status: status["ready"])
         assert_only_reads(server.client)
+
+
+def test_tenants_a_history_and_a_vector_work_together_and_alike(cli, serve, folder, tmp_path):
+    def new_model():
+        model = streamnb.CalibratedNB(tenant="customer", shared_classes=["p", "q"], features={"v": "vector"})
+        return streamnb.History(["card"], time="at") | model
+
+    model, rows, expected = new_model(), list(samples(-80, 0)), []
+    for x, y in rows:
+        expected.append((pytest.approx(model.predict_proba_one(x)), model.familiarity_one(x) < 0.2))
+        model.learn_one(x, y)
+    assert {is_unfamiliar for _, is_unfamiliar in expected} == {False, True}
+    events, options = [x | {"label": y} for x, y in rows], {"time_field": "at", "unfamiliar": 0.2}
+    named = "--tenant-field=customer --shared-classes=p,q --feature=v=vector --history=card --time-field=at"
+    cli("learn", write(tmp_path / "rows.jsonl", events), *named.split(), "--unfamiliar=0.2", "--answers=answers")
+    site = Deployment(folder, 1, **options)
+    for key, event in enumerate(events):
+        site.send("events", key, event)
+    site.run(as_one_model(new_model()))
+    server = serve(as_one_model(new_model()), **options)
+    for host, answers in {
+        "learn": map(json.loads, (tmp_path / "answers").read_text().splitlines()),
+        "consume": [answer for _, answer in sorted(site.answers().items())],
+        "serve": server.events(events),
+    }.items():
+        assert [(answer["probabilities"], answer["unfamiliar"]) for answer in answers] == expected, host

@@ -82,6 +82,23 @@ def test_lost_waiting_records_are_rebuilt_from_the_journal(serve, id_field):
     assert [server.label(name, "b") for name in ids] == ["corrected", "corrected", "joined"]
 
 
+def test_a_rebuilding_tells_an_early_label_from_one_of_an_ended_wait(serve):
+    server = serve(label_wait="1m")
+    server.events({"id": "ended"})
+    server.wait(40)
+    server.labels([{"event_id": name, "label": name} for name in ("ended", "early", "met")])
+    server.events({"id": "met"})
+    server.wait(40)
+    server.kill()
+    shutil.rmtree(server.state / "waiting-0")
+    server.start()
+    assert server.status()["waiting_labels"] == 1
+    with pytest.raises(Refused, match="is taken"):
+        server.events({"id": "ended", "v": 2})
+    server.events({"id": "early"})
+    assert (server.counts, server.status()["waiting_labels"]) == ({"ended": 1, "early": 1, "met": 1}, 0)
+
+
 @pytest.mark.parametrize("harm", ["DELETE FROM requests WHERE first = 1", "UPDATE requests SET data = x'00'", None])
 def test_a_damaged_journal_stops_it(serve, harm):
     server = serve()

@@ -141,6 +141,15 @@ def test_forgetting_needs_the_option(folder, store):
     assert site.run(allow_forget=True)["rejected"] == 0 and not site.saved().model.tenants
 
 
+def test_a_worker_forgets_only_in_the_partition_of_the_request(folder):
+    site = Deployment(folder, 2, **WORKERS, allow_forget=True)
+    for key in range(2):
+        site.send("events", key, {"customer": GONE, "text": "a", "label": f"in{key}"})
+    site.send("events", 2, FORGET, 1)
+    site.run(new_model())
+    assert dict(site.saved().model.tenants) == {GONE: {"in1": 1}}
+
+
 def test_entities_go_with_their_tenant_although_the_request_has_no_time(folder):
     site = Deployment(folder, allow_forget=True, keep=0, time_field="at")
     samples = list(stream(0, 40))

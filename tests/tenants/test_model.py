@@ -47,6 +47,8 @@ def test_a_number_and_its_text_are_one_tenant_and_no_feature():
     assert "customer" not in model.explain_one(said(7, "rail")).evidence
     with pytest.raises(TypeError):
         model.tenants["7"]["mine"] = 0
+    with pytest.raises(TypeError):
+        model.tenants["8"] = {}
 
 
 @pytest.mark.parametrize("name", [None, "", " ", 7.5, True, ["a"], "x" * 100_000])
