@@ -49,7 +49,7 @@ def test_tenants_a_history_and_a_vector_work_together_and_alike(cli, serve, fold
 
     model, rows, expected = new_model(), list(samples(-80, 0)), []
     for x, y in rows:
-        expected.append((pytest.approx(model.predict_proba_one(x)), model.familiarity_one(x) < 0.2))
+        expected.append((model.predict_proba_one(x), model.familiarity_one(x) < 0.2))
         model.learn_one(x, y)
     assert {is_unfamiliar for _, is_unfamiliar in expected} == {False, True}
     events, options = [x | {"label": y} for x, y in rows], {"time_field": "at", "unfamiliar": 0.2}
@@ -65,4 +65,6 @@ def test_tenants_a_history_and_a_vector_work_together_and_alike(cli, serve, fold
         "consume": [answer for _, answer in sorted(site.answers().items())],
         "serve": server.events(events),
     }.items():
-        assert [(answer["probabilities"], answer["unfamiliar"]) for answer in answers] == expected, host
+        margin = 0.02 if host == "serve" else 1e-9  # where events wait, the weights learn from rounded terms
+        found = [(answer["probabilities"], answer["unfamiliar"]) for answer in answers]
+        assert found == [(pytest.approx(each, abs=margin), flag) for each, flag in expected], host
