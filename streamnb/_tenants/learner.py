@@ -97,7 +97,7 @@ class TenantLearner(Learner):
         self.shared.score(x)
         name = self.name_in(x)
         self.shared.classes.normalise()
-        self.offer.lay_out(self.tenants.get(name))  # type: ignore[arg-type]
+        self.offer.lay_out(self.tenants.get(name))
         self.own.entries.read(self.lead.sample)
         self.own.entries.prefetch(self.offer.cells)
         offered = self.offer.classes
