@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+import enum
 import numbers
 from collections.abc import Mapping
 from typing import Any
@@ -16,6 +17,14 @@ VECTOR_SUFFIX = (
 )
 SCORING = frozenset(["alpha", "var_prior", "var_smoothing", "ddof", "learning_rate"])
 LIMITS = frozenset(["max_tokens", "max_fields", "max_classes"])
+
+
+class _Kind(enum.StrEnum):
+    IGNORED_ALONE = "ignore"
+
+
+# For the tenant's field. The paths below it are still read, such as those of its history.
+IGNORED_ALONE = _Kind.IGNORED_ALONE
 
 
 @dataclasses.dataclass(frozen=True)

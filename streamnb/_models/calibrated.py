@@ -10,7 +10,7 @@ from .._core.calibrated.member import CalibratedMember
 from .._core.calibrated.misfit import EngineFits
 from .._core.history.reading import tenant_key
 from .._core.per_sample import HeldCore
-from .._core.settings import Settings, differences
+from .._core.settings import IGNORED_ALONE, Settings, differences
 from .._core.values import is_missing, native
 from .._core.weighing.blend import Blend, Pace
 from .._errors import quote
@@ -77,7 +77,7 @@ class CalibratedNB(Model, kind="calibrated"):
         if type(tenant) not in (str, int) or is_missing(tenant):
             raise ValueError(f"tenant must be the path of a field, not {quote(tenant)}")
         settings = Settings(**arguments)
-        features = {**(settings.features or {}), tenant: "ignore"}
+        features = {**(settings.features or {}), tenant: IGNORED_ALONE}
         if "histogram" in features.values():
             raise ValueError("with tenants no field can be a histogram, since one tenant's part cannot be erased")
         return Tenants(_blend(dataclasses.replace(settings, features=features)), tenant, shared)

@@ -131,6 +131,18 @@ def test_each_tenant_has_its_own_entities_which_go_with_it(cli, samples, tmp_pat
     assert not [trace for trace in (b"tenantann", b"renamedann", b"shopann") if trace in model.to_bytes()]
 
 
+def test_the_tenant_can_be_an_entity(cli, samples):
+    cli("learn", "rows.jsonl", *TENANTS, "--time-field=at", "--history=customer", "--save=m.snb")
+    learnt = [field["name"] for field in json.loads(cli("inspect", "m.snb", "--json").stdout)["fields"]]
+    assert "customer.events_30d" in learnt and "customer" not in learnt
+    model, event = streamnb.load("m.snb"), {"customer": "tenantann", "at": samples[-1][2]}
+    count = sum(model.tenants["tenantann"].values())
+    assert model.transform_one(event)["customer.events_30d"] == pytest.approx(count, rel=1e-3)
+    assert "customer.events_30d" in model.explain_one(event).evidence
+    model.forget_tenant("tenantann")
+    assert b"tenantann" not in model.to_bytes() and not model.transform_one(event).get("customer.events_30d")
+
+
 @pytest.mark.parametrize(
     ("options", "reason"),
     [

@@ -6,7 +6,7 @@ from typing import Any, Final
 import cython
 
 from ..columns.column import Column
-from ..settings import KIND_NAMES, VECTOR_SUFFIX
+from ..settings import IGNORED_ALONE, KIND_NAMES, VECTOR_SUFFIX
 from ..values import native
 from .rules import BY_VERSION, ReadingRules
 
@@ -89,6 +89,8 @@ class Fields:
         for glob in self.globs:
             if glob == name or fnmatch.fnmatchcase(name, glob):
                 return KINDS[self.features[glob]]
+        if self.features.get(name.rpartition(".")[0]) is IGNORED_ALONE:
+            name = name.rpartition(".")[0]
         return self.kind_of(name.rpartition(".")[0]) if "." in name else AUTOMATIC
 
     def at(self, path: Any) -> Field:
