@@ -27,6 +27,12 @@ PARTITIONS = 4
 one_client = pytest.mark.parametrize("client", ["confluent"])
 
 
+def slow_on(client):
+    """For a long test: one client is enough for each run, and the other is left to `make test-slow`."""
+    other = "confluent" if client == "kafka-python" else "kafka-python"
+    return pytest.mark.parametrize("client", [other, pytest.param(client, marks=pytest.mark.slow)])
+
+
 def labelled(size, seed=0):
     return [x | {"label": y} for x, y in stream(streamnb.NaiveBayes, size, seed)]
 

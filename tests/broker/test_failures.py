@@ -15,11 +15,12 @@ import streamnb
 from streamnb.consumers import ConsumerError
 from streamnb.consumers.kafka import ports
 from streamnb.consumers.state.state_dir import StateDir
-from tests.broker.cluster import labelled, one_client, turn_until
+from tests.broker.cluster import labelled, one_client, slow_on, turn_until
 from tests.broker.faults import Crash, connecting_with, crash
 from tools.processes import wait_until
 
 
+@slow_on("confluent")
 def test_twenty_kills(job):
     rng = random.Random(0)
     with job.trickling(lambda seed: labelled(100, seed)) as events:
@@ -53,6 +54,7 @@ def test_a_crash_at_each_step_of_a_checkpoint(job, monkeypatch, step, repeated):
     job.assert_all_predicted()
 
 
+@slow_on("kafka-python")
 def test_an_outage_is_waited_out(local_job, broker):
     job, events = local_job, labelled(30_000)
     job.send(events[:29_000])
@@ -74,6 +76,7 @@ def test_an_outage_is_waited_out(local_job, broker):
     job.assert_all_predicted()
 
 
+@slow_on("confluent")
 def test_sends_that_time_out_take_it_back_to_the_checkpoint(local_job, broker):
     job, events = local_job, labelled(200)
     job.send(events)

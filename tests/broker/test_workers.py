@@ -9,7 +9,7 @@ import pytest
 import streamnb
 from streamnb.consumers import ConsumerError
 from streamnb.consumers.errors import UsageError
-from tests.broker.cluster import assert_equal_models, labelled, offline, one_client, turn_until
+from tests.broker.cluster import assert_equal_models, labelled, offline, one_client, slow_on, turn_until
 from tests.broker.faults import Crash, connecting_with
 from tests.streams import taught
 from tools.processes import wait_until
@@ -26,6 +26,7 @@ def at_work(worker):
     worker.until(lambda status: status["events"] > seen)
 
 
+@slow_on("kafka-python")
 def test_workers_join_leave_are_killed_and_freeze(group, cli):
     seed = labelled(30, seed=-1)
     offline(seed).save(group.folder / "seed.snb")
@@ -72,6 +73,7 @@ def test_workers_join_leave_are_killed_and_freeze(group, cli):
     group.assert_all_predicted()
 
 
+@slow_on("kafka-python")
 def test_large_shards_with_a_crash_between_chunks(group):
     events = [{"text": [f"token-{i:05}-{j:040}" for j in range(100)], "label": "pq"[i % 2]} for i in range(500)]
     group.send([(event, {"partition": 0}) for event in events[:250]])

@@ -106,9 +106,15 @@ def test_recursive_avro_is_read_to_the_limit_and_no_further():
     assert registry.cause(b"\2" * 32 + b"\0") == registry.cause(b"\2" * 1_000_000 + b"\0") == "too_deep"
 
 
-@pytest.mark.parametrize(
-    "item", ["null", {"type": "record", "name": "E", "fields": []}, {"type": "fixed", "name": "F", "size": 0}]
-)
+def test_avro_values_of_no_size_are_not_read_without_end():
+    registry = avro(
+        record_of({"type": "array", "items": {"type": "fixed", "name": "F", "size": 0}}), max_values=1000
+    )
+    # From 1.15 on, fastavro refuses the schema itself.
+    assert registry.cause(written("long", 2**60) + b"\0") in ("too_large", "schema_registry")
+
+
+@pytest.mark.parametrize("item", ["null", {"type": "record", "name": "E", "fields": []}])
 def test_a_few_bytes_of_avro_cannot_stand_for_endless_values(item):
     registry = avro(record_of({"type": "array", "items": item}), max_values=1000)
     assert registry.cause(written("long", 2**60) + b"\0") == "too_large"

@@ -194,7 +194,8 @@ def test_rows_that_are_sorted_by_class_do_not_teach_the_last_label():
 
 
 def test_it_takes_what_naive_bayes_takes():
-    assert list(inspect.signature(CalibratedNB).parameters) == list(inspect.signature(NaiveBayes).parameters)
+    naive = list(inspect.signature(NaiveBayes).parameters)
+    assert list(inspect.signature(CalibratedNB).parameters) == [*naive, "tenant", "shared_classes"]
 
 
 def test_words_of_many_classes_are_counted_right_while_their_cells_move():
