@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -16,6 +17,8 @@ EXACT = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 # Most modules spend their time in calls to Python. A higher level takes twice as long to compile, and gains little.
 QUICK = ["-O1", "-fstrict-aliasing", "-foptimize-sibling-calls"]
 THOROUGH = ["-O3", "-funroll-loops"]
+# The same code in a sixth less time: GCC keeps no trail of macros for its messages, and collects garbage later.
+GCC_HASTE = ["-ftrack-macro-expansion=0", "--param=ggc-min-heapsize=400000"]
 # The modules of streamnb/_core/ that a profile of the benchmarks shows to gain from THOROUGH.
 HOT = [
     *("calibrated/buckets", "calibrated/hashed", "calibrated/member", "calibrated/numbers"),
@@ -59,7 +62,9 @@ def extension(source):
     flags = [*EXACT]
     if "-O0" not in os.environ.get("CFLAGS", ""):
         is_hot = source.as_posix() in [f"streamnb/_core/{hot}.py" for hot in HOT]
-        flags += [*(THOROUGH if is_hot else QUICK), PLAIN, "-g0", "-Wno-attributes"]
+        flags += [*(THOROUGH if is_hot else QUICK), PLAIN, "-g0", "-w"]
+    if sys.platform == "linux" and "clang" not in (os.environ.get("CC") or sysconfig.get_config_var("CC")):
+        flags += GCC_HASTE
     # Naming libm binds its current `log`, not the slower one kept for old programs.
     return Extension(name, [source.as_posix()], extra_compile_args=flags, libraries=["m"])
 
