@@ -2,7 +2,7 @@
 
 import collections
 
-from streamnb._hosting import Model, merged
+from streamnb._hosting import Model, Pieces, merged
 
 from ..errors import ConsumerError, Interruption, UsageError
 from ..kafka import ports
@@ -126,8 +126,8 @@ class GroupMember:
         except UsageError as error:
             raise UsageError(f"another deployment has taken the state topic {self._reader.name}: {error}") from None
 
-    def save(self, number: int, data: bytes) -> None:
-        self._writer.save(number, data)
+    def save(self, number: int, data: Pieces) -> None:
+        self._writer.save(number, bytes(data))
 
     def publish(self, offsets: Offsets) -> None:
         self._reader.check_topic()

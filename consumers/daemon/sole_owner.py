@@ -1,6 +1,6 @@
 """One process with a state directory: a single shard, which learns from every partition."""
 
-from streamnb._hosting import Model
+from streamnb._hosting import Model, Pieces
 
 from ..errors import ConsumerError
 from ..kafka import ports
@@ -58,7 +58,7 @@ class SoleOwner:
     def confirm(self, offsets: Offsets) -> bool:
         return True
 
-    def save(self, number: int, data: bytes) -> float:
+    def save(self, number: int, data: Pieces) -> float:
         return self._store.save(number, data)
 
     def publish(self, offsets: Offsets) -> None:

@@ -8,15 +8,17 @@ import msgspec
 
 from streamnb._hosting import (
     Model,
+    Pieces,
     distrusted,
     from_payload,
     frozen,
     model_from_bytes,
     quote,
     remember_event_fields,
-    seal,
+    seal_pieces,
     settings_differ,
     to_payload,
+    to_pieces,
     unseal,
     version_of,
     with_settings_of,
@@ -36,7 +38,7 @@ _CHANGEABLE = ("classes", "drop_class", "skip")  # of the identity: they bear on
 
 
 class ShardStore(Protocol):
-    def save(self, number: int, data: bytes) -> float | None:
+    def save(self, number: int, data: Pieces) -> float | None:
         """Returns once it is safe, with the time of the oldest checkpoint if it keeps any older one.
 
         It runs beside the daemon's loop, one call at a time.
@@ -102,15 +104,15 @@ class Shard:
     changed: bool = False
     carried: Callable[[], Iterator[Any]] | None = None  # the waiting records of the backup that it comes from
 
-    def frozen(self) -> Callable[[], bytes]:
+    def frozen(self) -> Callable[[], Pieces]:
         """`to_bytes` as of now. The result may be called later, from another thread."""
         fields = {name: getattr(self, name) for name in Header.__struct_fields__}
         fields |= {"offsets": sorted(self.offsets.items()), "model": None}
         copy, model = msgspec.to_builtins(fields, builtin_types=(bytes,)), frozen(self.model)
-        return lambda: seal(MAGIC, FORMAT_VERSION, to_payload(copy | {"model": model()}))
+        return lambda: seal_pieces(MAGIC, FORMAT_VERSION, to_pieces(copy | {"model": model()}))
 
     def to_bytes(self) -> bytes:
-        return self.frozen()()
+        return bytes(self.frozen()())
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Shard":

@@ -10,7 +10,7 @@ from pathlib import Path
 import filelock
 
 from streamnb import SnapshotError
-from streamnb._hosting import NewerFormat, write_atomically
+from streamnb._hosting import NewerFormat, Pieces, write_atomically
 
 from ..engine.erasures import ErasureMark
 from ..errors import ConsumerError
@@ -96,7 +96,7 @@ class StateDir:
             )
         return None
 
-    def save(self, number: int, data: bytes) -> float:
+    def save(self, number: int, data: bytes | Pieces) -> float:
         older = self.files()
         generation = int(older[-1].stem.partition("-")[2]) + 1 if older else 1
         file = self.path / f"checkpoint-{generation:012d}.shard"

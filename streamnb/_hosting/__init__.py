@@ -21,11 +21,14 @@ from .._reports.summary import summarise as summarise
 from .._storage.container import distrusted as distrusted
 from .._storage.container import from_payload as from_payload
 from .._storage.container import to_payload as to_payload
+from .._storage.container import to_pieces as to_pieces
 from .._storage.envelope import NewerFormat as NewerFormat
 from .._storage.envelope import seal as seal
+from .._storage.envelope import seal_pieces as seal_pieces
 from .._storage.envelope import unseal as unseal
 from .._storage.envelope import version_of as version_of
 from .._storage.envelope import write_atomically as write_atomically
+from .._storage.pieces import Pieces as Pieces
 from .embeds import *  # noqa: F403
 from .histories import *  # noqa: F403
 from .inputs import *  # noqa: F403

@@ -9,7 +9,8 @@ import cython
 from .._core.learner import Learner
 from .._core.weighing.blend import Blend
 from .._models.base import Model
-from .._storage.snapshot import encode
+from .._storage.pieces import Pieces
+from .._storage.snapshot import encode_pieces
 from .._tenants.learner import TenantLearner
 
 if not cython.compiled:
@@ -124,6 +125,6 @@ class Teacher:
             core_of(self._shown).unlearn(event, label, 1.0, moment, False)
 
 
-def frozen(model: Model) -> Callable[[], bytes]:
+def frozen(model: Model) -> Callable[[], Pieces]:
     """`model.to_bytes` as of now. The result may be called later, from another thread."""
-    return functools.partial(encode, model._snapshot())
+    return functools.partial(encode_pieces, model._snapshot())

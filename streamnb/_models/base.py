@@ -22,7 +22,7 @@ from .._explanations.explanation import Explanation, explain
 from .._storage.container import distrusted
 from .._storage.contents import EventFields, Recipe, Snapshot
 from .._storage.envelope import write_atomically
-from .._storage.snapshot import decode, encode
+from .._storage.snapshot import decode, encode, encode_pieces
 from .._tenants.names import tenant_name
 from .embed import Embed
 from .history import History
@@ -173,7 +173,7 @@ class Model(PerSample, base.MiniBatchClassifier):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `to_bytes()` to a file, atomically."""
-        write_atomically(Path(path), self.to_bytes())
+        write_atomically(Path(path), encode_pieces(self._snapshot()))
 
     def _snapshot(self) -> Snapshot:
         """Taken from a shallow copy, since another thread may swap the core and the arguments meanwhile."""

@@ -2,13 +2,11 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from river import base, compose
 
 from .._explanations.explanation import Explanation
-from .._storage.envelope import write_atomically
 
 
 class Step(base.Transformer):
@@ -143,4 +141,4 @@ class ModelPipeline(Steps):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write them all to a file, atomically."""
-        write_atomically(Path(path), self.to_bytes())
+        self._whole().save(path)

@@ -13,6 +13,7 @@ import msgspec
 
 from .._core.state import require
 from .._errors import SnapshotError
+from .pieces import Pieces
 
 T = TypeVar("T")
 
@@ -28,6 +29,10 @@ def to_json(value: Any) -> bytes:
 
 
 def to_payload(value: Any, enc_hook: Callable[[Any], Any] | None = None) -> bytes:
+    return bytes(to_pieces(value, enc_hook))
+
+
+def to_pieces(value: Any, enc_hook: Callable[[Any], Any] | None = None) -> Pieces:
     """`enc_hook` is msgspec's. It may return bytes."""
     parts: list[bytes] = []
 
@@ -39,6 +44,8 @@ def to_payload(value: Any, enc_hook: Callable[[Any], Any] | None = None) -> byte
             return [hoisted(item) for item in node]
         if isinstance(node, bytes):
             parts.append(node)
+        elif isinstance(node, Pieces):
+            parts.extend(node)
         elif isinstance(node, memoryview):
             # `join` lets other threads run only if all that it joins is bytes.
             parts.extend(bytes(node[start : start + _SLICE]) for start in range(0, len(node), _SLICE))
@@ -47,11 +54,10 @@ def to_payload(value: Any, enc_hook: Callable[[Any], Any] | None = None) -> byte
         return {_RAW: len(node)}
 
     header = hoisted(
-        msgspec.to_builtins(value, builtin_types=(bytes, memoryview), str_keys=True, enc_hook=enc_hook)
+        msgspec.to_builtins(value, builtin_types=(bytes, memoryview, Pieces), str_keys=True, enc_hook=enc_hook)
     )
-    payload = b"".join([to_json(header), b"\n", *parts])
-    while parts:  # or `hoisted` would keep them until a collection, which frees them all in one long pause
-        parts.pop()
+    payload = Pieces([to_json(header), b"\n", *parts])
+    parts.clear()  # or `hoisted` would keep them until a collection, which frees them all in one long pause
     return payload
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .._errors import SnapshotError
+from .pieces import Pieces
 
 _HEADER = struct.Struct("<8sIQ")
 _DIGEST_SIZE = hashlib.sha256().digest_size
@@ -19,10 +20,14 @@ class NewerFormat(SnapshotError):
 
 
 def seal(magic: bytes, version: int, payload: bytes) -> bytes:
-    header = _HEADER.pack(magic, version, len(payload))
-    digest = hashlib.sha256(header)
-    digest.update(payload)
-    return b"".join((header, payload, digest.digest()))  # unlike +, this lets other threads run
+    return bytes(seal_pieces(magic, version, Pieces([payload])))
+
+
+def seal_pieces(magic: bytes, version: int, payload: Pieces) -> Pieces:
+    parts, digest = [_HEADER.pack(magic, version, len(payload)), *payload], hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    return Pieces([*parts, digest.digest()])
 
 
 def unseal(magic: bytes, newest_version: int, data: bytes, what: str) -> bytes:

@@ -5,10 +5,11 @@ from typing import Any
 from .._core.settings import RULES_VERSION
 from .._core.state import Roster
 from . import migration
-from .container import from_payload, to_payload
+from .container import from_payload, to_pieces
 from .contents import Snapshot
-from .envelope import NewerFormat, seal, unseal, version_of
+from .envelope import NewerFormat, seal_pieces, unseal, version_of
 from .keys import KeyCodec
+from .pieces import Pieces
 from .roster import from_pages, to_pages
 
 MAGIC = b"STREAMNB"
@@ -16,12 +17,16 @@ FORMAT_VERSION = 3
 
 
 def encode(snapshot: Snapshot, foreign: list[Any] | None = None) -> bytes:
+    return bytes(encode_pieces(snapshot, foreign))
+
+
+def encode_pieces(snapshot: Snapshot, foreign: list[Any] | None = None) -> Pieces:
     codec = KeyCodec(foreign)
 
     def packed(value: Any) -> Any:
         return to_pages(value, codec) if isinstance(value, Roster) else codec.to_bytes(value)
 
-    return seal(MAGIC, FORMAT_VERSION, to_payload(snapshot, packed))
+    return seal_pieces(MAGIC, FORMAT_VERSION, to_pieces(snapshot, packed))
 
 
 def decode(data: bytes, foreign: list[Any] | None = None) -> Snapshot:

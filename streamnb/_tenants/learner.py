@@ -81,9 +81,9 @@ class TenantLearner(Learner):
     def is_shared(self, label: Any) -> bool:
         if self.listed is None or self.offer.shared_slot(label) >= 0:
             return True
-        return (label if type(label) is str else class_name(label)) in self.listed or label_text(
-            label
-        ) in self.listed
+        if type(label) is str:
+            return label in self.listed
+        return class_name(label) in self.listed or label_text(label) in self.listed
 
     def name_in(self, x: Any) -> Any:
         """A short text in ASCII, with no spaces at its start, is a name as it stands."""
@@ -188,7 +188,7 @@ class TenantLearner(Learner):
             raise InvalidSample("with tenants a half-life is in time, so the sample needs its time t")
         self.weight, self.moment = weight_of(w), self.clock.moment(t)
         slot = self.classes.find(y)
-        self.label = self.classes.labels[slot] if slot >= 0 else native(y)
+        self.label = self.classes.labels[slot] if slot >= 0 else y if type(y) is str else native(y)
         tenant = self.tenants.get(name)
         self.index = self.own_index([] if tenant is None else tenant.labels, self.label)
         return name
@@ -344,7 +344,7 @@ class TenantLearner(Learner):
             tenant.cells = tables.with_room(tenant.cells, len(tenant.labels), self.own.entries.size)
             self.cells.open(tenant.cells, 0)
         if self.teaches:
-            tenant.log[tenant.logged :] = record_of(self.lead, label_text(self.label), self.weight, self.moment)
+            tenant.log[tenant.logged :] = record_of(self.lead, self.label, self.weight, self.moment)
         self.tenant, self.logged = tenant, len(tenant.log) if self.teaches else tenant.logged
 
     def apply(self, y: Any) -> None:

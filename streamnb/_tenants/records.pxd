@@ -10,7 +10,7 @@ cdef object _CODEC, _write
 
 cpdef bytearray line_of(list parts, bint is_plain)
 @cython.locals(sample=Sample, is_plain=bint, parts=list)
-cpdef bytearray record_of(Engine engine, str name, double weight, double moment)
+cpdef bytearray record_of(Engine engine, label, double weight, double moment)
 
 cdef class RecordReader(Reader):
     cpdef serve(self, Engine engine)

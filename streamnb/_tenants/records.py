@@ -23,6 +23,7 @@ from .._core.reading.prose import Prose
 from .._core.reading.reader import Reader
 from .._core.reading.vectors import VectorReader
 from .._core.state import require
+from .._core.values import label_text
 from .._errors import InvalidSample, SnapshotError
 from .._storage.keys import KeyCodec
 
@@ -63,10 +64,10 @@ def vector_text(data: bytes) -> str:
     return kind + base64.b64encode(values.tobytes()).decode()
 
 
-def record_of(engine: Engine, name: str, weight: float, moment: float) -> bytearray:
+def record_of(engine: Engine, label: Any, weight: float, moment: float) -> bytearray:
     """Of the engine's sample, as the engine counts it."""
     sample, is_plain = engine.sample, True
-    parts: list[Any] = [name, weight, moment]
+    parts: list[Any] = [label if type(label) is str else label_text(label), weight, moment]
     for i in range(sample.size):
         path, item = sample.field(i).path, sample.items[i]
         amount: Any = sample.numbers[i]

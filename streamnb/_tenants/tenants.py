@@ -122,7 +122,7 @@ class Tenants(TenantLearner):
         tenant = tables.combined([(tenant, 1.0)], self.clock.dust)
         if not given.has_given(tenant) or self.classes.find(label) < 0:
             return tenant, False
-        record = record_of(self.lead, label_text(label), weight, moment)
+        record = record_of(self.lead, label, weight, moment)
         if shorter := given.without_record(tenant, record):
             return shorter, True
         table, parts = given.gathered(tenant, self.lead.settings), parts_of(record)

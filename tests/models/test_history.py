@@ -224,7 +224,7 @@ def test_a_saved_pipeline_goes_on_as_the_first_does(how, tmp_path):
 def test_a_checkpoint_is_of_the_moment_when_it_was_begun():
     samples, pipeline = list(stream(0)), new() | CalibratedNB()
     before, finish = taught(pipeline, samples[:50]).to_bytes(), frozen(as_one_model(pipeline))
-    assert taught(pipeline, samples[50:]).to_bytes() != before == finish()
+    assert taught(pipeline, samples[50:]).to_bytes() != before == bytes(finish())
 
 
 @pytest.mark.parametrize("held", [lambda pipeline: pipeline, as_one_model])

@@ -112,7 +112,7 @@ def test_two_workers_do_as_well_as_one_process(data):
     shards, workers = [CalibratedNB(), CalibratedNB()], [ServedModel(CalibratedNB()) for _ in range(2)]
     for i, (x, y) in enumerate(samples):
         if i % 100 == 0:
-            saved = [streamnb.from_bytes(frozen(shard)()) for shard in shards]
+            saved = [streamnb.from_bytes(bytes(frozen(shard)())) for shard in shards]
             for worker in workers:
                 worker.show(merged(saved, CalibratedNB()))
         hits.append(workers[i % 2].answer(x)[0] == y)
@@ -137,9 +137,9 @@ def test_a_frozen_copy_is_the_model_as_it_was(kind):
     model = taught(kind(), stream(kind, 60))
     encode, expected = frozen(model), model.to_bytes()
     taught(model, stream(kind, 60, seed=1))
-    assert encode() == expected
+    assert bytes(encode()) == expected
 
 
 def test_a_frozen_copy_of_many_slices():
     model = taught(streamnb.MultinomialNB(), [(dict.fromkeys([*map(str, range(120_000)), 7, ("t", 1)], 1), "a")])
-    assert frozen(model)() == model.to_bytes()
+    assert bytes(frozen(model)()) == model.to_bytes()
