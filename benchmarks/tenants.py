@@ -2,6 +2,7 @@
 
 import collections
 import copy
+import gc
 import multiprocessing
 import random
 import resource
@@ -95,6 +96,7 @@ def peak_megabytes():
 
 def at_scale(count):
     """In a process of its own, so that its peak memory is this model's."""
+    gc.freeze()  # as the commands do, so that collections do not walk the imported libraries
     rng, shared = random.Random(0), [f"class {c}" for c in range(30)]
     model = streamnb.CalibratedNB(tenant="card", shared_classes=shared)
     plain = streamnb.CalibratedNB(features={"card": "ignore"})

@@ -105,7 +105,7 @@ class Shard:
     carried: Callable[[], Iterator[Any]] | None = None  # the waiting records of the backup that it comes from
 
     def frozen(self) -> Callable[[], Pieces]:
-        """`to_bytes` as of now. The result may be called later, from another thread."""
+        """`to_bytes` as of now. The result may be called once, later, from another thread."""
         fields = {name: getattr(self, name) for name in Header.__struct_fields__}
         fields |= {"offsets": sorted(self.offsets.items()), "model": None}
         copy, model = msgspec.to_builtins(fields, builtin_types=(bytes,)), frozen(self.model)

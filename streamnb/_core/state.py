@@ -238,7 +238,7 @@ class BlendState(Part, tag="blend"):
 class TenantState(Struct, array_like=True, gc=False):
     """`_tenants/cells.py` says what the cells are, and `given.py` what the log and the folded tables are."""
 
-    labels: list[Any]
+    labels: tuple[Any, ...]  # the garbage collector would stop all threads to walk so many lists
     cells: bytearray
     log: bytearray = field(default_factory=bytearray)
     logged: Count = 0  # bytes of the log that count

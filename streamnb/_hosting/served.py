@@ -126,5 +126,5 @@ class Teacher:
 
 
 def frozen(model: Model) -> Callable[[], Pieces]:
-    """`model.to_bytes` as of now. The result may be called later, from another thread."""
+    """`model.to_bytes` as of now. The result may be called once, later, from another thread."""
     return functools.partial(encode_pieces, model._snapshot())

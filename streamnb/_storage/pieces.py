@@ -1,28 +1,24 @@
 """Bytes that need not be joined to be written."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 
 
 class Pieces:
-    """Joining a large model takes its size in memory again, and freeing the result stops all threads.
-
-    They can be read only once, since each piece is let go of as it is read.
-    """
+    """Joining a large model takes its size in memory again, and freeing the result stops all threads."""
 
     def __init__(self, parts: Iterable[bytes]) -> None:
-        self.parts = deque(parts)
-        self._size = sum(map(len, self.parts))
+        self.parts = list(parts)
 
     def __len__(self) -> int:
-        return self._size
+        return sum(map(len, self.parts))
 
     def __iter__(self) -> Iterator[bytes]:
-        while self.parts:
-            yield self.parts.popleft()
+        return iter(self.parts)
 
     def __bytes__(self) -> bytes:
-        whole = b"".join(self.parts)  # unlike +, this lets other threads run
-        while self.parts:
+        return b"".join(self.parts)  # unlike +, this lets other threads run
+
+    def __del__(self) -> None:
+        """One at a time and the newest first, so that the heap shrinks in small steps while other threads run."""
+        while self.__dict__.get("parts"):
             self.parts.pop()
-        return whole

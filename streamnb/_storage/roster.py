@@ -14,8 +14,11 @@ _PAGE = 256  # tenants
 
 
 def to_pages(roster: Roster, codec: KeyCodec) -> list[bytes]:
-    pages, records = [], iter(roster.records.items())
-    while page := {name: _saved(tenant, codec) for name, tenant in itertools.islice(records, _PAGE)}:
+    """It uses the roster up, so that tenants which the model has since replaced are freed a few at a time."""
+    pages, records = [], roster.records
+    del roster.records
+    names = iter(list(records))
+    while page := {name: _saved(records.pop(name), codec) for name in itertools.islice(names, _PAGE)}:
         packed = bytearray()
         msgspec.msgpack.Encoder().encode_into(page, packed)
         pages.append(bytes(packed))
@@ -28,7 +31,7 @@ def _saved(tenant: TenantState, codec: KeyCodec) -> TenantState:
     cells = np.sort(cells[(cells.real != 0) & (cells.imag != 0)])
     return replace(
         tenant,
-        labels=codec.encode_all(tenant.labels),
+        labels=tuple(codec.encode_all(list(tenant.labels))),
         cells=bytearray(cells),
         log=tenant.log[: tenant.logged],
         aliases=tuple([(codec.encode(old), codec.encode(new)) for old, new in tenant.aliases]),
@@ -41,6 +44,6 @@ def from_pages(pages: Any, codec: KeyCodec) -> Roster:
     for page in pages:
         records |= msgspec.msgpack.decode(page, type=dict[str, TenantState])
     for tenant in records.values():
-        tenant.labels = codec.decode_all(tenant.labels)
+        tenant.labels = tuple(codec.decode_all(list(tenant.labels)))
         tenant.aliases = tuple([(codec.decode(old), codec.decode(new)) for old, new in tenant.aliases])
     return Roster(records)

@@ -101,7 +101,7 @@ def relabelled(tenant: TenantState, names: dict[str, str | None], settings: Sett
 def logged_as(tenants: Iterable[TenantState], name: str) -> TenantState:
     """The samples of one class, as if one tenant had given them all. Those that have a table are left out."""
     lines = [parts for tenant in tenants if not tenant.folded for parts in _lines(tenant) if parts[0] == name]
-    return _with_lines(TenantState([], bytearray()), lines)
+    return _with_lines(TenantState((), bytearray()), lines)
 
 
 def without_fields(tenant: TenantState, paths: set[Any], settings: Settings) -> TenantState:

@@ -48,7 +48,7 @@ cdef class TenantLearner(Learner):
     cdef name_in(self, x)
     cdef score(self, x)
     cdef bint found_evidence(self) except -1
-    cdef Py_ssize_t own_index(self, list labels, label) except -2
+    cdef Py_ssize_t own_index(self, tuple labels, label) except -2
     cdef read(self, x, y, w, t)
     cdef check(self, x, y, w, t)
     cdef check_for(self, x, y, w, t, TenantLearner whole)

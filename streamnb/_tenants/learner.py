@@ -156,13 +156,13 @@ class TenantLearner(Learner):
 
     def check_labels(self, labels: list[Any], name: str | None) -> None:
         """Refuse unless they can all be classes of that tenant, together with those that it has."""
-        known = list(self.tenants[name].labels) if name in self.tenants else []
+        known = self.tenants[name].labels if name in self.tenants else ()
         self.classes.check_new([y for y in labels if self.classes.find(y) < 0 and self.is_shared(native(y))])
         for label in map(native, labels):
             if self.own_index(known, label) < 0:
-                known.append(label)
+                known += (label,)
 
-    def own_index(self, labels: list[Any], label: Any) -> int:
+    def own_index(self, labels: tuple[Any, ...], label: Any) -> int:
         """Among a tenant's labels, or -1 if it is new. Refuses one that cannot be a class of the tenant's."""
         for index in range(len(labels)):
             if labels[index] is label or labels[index] == label:
@@ -190,7 +190,7 @@ class TenantLearner(Learner):
         slot = self.classes.find(y)
         self.label = self.classes.labels[slot] if slot >= 0 else y if type(y) is str else native(y)
         tenant = self.tenants.get(name)
-        self.index = self.own_index([] if tenant is None else tenant.labels, self.label)
+        self.index = self.own_index(() if tenant is None else tenant.labels, self.label)
         return name
 
     def check(self, x: Any, y: Any, w: Any, t: Any) -> None:
@@ -302,7 +302,7 @@ class TenantLearner(Learner):
         if self.teaches:
             self.lead.slot = -1  # classes may have faded away
         self.index = tables.own_index(
-            self.tenants[self.name].labels if self.name in self.tenants else [], self.label
+            self.tenants[self.name].labels if self.name in self.tenants else (), self.label
         )
 
     def advance(self, moment: float) -> None:
@@ -330,12 +330,12 @@ class TenantLearner(Learner):
             self.tenants[name] = tenant = tables.copy_of(tenant)
             tenant.aliases = tuple([pair for pair in tenant.aliases if pair[0] != self.label])
         if tenant is None or name not in self.written:
-            tenant = TenantState([], new_cells(0)) if tenant is None else tables.copy_of(tenant)
+            tenant = TenantState((), new_cells(0)) if tenant is None else tables.copy_of(tenant)
             self.tenants[name] = tenant
             self.written.add(name)
         if self.index < 0:
             self.index = len(tenant.labels)
-            tenant.labels.append(self.label)
+            tenant.labels += (self.label,)
         for i in range(self.lead.sample.size):
             if self.lead.sample.roles[i] == POINT:
                 self.widths[field_code(self.lead.sample.field(i).path)] = len(self.lead.sample.items[i]) // 8

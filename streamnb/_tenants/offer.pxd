@@ -16,7 +16,7 @@ cdef class Offer:
     cdef readonly Py_ssize_t owned, consulted
     cdef double total
 
-    @cython.locals(labels=list, aliases=tuple, slot=Py_ssize_t)
+    @cython.locals(labels=tuple, aliases=tuple, slot=Py_ssize_t)
     cdef lay_out(self, tenant)
     cpdef Py_ssize_t shared_slot(self, label) except -2
     cdef Py_ssize_t append(self, label) except -1

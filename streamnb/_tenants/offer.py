@@ -46,7 +46,7 @@ class Offer:
     def lay_out(self, tenant: TenantState | None) -> None:
         """The shared model's probabilities must be in its scores."""
         everyones, classes = self.everyones, self.classes
-        labels, aliases = ([], ()) if tenant is None else (tenant.labels, tenant.aliases)
+        labels, aliases = ((), ()) if tenant is None else (tenant.labels, tenant.aliases)
         if len(self.counts) < everyones.size + len(labels) + len(aliases):
             self.make_room(everyones.size + len(labels) + len(aliases))
         classes.labels, classes.names, classes.size = everyones.labels, everyones.names, everyones.size

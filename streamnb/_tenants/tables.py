@@ -28,7 +28,7 @@ def class_weights(tenant: TenantState) -> list[float]:
     return [*np.asarray(cells.row)[: len(tenant.labels)].tolist()]
 
 
-def own_index(labels: list[Any], label: Any) -> int:
+def own_index(labels: tuple[Any, ...], label: Any) -> int:
     """Of the class with that label or, as 1 and "1", with its text. Else -1."""
     if label in labels:
         return labels.index(label)
@@ -37,7 +37,7 @@ def own_index(labels: list[Any], label: Any) -> int:
 
 
 def copy_of(tenant: TenantState) -> TenantState:
-    return replace(tenant, labels=list(tenant.labels), cells=tenant.cells[:], log=tenant.log[: tenant.logged])
+    return replace(tenant, cells=tenant.cells[:], log=tenant.log[: tenant.logged])
 
 
 def with_room(cells: bytearray, classes: int, spare: int) -> bytearray:
@@ -49,7 +49,7 @@ def with_room(cells: bytearray, classes: int, spare: int) -> bytearray:
 
 def combined(parts: list[tuple[TenantState, float]], dust: float, change: Change | None = None) -> TenantState:
     """The sum of tenants' tables, each times its factor, without the classes that have no weight."""
-    whole, writer = TenantState([], new_cells(sum([cell_count(part.cells) for part, _ in parts]))), Cells()
+    whole, writer = TenantState((), new_cells(sum([cell_count(part.cells) for part, _ in parts]))), Cells()
     writer.open(whole.cells, 0)
     owns: dict[Any, int] = {}  # by label and by text, so that 1, 1.0 and "1" are one class
     for part, factor in parts:
@@ -58,7 +58,7 @@ def combined(parts: list[tuple[TenantState, float]], dust: float, change: Change
             own = -1 if label is None else owns.get(label, owns.get(label_text(label), len(whole.labels)))
             if own == len(whole.labels):
                 owns[label] = owns[label_text(label)] = own
-                whole.labels.append(label)
+                whole.labels += (label,)
             places.append(own)
         require(len(whole.labels) <= MOST_CLASSES and part.logged <= len(part.log), "a tenant has the wrong size")
         writer.absorb(part.cells, places, factor, dust)

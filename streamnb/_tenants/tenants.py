@@ -92,7 +92,7 @@ class Tenants(TenantLearner):
             tenant = given.with_table(tenant, table)
         self.put(name, tenant)
 
-    def exchange(self, before: CalibratedEngine, after: CalibratedEngine | None, labels: list[Any]) -> None:
+    def exchange(self, before: CalibratedEngine, after: CalibratedEngine | None, labels: Iterable[Any]) -> None:
         """In the shared table, put one thing that a tenant gives in place of another."""
         taken = self.with_labels(before, self.classes.texts)
         if after is not None:  # first, or a class that only this tenant has would lose its bias
@@ -141,12 +141,12 @@ class Tenants(TenantLearner):
         if (tenant := self.tenants.get(name)) is not None:
             if given.has_given(tenant):
                 self.exchange(given.gathered(tenant, self.lead.settings), None, [])
-            self.put(name, TenantState([], bytearray()))
+            self.put(name, TenantState((), bytearray()))
 
     def has_class(self, label: Any, name: str | None = None) -> bool:
         if name is None:
             return self.classes.find(label) >= 0 or any(label in t.labels for t in self.tenants.values())
-        tenant = self.tenants.get(name) or TenantState([], bytearray())
+        tenant = self.tenants.get(name) or TenantState((), bytearray())
         aliases = dict(tenant.aliases)
         is_offered = self.classes.find(label) >= 0 and label not in aliases
         return is_offered or label in tenant.labels or label in aliases.values()
