@@ -13,7 +13,6 @@ from .measure import TABLES, rewrite
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 SECTIONS = [
     "speed",
-    "growth",
     "files",
     "accuracy",
     "decisions",
@@ -26,7 +25,7 @@ SECTIONS = [
     "tenants",
     "meaning",
 ]
-ON_REQUEST = ["explains", "memory"]  # the page does not show these
+ON_REQUEST = ["growth", "explains", "memory"]  # the page does not show these
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(
