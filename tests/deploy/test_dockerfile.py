@@ -36,7 +36,7 @@ def test_its_commands_give_a_program_that_its_user_can_run():
         steps, variables = instructions(root), {}
         for verb, rest in steps:
             if verb in ("ARG", "ENV"):
-                variables.update([rest.split("=")])
+                variables.update(pair.split("=") for pair in rest.split())
             elif verb == "COPY" and not rest.startswith("--from"):
                 *sources, target = shlex.split(rest)
                 Path(target).mkdir(parents=True, exist_ok=True)

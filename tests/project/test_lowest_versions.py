@@ -20,7 +20,7 @@ JOBS = {
     "tests/broker/test_registry.py": "test_formats_mix_on_both_topics",
     "tests/events/test_codecs.py": "test_codecs.py",
     "tests/files/test_parquet.py": "test_parquet.py",
-    "tests/meaning/test_embed.py": "test_embed.py",
+    "tests/meaning/test_embed.py": "(test_embed.py and not manual)",  # no command is installed here
     "tests/models/test_sklearn.py": "test_sklearn.py",
     "tests/upgrades/test_state.py": "test_the_daemon_goes_on",
     "tests/web/test_web.py": "test_web.py",
