@@ -38,5 +38,5 @@ def test_a_worker_goes_on_from_a_released_state_topic(local_job, folder):
         recalled, _ = recall(Options(**job.options, client_settings=job.client_settings), model=make_model())
         connect = connecting_with(topic=with_the_saved_id)
         report = job.daemon(make_model(), connect, until_end=True, learn_when=recalled.learn_when).run()
-        assert report["events"] == sum(record[0] == "events" for record in saved["after"])
+        assert report["events"] == sum(record[0] == "events" and record[2] != "forget" for record in saved["after"])
         assert_as_released(job.exported(), saved)

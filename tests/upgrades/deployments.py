@@ -30,8 +30,9 @@ DEPLOYMENTS = {
     "workers-operated": (streamnb.NaiveBayes, _WORKERS | _LATE | _OPERATED),
     "directory-history": (lambda: as_one_model(with_history(plain())), _TIMED | {"unfamiliar": 0.2}),
     "directory-tenants": (lambda: as_one_model(with_history(with_tenants())), _TIMED | {"allow_forget": True}),
+    "workers-tenants": (with_tenants, _WORKERS | _TIMED | {"allow_forget": True}),
 }
-OF_CUSTOMERS = {"directory-history", "directory-tenants"}
+OF_CUSTOMERS = {"directory-history", "directory-tenants", "workers-tenants"}
 # These depend on the order of their events.
 IN_ONE_PARTITION = {"directory-ensemble", "directory-decisions", *OF_CUSTOMERS}
 BACKED_UP = {"directory-late", "workers-operated", *OF_CUSTOMERS}

@@ -29,7 +29,7 @@ from streamnb.sklearn import Classifier
 from tests.broker.cluster import Job
 from tests.service.server import Server
 from tests.streams import KINDS, events, probes, stream, taught
-from tests.upgrades import customers, outputs, surface
+from tests.upgrades import customers, encoded, outputs, surface
 from tests.upgrades.customers import START
 from tests.upgrades.deployments import BACKED_UP, DEPLOYMENTS, IN_ONE_PARTITION, OF_CUSTOMERS, WAIT
 from tests.upgrades.topics import INPUTS, send, topics_of
@@ -77,18 +77,18 @@ def record_models(folder):
     write_json(folder / "seen.json", {name: customers.go_on_with_model(model) for name, model in models.items()})
 
 
-def record_service(scratch, name, folder):
+def record_service(scratch, folder, model, options, begin, go_on):
     """The state of `serve --learn` as a crash leaves it, and what the server that was not stopped goes on to do."""
     for each in (scratch, folder):
         each.mkdir()
-    server = Server(scratch, customers.SERVICES[name](), **customers.SERVICE_OPTIONS)
+    server = Server(scratch, model, **options)
     with contextlib.closing(server.service):
-        customers.begin_service(server)
+        begin(server)
         # By another process: closing a file here would drop SQLite's locks on it.
         subprocess.run(["cp", "-r", server.state, scratch / "copy"], check=True)
         pack(scratch / "copy", ["*.shard", "*/*.sqlite", "*/*.sqlite-wal"], folder / "state.zip")
         shutil.copy(server.backup(), folder / "served.backup")
-        write_json(folder / "seen.json", customers.go_on_with_service(server))
+        write_json(folder / "seen.json", go_on(server))
 
 
 def of_customers(records, erases):
@@ -156,7 +156,10 @@ def record_deployment(job, name, folder):
         model, report = consume(after)
     table |= {"before": before, "after": after, "class_counts": dict(model.class_counts)}
     table["scores"] = [model.joint_log_likelihood(x) for x in probes(type(model))[:3]]
-    table |= {"seen": customers.seen(as_pipeline(model))} if name in OF_CUSTOMERS else {}
+    if name in OF_CUSTOMERS:
+        seen = customers.seen(as_pipeline(model))
+        # A worker's restart changes a tenant's terms that depend on order, and so its probabilities.
+        table["seen"] = seen if state_dir else {"tenants": seen["tenants"]}
     table["lifetime"] = {key: report["lifetime"][key] for key in ("events", "acted") if key in report["lifetime"]}
     write_json(folder / "topics.json", table)
 
@@ -185,8 +188,11 @@ def record(job, folder):
     )
     write_json(folder / "outputs.json", outputs.file_outputs(job.folder) | outputs.daemon_outputs(job))
     record_models(folder / "models")
-    for name in customers.SERVICES:
-        record_service(job.folder / name, name, folder / name)
+    for name, make in customers.SERVICES.items():
+        steps = customers.begin_service, customers.go_on_with_service
+        record_service(job.folder / name, folder / name, make(), customers.SERVICE_OPTIONS, *steps)
+    steps = encoded.begin, encoded.go_on
+    record_service(job.folder / "encoder", folder / "serve-encoder", encoded.model(), encoded.OPTIONS, *steps)
     for name in DEPLOYMENTS:
         record_deployment(job, name, folder / name)
 

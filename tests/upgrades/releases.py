@@ -30,9 +30,9 @@ def lost_outputs(now):
     ]
 
 
-def each_saved(pattern):
+def each_saved(*patterns):
     """Runs a test with the folder of each deployment, of any release, that has such a file."""
-    folders = [file.parent for release in RELEASES for file in sorted(release.glob(pattern))]
+    folders = [file.parent for release in RELEASES for each in patterns for file in sorted(release.glob(each))]
     return pytest.mark.parametrize("folder", folders, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
 
 

@@ -40,7 +40,7 @@ def test_a_saved_tenant_is_forgotten_exactly(folder, tenant):
     assert_same(shared_model(model), shared_model(expected), [x for x, _ in customers.samples(300, 310)], 1e-6)
 
 
-@each_saved("*/state.zip")
+@each_saved(*(f"{name}/state.zip" for name in customers.SERVICES))
 @pytest.mark.parametrize("source", ["state", "state with no store", "backup"])
 def test_serve_learn_goes_on(folder, source, tmp_path):
     expected, options = read_json(folder / "seen.json"), customers.SERVICE_OPTIONS
