@@ -3,7 +3,7 @@
 import dataclasses
 import html
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,7 +105,8 @@ def _bar(share: float) -> str:
     return f'<td style="padding-right:0">{left}</td><td style="padding-left:0">{right}</td>'
 
 
-def explain(core: Learner, x: Any) -> Explanation:
+def explain(core: Learner, x: Any, history: Any) -> Explanation:
+    shown: Callable[[Any], Any] = history._names_for(x) if history else lambda field: field
     with core.lock:
         probabilities = core.scores(x, True)
         prior, evidence, tokens = core.terms(x)
@@ -136,7 +137,7 @@ def explain(core: Learner, x: Any) -> Explanation:
         prediction=leaders[0],
         probabilities=probabilities,
         prior=by_class(np.asarray(prior)),
-        evidence=dict(ranked(evidence)),
-        tokens={field: strongest(parts) for field, parts in tokens.items()},
-        unused=unused,
+        evidence={shown(field): scores for field, scores in ranked(evidence)},
+        tokens={shown(field): strongest(parts) for field, parts in tokens.items()},
+        unused={shown(field): why for field, why in unused.items()},
     )

@@ -68,7 +68,7 @@ class ServedHistory:
 
     def __init__(self, history: History, model_takes_time: bool) -> None:
         self.paths = history._paths
-        self.shortest_span = min(history._spans.values())
+        self.shortest_span = history._ledger.shortest_span
         self.model_takes_time = model_takes_time
         self.seen = self.behind = 0  # events, and those that came after much later ones
         self._harmless_disorder = self.shortest_span / 24
@@ -83,10 +83,10 @@ class ServedHistory:
         """A copy with the added fields, for an event that is no part of the stream. Both lose the ids."""
         history, keys = self._history, self.take_entities(features).keys
         time, numbers = history._seconds(given_time, False), history._numbers_in(features)
-        if given_time is not None and time < history._ledger.latest - self.shortest_span:
-            cause = "the history knows what came after it. Leave out the time, to judge it by what is known now"
-            raise refusal(history.time or "time", f"{quote(given_time)} is past: {cause}")
         with history._lock:
+            if given_time is not None and history._ledger.knows_future(keys, time):
+                cause = "the history knows what came after it. Leave out the time, to judge it by what is known now"
+                raise refusal(history.time or "time", f"{quote(given_time)} is past: {cause}")
             return features | history._ledger.fields_of(keys, time, numbers)
 
     def add_fields(self, past: Past, features: dict[Any, Any]) -> dict[str, float] | None:

@@ -105,7 +105,7 @@ class Model(PerSample, base.MiniBatchClassifier):
 
     def explain_one(self, x: Mapping[Any, Any]) -> Explanation:
         """The terms of `joint_log_likelihood`, field by field."""
-        return explain(self._core, x)
+        return explain(self._core, x, self._history)
 
     def debug_one(self, x: Mapping[Any, Any], **kwargs: Any) -> str:
         """`explain_one` as a table."""

@@ -5,8 +5,8 @@ import re
 import threading
 import time as clock
 import weakref
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn, Self
 
 from .._core.history.ledger import Ledger
 from .._core.history.reading import HistoryReader, pop_path, tenant_key
@@ -102,6 +102,12 @@ class History(Step):
             features.update(self._ledger.fields_of(keys, time, numbers))
         return features
 
+    def transform_many(self, X: Any) -> NoReturn:
+        """Refused, and with it the batch methods of a pipeline."""
+        raise ValueError(
+            "a history takes no batches, since each event changes the fields of the next: go one by one"
+        )
+
     def learn_one(self, x: Mapping[Any, Any], y: Any = None) -> None:
         """The event happened. With `y`, its label is known too."""
         name = None if is_missing(y) else class_name(y)
@@ -157,6 +163,19 @@ class History(Step):
         if owner and name not in own:
             own = self._ledger.own_classes[owner] = (*own, name)
         return f"own_class_{own.index(name) + 1 if owner else 1}"
+
+    def _names_for(self, features: Mapping[Any, Any]) -> Callable[[Any], Any]:
+        """How to show fields to this event's tenant: with the names of its private classes for their numbers."""
+        name = self._tenant_path and tenant_in(features, self._tenant_path)
+        own = {str(i): c for i, c in enumerate(self._ledger.own_classes.get(tenant_key(name or None), ()), 1)}
+        entities = tuple(f"{path}." for path in self._paths)
+
+        def shown(field: Any) -> Any:
+            if own and isinstance(field, str) and field.startswith(entities):
+                return re.sub(r"own_class_(\d+)", lambda found: own.get(found[1], found[0]), field)
+            return field
+
+        return shown
 
     def _forget(self, owner: int) -> None:
         with self._lock:

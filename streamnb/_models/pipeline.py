@@ -6,7 +6,7 @@ from typing import Any
 
 from river import base, compose
 
-from .._explanations.explanation import Explanation
+from .._explanations.explanation import Explanation, explain
 
 
 class Step(base.Transformer):
@@ -104,8 +104,7 @@ class ModelPipeline(Steps):
         return x
 
     def explain_one(self, x: Mapping[Any, Any]) -> Explanation:
-        explanation: Explanation = self._model.explain_one(self.transform_one(x))
-        return explanation
+        return explain(self._model._core, self.transform_one(x), self._history)
 
     def familiarity_one(self, x: Mapping[Any, Any]) -> float:
         familiarity: float = self._model.familiarity_one(self.transform_one(x))

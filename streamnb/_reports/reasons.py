@@ -44,7 +44,10 @@ def reasons_for(model: Model, x: Any, probabilities: Mapping[str, float], name: 
                 yield float(term[own]) - float(term[rival]), path, _short(value)
 
     strongest = heapq.nlargest(most, (found for found in candidates() if found[0] > 0), key=lambda found: found[0])
-    return [{"field": label_text(path), "value": value, "weight": weight} for weight, path, value in strongest]
+    shown = model._history._names_for(x) if model._history else str
+    return [
+        {"field": shown(label_text(path)), "value": value, "weight": weight} for weight, path, value in strongest
+    ]
 
 
 def _short(value: Any) -> Any:

@@ -254,3 +254,21 @@ def test_wrong_contents_are_refused(damage):
     snapshot.history = msgspec.structs.replace(snapshot.history, **damage)
     with pytest.raises(SnapshotError):
         streamnb.from_bytes(encode(snapshot))
+
+
+def test_an_entity_that_is_far_ahead_of_an_event_tells_it_nothing():
+    history = History(["card", "shop"], time="at")
+    history.learn_one({"at": START, "card": 1, "shop": 1}, "ok")
+    history.learn_one({"at": START + 9 * DAY, "card": 1, "shop": 2}, "fraud")
+    old, nearly = ({"at": START + days * DAY, "card": 1, "shop": 1} for days in (1, 8.5))
+    assert {name.split(".")[0] for name in history.transform_one(old)} == {"shop"}
+    assert history.transform_one(nearly)["card.last_turned_fraud"]
+
+
+@pytest.mark.parametrize("method", ["learn_many", "predict_many", "predict_proba_many"])
+def test_a_batch_is_refused_with_the_reason(method):
+    model = History(["card"], time="at") | CalibratedNB()
+    before = model.to_bytes()
+    with pytest.raises(ValueError, match="takes no batches"):
+        getattr(model, method)([{"at": START, "card": 1}], *[["a"]] * (method == "learn_many"))
+    assert model.to_bytes() == before

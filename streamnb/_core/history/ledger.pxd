@@ -24,7 +24,7 @@ cdef class Ledger:
     cdef Labels labels
     cdef dict numbers, codes
     cdef readonly dict own_classes
-    cdef readonly double origin, latest
+    cdef readonly double origin, latest, shortest_span
     cdef public object replay
 
     cpdef Py_ssize_t code_of(self, str name) except -1
@@ -38,6 +38,7 @@ cdef class Ledger:
     @cython.locals(found=dict, field=Py_ssize_t, key="long long", row=int, names=list, page=Page, at=Py_ssize_t,
                    span=Py_ssize_t)
     cpdef dict fields_of(self, list keys, double time, dict numbers)
+    cdef double time_of(self, int row) except? -1
     @cython.locals(table=Pages, page=Page, at=Py_ssize_t, names=list, span=Py_ssize_t, number=double, ratio=double)
     cdef int add_ratios(self, dict found, Py_ssize_t field, int row, dict numbers) except -1
     cdef name(self, Py_ssize_t code, Py_ssize_t field, Py_ssize_t kind)

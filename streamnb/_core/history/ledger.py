@@ -48,6 +48,7 @@ class Ledger:
         self.fields, self.span_names = list(fields), list(spans)
         self.spans = np.array(list(spans.values()))
         self.longest = int(np.argmax(self.spans))
+        self.shortest_span = min(spans.values())
         self.factors = floats(len(spans))
         self.entities, self.activity, self.labels = Entities(limit), Pages(1 + len(spans)), Labels()
         self.numbers: dict[str, tuple[Pages, list[list[str]]]] = {}  # each with the names of its fields
@@ -117,6 +118,8 @@ class Ledger:
             row, names = self.entities.find(key), self.count_names[field]
             page = self.activity.to_read(row) if row >= 0 else self.activity.blank
             at = self.activity.start(max(row, 0))
+            if row >= 0 and time < page.floats[at] - self.shortest_span:
+                continue  # its fields would tell what came long after this event
             self.find_factors(time - page.floats[at])
             for span in range(len(self.spans)):
                 found[names[span]] = rounded(page.floats[at + 1 + span] * self.factors[span])
@@ -126,6 +129,17 @@ class Ledger:
                 self.add_shares(found, field)
                 self.add_latest_labels(found, field, time, self.tag_of(keys))
         return found
+
+    def knows_future(self, keys: list[int], time: float) -> bool:
+        """Whether the time is long past, and one of these entities has had an event since: maybe this one."""
+        for key in keys if time < self.latest - self.shortest_span else []:
+            row = self.entities.find(key) if key else -1
+            if row >= 0 and self.time_of(row) >= time:
+                return True
+        return False
+
+    def time_of(self, row: int) -> float:
+        return self.activity.to_read(row).floats[self.activity.start(row)]
 
     def add_ratios(self, found: dict[str, Any], field: int, row: int, numbers: Numbers) -> None:
         for path, number in numbers.items():
@@ -226,7 +240,7 @@ class Ledger:
         for key in keys:
             row = self.entities.find(key) if key else -1
             if row >= 0:
-                age = max(self.activity.to_read(row).floats[self.activity.start(row)] - time, 0.0)
+                age = max(self.time_of(row) - time, 0.0)
                 self.labels.open(row, True)
                 if adds:
                     self.labels.add(word, exp(-age / self.spans[self.longest]))
@@ -236,10 +250,14 @@ class Ledger:
     def forget(self, owner: int) -> None:
         """With the numbers that no other tenant has, since a field's name may tell something too."""
         self.own_classes.pop(owner, None)
+        was_latest = False
         for row in reversed(self.owners.rows_with(owner)):
+            was_latest |= self.time_of(row) == self.latest
             last = self.entities.remove(row)
             for table in self.tables():
                 table.move(last, row)
+        if was_latest:
+            self.latest = max([self.time_of(other) for other in range(self.entities.size)], default=0.0)
         self.numbers = {path: pair for path, pair in self.numbers.items() if not pair[0].is_blank()}
 
     def tables(self) -> list[Pages]:
