@@ -48,7 +48,7 @@ class HistoryOptions(OptionGroup):
 
 class EmbedOptions(OptionGroup):
     embed: str | Sequence[str] | None = option(
-        None, "Add the meaning of this text, as a vector. Needs streamnb[embed].", "PATH", MODEL, kind=list[str]
+        None, "Add the meaning of this text, as a vector. Needs the embed extra.", "PATH", MODEL, kind=list[str]
     )
     embed_model: str | os.PathLike[str] | None = option(
         None, "The sentence model: its name on the Hugging Face hub, or a folder.", "NAME_OR_FOLDER", MODEL

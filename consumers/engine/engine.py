@@ -156,7 +156,8 @@ class Engine:
         if event.past is not None:
             self._take_time(event)
             numbers = self._history.add_fields(event.past, event.features)
-        answer = answer_to(event, self._served, self._decide, policy is not None)
+        waits = policy is not None and (event.label is None or policy.learns_at_end)
+        answer = answer_to(event, self._served, self._decide, waits)
         answer.last_label = self.last_label
         if policy is None and event.label is not None:
             self._apply(taught_at_once(event, answer), outcome)

@@ -22,8 +22,8 @@ cdef class LabelPolicy:
     cdef object _last_tombstone, _event_topic, _label_topic, _default, _last_too_late
     cdef dict _partitions
     cdef long long _nameless_lead
-    cdef bint _by_id, _keys_may_repeat, _confirms, _at_end, _has_skips, _has_tenants
-    cdef readonly bint settles_at_end
+    cdef bint _by_id, _keys_may_repeat, _confirms, _has_skips, _has_tenants
+    cdef readonly bint learns_at_end, settles_at_end
 
     @cython.locals(wanted=list)
     cpdef look_up(self, cases)

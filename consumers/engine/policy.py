@@ -86,9 +86,9 @@ class LabelPolicy:
         self._keys_may_repeat = by_id or mark.shares_keys
         self._nameless_lead = 0  # by how many the events that no label can find outnumber the others
         self._default, self._confirms = options.default_label, options.silence_confirms
-        self._at_end = options.learns_at_end
+        self.learns_at_end = options.learns_at_end
         # With a default, quick labels are no fair sample: they are all there is of one class.
-        self.settles_at_end = self._at_end or options.fills_in
+        self.settles_at_end = self.learns_at_end or options.fills_in
         self._has_skips = any([settings.skip for settings in (labels.settings, *[e.settings for e in mark.eras])])
 
     def look_up(self, cases: Iterable[Case]) -> None:
@@ -302,7 +302,7 @@ class LabelPolicy:
         if before == after or self._is_closed(entry) or (late is not None and is_later(late, offered)):
             return None
         self.waiting_events += (after is None) - (before is None)
-        if self._at_end:
+        if self.learns_at_end:
             return _counted_as(_change(before, after))
         is_first = before is None and self._was_never_labelled(entry, late)
         lesson = self._relabelled(self._event_of(entry), self._answer_of(entry), before, after, is_first)
@@ -310,7 +310,7 @@ class LabelPolicy:
         return lesson
 
     def _relabelled(self, event: Event, answer: Answer | None, before: Any, after: Any, is_first: bool) -> Lesson:
-        lesson = Lesson(event, answer, before, None if self._at_end else after)
+        lesson = Lesson(event, answer, before, None if self.learns_at_end else after)
         lesson.is_first = is_first
         if is_first and not self.settles_at_end:
             lesson.settled = after
@@ -329,7 +329,7 @@ class LabelPolicy:
             outcome = "confirmed" if self._confirms else "defaulted"
         if label is None or not self.settles_at_end:
             return lessons
-        if self._at_end and self._has_skips:
+        if self.learns_at_end and self._has_skips:
             # --skip may have been given after a label was read, and before it is learnt.
             read = [held for held in [entry] * (entry.label is not None) + history if not held.is_skipped]
             kept = [held.label for held in read if not self._labels.skips(held.timestamp)]
@@ -338,8 +338,8 @@ class LabelPolicy:
                 if not kept or kept[-1] is None:
                     return lessons
                 label, outcome = self._labels.renamed(kept[-1], entry.tenant), None
-        is_due = self._at_end or outcome is not None
+        is_due = self.learns_at_end or outcome is not None
         lesson = Lesson(self._event_of(entry), self._answer_of(entry), None, label if is_due else None)
-        lesson.is_first = self._at_end or self._was_never_labelled(entry, late)
+        lesson.is_first = self.learns_at_end or self._was_never_labelled(entry, late)
         lesson.settled, lesson.outcome = label, outcome
         return [*lessons, lesson]

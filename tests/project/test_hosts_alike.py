@@ -34,6 +34,12 @@ def test_it_takes_the_daemons_options(command, panel):
     assert flags("consume", panel) - flags(command, panel) <= NEEDLESS[command]
 
 
+def test_no_help_has_brackets_which_would_be_taken_for_markup():
+    commands = typer.main.get_command(build_app(COMMANDS)).commands.values()
+    helps = [getattr(each, "help", None) for command in commands for each in [command, *command.params]]
+    assert len(helps) > 100 and [text for text in helps if text and "[" in text] == []
+
+
 @pytest.mark.parametrize("command", [["serve", "model.snb"], ["demo", "--dataset", "phishing"]], ids=lambda c: c[0])
 def test_without_learn_no_route_writes_and_all_are_described(tmp_path, command):
     streamnb.NaiveBayes().save(tmp_path / "model.snb")
@@ -65,6 +71,5 @@ def test_tenants_a_history_and_a_vector_work_together_and_alike(cli, serve, fold
         "consume": [answer for _, answer in sorted(site.answers().items())],
         "serve": server.events(events),
     }.items():
-        margin = 0.02 if host == "serve" else 1e-9  # where events wait, the weights learn from rounded terms
         found = [(answer["probabilities"], answer["unfamiliar"]) for answer in answers]
-        assert found == [(pytest.approx(each, abs=margin), flag) for each, flag in expected], host
+        assert found == [(pytest.approx(each, abs=1e-9), flag) for each, flag in expected], host
