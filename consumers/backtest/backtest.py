@@ -79,7 +79,7 @@ class Backtest:
             self._policy = LabelPolicy(join, self._mark, options, labels, topics, False, self._has_tenants)
         if any(spans.values()):
             leap = harmless_leap(min([span for span in spans.values() if span]))
-            self._times = FileTime(leap, time.time(), has_learnt(served.model))
+            self._times = FileTime(leap, time.time(), has_learnt(served.model), half_life is not None)
         preparer = Preparer(
             reader, labels, options.waits, None, self._times is not None, stages, history, embed_of(served.model)
         )

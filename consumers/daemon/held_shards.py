@@ -107,7 +107,7 @@ class HeldShards:
         history = served_history(shard.model, half_life is not None)
         if spans := [span for span in (half_life, history and history.shortest_span) if span]:
             kind = TableTime if options.envelope == "debezium" else StreamTime
-            moments = kind(shard.join.moments, harmless_leap(min(spans)), context.clock.time)
+            moments = kind(shard.join.moments, harmless_leap(min(spans)), context.clock.time, half_life is not None)
         preparer = Preparer(
             context.reader,
             labels,

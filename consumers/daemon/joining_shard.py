@@ -80,10 +80,7 @@ class JoiningShard(LiveShard):
         finally:
             self.dirty |= self._oldest() != oldest
         if problem := check_lateness(self.shard.join, outcome, self._options.max_reject_share):
-            raise ConsumerError(
-                f"{problem}. Events that got a default in their place keep it, unless you roll back or begin a new "
-                "state; --max-reject-share 1 goes on as it is"
-            )
+            raise ConsumerError(f"{problem}; --max-reject-share 1 goes on as it is")
         self._counts.update(outcome.late_labels)
         if self._counts["unmatched"] >= max(_LEAST_UNMATCHED, self._counts["joined"]):
             self._warnings.post(

@@ -24,7 +24,8 @@ def check_lateness(mark: JoinMark, outcome: Outcome, max_share: float) -> str | 
     if late and mark.recent_late >= max_share * mark.recent_labels + _LEAST_EXCESS:
         return (
             f"{mark.recent_late:.0f} of the last {mark.recent_labels:.0f} labels came when their event's wait had "
-            "ended, and taught nothing: lengthen --label-wait"
+            "ended, and taught nothing: lengthen --label-wait. Events that got a default in their place keep it, "
+            "unless you roll back or begin a new state"
         )
     return None
 

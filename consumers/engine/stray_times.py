@@ -25,6 +25,7 @@ DAY: Final = 86_400  # more than any local time is ahead of UTC
 FOLLOWERS: Final = 200  # the records after a leap by which it is judged
 _UNLIKELY_PAUSE: Final = 300 * DAY
 _ROWS_TO_JUDGE_BY: Final = 20
+_STEPS_TO_KNOW_PAUSES: Final = 100
 
 
 class Stray(msgspec.Struct, array_like=True):
@@ -40,6 +41,8 @@ class TimeMark(msgspec.Struct):
     latest: float | None = None  # the stream's time
     doubted: float | None = None  # `latest` when the last record was taken for a stray
     strays: list[Stray] = []  # so that reading a record again gives the same time
+    steps: int = 0  # how often `latest` has moved, if a model fades by it
+    longest_step: float = 0.0
 
 
 def half_life_of(model: Model, has_time_field: bool) -> float | None:
@@ -58,11 +61,12 @@ def harmless_leap(span: float) -> float:
 class StreamTime:
     """A lone stray time counts as the time of the stream around it. All times are in seconds.
 
-    Ask `follows_on` first, which is quick, and `judge` only if it says no.
+    Ask `follows_on` first, which is quick, and `judge` only if it says no. `fades` says that a model forgets by it.
     """
 
-    def __init__(self, mark: TimeMark, leap: float, now: Callable[[], float]) -> None:
+    def __init__(self, mark: TimeMark, leap: float, now: Callable[[], float], fades: bool = False) -> None:
         self.mark = mark
+        self._fades = fades
         self.leap = leap
         self._now = now
         self._latest = -inf if mark.latest is None else mark.latest
@@ -73,8 +77,19 @@ class StreamTime:
         if seconds > self._latest:
             if seconds > self._latest + self.leap or seconds > self._present:
                 return False
-            self._latest = self.mark.latest = seconds
+            self._move_to(seconds)
         return True
+
+    def _move_to(self, seconds: float) -> None:
+        if self._fades and self._latest > -inf:
+            self.mark.steps += 1
+            self.mark.longest_step = max(self.mark.longest_step, seconds - self._latest)
+        self._latest = self.mark.latest = seconds
+
+    def is_out_of_step(self, seconds: float, now: float) -> bool:
+        """It would fade all, the stream has never paused a tenth as long, and the clock does not bear it out."""
+        is_unusual = seconds - self._latest > max(self.leap, 10 * self.mark.longest_step)
+        return is_unusual and self.mark.steps >= _STEPS_TO_KNOW_PAUSES and seconds < now - self.leap
 
     def judge(self, case: Case, seconds: float, followers: Callable[[], list[float]]) -> float:
         """The time to go by. `followers` gives those of the next records in its partition, if any."""
@@ -86,7 +101,7 @@ class StreamTime:
         if believed + CLOCK_SKEW_SECONDS < seconds:
             seconds = self.replace(case, seconds, believed)
         if seconds > self._latest:
-            self._latest = self.mark.latest = seconds
+            self._move_to(seconds)
         return seconds
 
     def believed(self, seconds: float, followers: list[float], now: float) -> float:
@@ -96,7 +111,8 @@ class StreamTime:
         if followers:
             return _before_gap(seconds, followers, latest, self.leap)
         # Nothing has come after it. A second such record in a row shows that the stream has really moved on.
-        if latest > -inf and self.mark.doubted != latest and (is_future or seconds > latest + _UNLIKELY_PAUSE):
+        is_unlikely = is_future or seconds > latest + _UNLIKELY_PAUSE or self.is_out_of_step(seconds, now)
+        if latest > -inf and self.mark.doubted != latest and is_unlikely:
             self.mark.doubted = latest
             return latest
         return now if is_future else seconds
@@ -127,8 +143,8 @@ class FileTime(StreamTime):
     `has_learnt` says that the model already has something to lose, which is taken to be from before now.
     """
 
-    def __init__(self, leap: float, now: float, has_learnt: bool) -> None:
-        StreamTime.__init__(self, TimeMark(), max(leap, DAY), lambda: inf)
+    def __init__(self, leap: float, now: float, has_learnt: bool, fades: bool) -> None:
+        StreamTime.__init__(self, TimeMark(), max(leap, DAY), lambda: inf, fades)
         self.rows = 0  # that the host has read
         self._today = now
         self._has_learnt = has_learnt
@@ -145,7 +161,8 @@ class FileTime(StreamTime):
             return seconds
         if followers:
             return _before_gap(seconds, followers, latest, self.leap)
-        return latest if inf > seconds - latest > max(_UNLIKELY_PAUSE, latest - self._first) else seconds
+        is_unlikely = inf > seconds - latest > max(_UNLIKELY_PAUSE, latest - self._first)
+        return latest if is_unlikely or self.is_out_of_step(seconds, today) else seconds
 
     def replace(self, case: Case, seconds: float, believed: float) -> float:
         raise Rejected("bad_time", f"the time {shown(seconds)} is far ahead of the rest, at {shown(believed)}")

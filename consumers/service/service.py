@@ -289,11 +289,13 @@ class Service:
                 self._sweep(running)
             if isinstance(self._failure, DamagedJournal):
                 raise self._failure
+            if self._running is not None and self._running.session.problem:
+                raise ConsumerError(self._running.session.problem)
         self.monitor.health.beat()
         self.monitor.note_broker(0, None)
 
     def _report(self, session: Session) -> None:
-        """The daemon stops where most labels are too late. Here each of them was told that it found no event."""
+        """Late labels stop it only where a default is learnt in their place. Each was told of finding no event."""
         session.report()
         counts, warnings = self.monitor.late_labels, self.monitor.warnings
         if counts["too_late"] >= counts["joined"] + _LEAST_TOO_LATE:

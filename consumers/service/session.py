@@ -13,6 +13,7 @@ from ..daemon.held_shards import Context, HeldShards
 from ..daemon.joining_shard import JoiningShard
 from ..decisions.options import RuleOptions
 from ..engine.backlog import Backlog
+from ..engine.guards import check_lateness
 from ..engine.waiting.entries import HeldLabel, Name, WaitingEvent
 from ..events.reader import file_reader
 from ..events.table import Table
@@ -64,6 +65,7 @@ class Session:
         self._options, self._monitor = options, monitor
         self.flags_unfamiliar = bool(options.unfamiliar)
         self._counted, self._is_counting = Counted(), False
+        self.problem: str | None = None  # why going on would teach a wrong model
         self.known_fields: Any = None  # the keys of a recent event, if the model had met them all
         shard.offsets = {partition: shard.offsets.get(partition, 0) for partition in (EVENTS, LABELS)}
         if journal.end < self.applied:
@@ -202,6 +204,10 @@ class Session:
         self._monitor.note_waiting(*self.live.waiting())
         if self._is_counting:
             self._counted.offset, self._counted.time = self.applied, self.now
+            if self._options.fills_in:
+                self.problem = self.problem or check_lateness(
+                    self.shard.join, outcome, self._options.max_reject_share
+                )
         if not outcome.is_empty() or outcome.repeats:
             (self._monitor.add if self._is_counting else self._monitor.add_replayed)(outcome)
 

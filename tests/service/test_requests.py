@@ -5,7 +5,7 @@ import datetime
 import pytest
 
 import streamnb
-from streamnb.consumers.errors import UsageError
+from streamnb.consumers.errors import ConsumerError, UsageError
 from streamnb.consumers.service import intake
 from streamnb.consumers.web.learning import Post, Refused
 from tests.service.server import START, tickets
@@ -229,6 +229,38 @@ def test_labels_that_mostly_come_too_late_are_warned_of(serve):
         "waiting"
     }
     assert "lengthen --label-wait" in server.status()["warnings"][0]
+
+
+def test_it_stops_if_they_do_and_a_default_is_learnt_in_their_place(serve):
+    server = serve(label_wait="1m", default_label="ok")
+    server.events([{"id": i} for i in range(20)])
+    server.wait(61)
+    server.labels([{"event_id": i, "label": "fraud"} for i in range(20)])
+    with pytest.raises(ConsumerError, match="lengthen --label-wait"):
+        server.wait(1)
+    server.start(label_wait="1h")
+    server.wait(1)
+    assert server.counts == {"ok": 20}
+
+
+@pytest.mark.parametrize("days", [60, 600])
+def test_a_stray_time_in_a_request_of_its_own_fades_nothing(serve, days):
+    server = serve(streamnb.NaiveBayes(half_life=datetime.timedelta(days=1)), time_field="at")
+    times = [START - 700 * 86_400 + 60 * i for i in range(130)]
+    for i, at in enumerate(times):
+        server.events({"at": at + (i == 120) * days * 86_400, "label": "a"})
+        if i == 110:
+            server.wait(6)
+            server.start()
+    assert server.counts == pytest.approx({"a": sum(2 ** ((at - times[-1]) / 86_400) for at in times)}, abs=0.01)
+
+
+def test_a_pause_that_the_clock_bears_out_is_no_stray(serve):
+    server = serve(streamnb.NaiveBayes(half_life=datetime.timedelta(hours=1)), time_field="at")
+    server.events([{"at": START - 130 + i, "label": "a"} for i in range(130)])
+    server.wait(86_400)
+    server.events({"at": START + 86_400, "label": "b"})
+    assert server.counts == pytest.approx({"a": 0, "b": 1}, abs=1e-4)
 
 
 def test_a_clock_that_steps_back_keeps_the_order_and_still_ends_waits(serve):
