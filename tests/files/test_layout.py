@@ -29,6 +29,11 @@ BELOW = {
     "nothing": "",
     "a balance": "New balance,31.05.2025,83.40,EUR\n",
     "a dated balance": "31.05.2025,Closing balance,83.40\n",
+    "a balance as of a day": "31.05.2025,Balance as of 31.05.2025,83.40\n",
+    "a French balance": "31.05.2025,Solde au 31 mai 2025,83.40\n",
+    "a German balance": "31.05.2025,Kontostand am 31.05.2025,83.40\n",
+    "a bare balance": "31.05.2025,Saldo,83.40\n",
+    "long terms": "".join(f"Clause {'x' * i} of the terms applies.\n" for i in range(1, 180)),
     "totals": ",Total,-16.60\n",
     "sums by class": "\nfood,,-10.60\ntravel,,-6.00\n",
     "a disclaimer": 'Errors excepted\n"Keep this,\nplease"\nNo advice, offer, promise, receipt, or bill\n',
@@ -63,6 +68,9 @@ def test_blocks_above_and_below_are_no_rows(read, command, pad, above, below):
         ",TOTAL,-50,travel",
         "08.05.2025",
         "08.05.2025,4711,n.n.,fun",
+        "08.05.2025,Balance transfer,-90,debt",
+        "08.05.2025,New Balance,-90,shoes",
+        "\n,,-3.2,travel",
     ],
 )
 def test_an_odd_last_row_is_still_a_row(read, last):
@@ -118,6 +126,48 @@ def test_a_second_table_stops_the_command(read, first, title, second, copies):
     above = first + first.partition("\n")[2] * (copies - 1) + title
     with pytest.raises(UsageError, match=f"line {above.count(chr(10)) + 1}: a table with other columns"):
         read(above + second, **COMMANDS["learn"][1])
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("copies", [1, 5, 8, 12, 100])
+@pytest.mark.parametrize("terms", [0, 30, 120])
+def test_totals_by_class_under_a_title_are_a_footer(read, command, copies, terms):
+    totals = "\nTotals by kind,,,\n,,-31.8,food\nTotal,,-18,travel\n,,-1,rare\n" + "Terms apply,,,\n" * terms
+    assert read(TABLE + table_of(*ROWS * 3) * (copies - 1) + totals, **COMMANDS[command][1]) == EVENTS * copies
+
+
+@pytest.mark.parametrize("last", ["31.05.2025,Saldo per 31.05.2025,83.40,EUR", "Total,,-16.60,EUR"])
+def test_a_footer_makes_no_class(read, last):
+    assert read(TABLE + last, **COMMANDS["learn"][1]) == EVENTS
+
+
+def test_rows_under_a_title_are_rows(read):
+    assert read(TABLE + "\nPending,,,\n,Zoo,-9,food\n", **COMMANDS["learn"][1])[-1]["Payee"] == "Zoo"
+
+
+def test_a_disclaimer_under_a_column_of_names_is_a_footer(read):
+    content = "Payee,Booked,Sum\n" + "Zoo,03.05.2025,-4.5\nCity Tram,04.05.2025,-2.8\n" * 3
+    assert len(read(content + "We give no advice of any kind.,,\n" * 40, **COMMANDS["predict"][1])) == 6
+
+
+TICKETS = "Subject,Body,Rank\n" + "the app is slow,hi,1\nno mail came,help,2\n" * 3
+
+
+@pytest.mark.parametrize(
+    ("table", "last"),
+    [
+        (TICKETS, "Please send me a copy of the bill that I got in June.,,"),
+        (TICKETS, "Please send me a copy of the bill that I got in June."),
+        (TICKETS, "404,,"),
+        (TICKETS, "Closing balance looks wrong,see above,1"),
+        (TICKETS, "Balance,help,1"),
+        (PROSE, "\nbread and milk,"),
+        (table_of(*(row[:3] for row in [NAMES, *ROWS])), "pending,Night Bus,"),
+    ],
+)
+def test_a_last_row_without_a_label_is_still_a_row(read, table, last):
+    events = read(table + last, special=["Kind"], required={}, label=None)
+    assert len(events) == table.count("\n") and type(events[-1]) is dict
 
 
 @pytest.mark.parametrize("command", COMMANDS)
