@@ -4,11 +4,12 @@
 import collections
 import contextlib
 import functools
+import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Final
 
-from streamnb._hosting import Model, labels_of_tenant, shared_names
+from streamnb._hosting import Model, label_text, labels_of_tenant, shared_names
 
 from .tenants import tenant_path
 
@@ -16,6 +17,7 @@ _PADDING: Final = "\u200b\u200e\u200f\u2060\ufeff\0 "  # beside white space
 _FEWEST_CASELESS_LETTERS: Final = 3  # A and a, or AA and Aa, may well be meant to differ
 _REMEMBERED_LABELS: Final = 20_000
 _COUNTED_SPELLINGS: Final = 100
+_LITERAL = re.compile(r"-?[0-9][-+.0-9e]*|true|false")  # the text of a label that is no string
 
 
 def _tidy(label: str) -> str:
@@ -27,7 +29,8 @@ def essence_of(label: str) -> str:
     text = _tidy(unicodedata.normalize("NFKC", label))
     if sum(map(str.isalpha, text)) < _FEWEST_CASELESS_LETTERS:
         return text
-    return unicodedata.normalize("NFKC", text.casefold())
+    # Turkish pairs I with ı, and İ with i. No label tells its language, so all four are one letter.
+    return unicodedata.normalize("NFKC", text.casefold().replace("ı", "i").replace("i\u0307", "i"))
 
 
 _cached_essence = functools.lru_cache(4096)(essence_of)
@@ -40,6 +43,11 @@ def spelt_as_in(names: Collection[str], name: str) -> str:
     essence = essence_of(name)
     same = [other for other in names if _cached_essence(other) == essence]
     return same[0] if len(same) == 1 else name
+
+
+def _with_text(text: str, classes: Iterable[Any], otherwise: Any) -> Any:
+    """A table gives 1 where JSON may give "1", and the two cannot both be classes."""
+    return next((name for name in classes if label_text(name) == text), otherwise)
 
 
 def _by_essence(names: Iterable[Any]) -> dict[str, list[str]]:
@@ -84,26 +92,33 @@ class Spellings:
         self._listed = _by_essence(dict.fromkeys([*(listed or ()), *sorted(shared or ())]))
         self._classes: dict[str, list[str]] = {}  # by essence; several only if they are saved or listed so
         self._votes: dict[str, collections.Counter[str]] = {}  # by essence, for the classes that began here
-        self._class_of: dict[str, str] = {}
+        self._class_of: dict[str, Any] = {}
         self._current: set[str] = set()
         self._uncounted: dict[str, int] = {}
         self._read_classes()
 
     def class_of(self, label: Any, is_sample: bool, tenant: str | None = None) -> Any:
         if type(label) is not str:
-            return label
+            if not self._literals or label is None or label_text(label) not in self._literals:
+                return label
+            label = label_text(label)
         name = self._class_of.get(label)
         if name is None:
             if self._has_private and _cached_essence(label) not in self._classes:
                 return self._private_class(label, tenant)
             name = self._find(label)
+            if is_sample and type(name) is str and _LITERAL.fullmatch(name):
+                self._literals.add(name)
         if is_sample and not self._has_tenants:
             self._uncounted[label] = self._uncounted.get(label, 0) + 1
         return name
 
-    def _private_class(self, label: str, tenant: str | None) -> str:
+    def _private_class(self, label: str, tenant: str | None) -> Any:
         own = labels_of_tenant(self._model, tenant)
-        return label if label in own else spelt_as_in([name for name in own if type(name) is str], _tidy(label))
+        if label in own:
+            return label
+        name = spelt_as_in([name for name in own if type(name) is str], _tidy(label))
+        return _with_text(name, own, name) if _LITERAL.fullmatch(name) else name
 
     def is_class(self, label: str) -> bool:
         """Whether the model has it in just this spelling, or --classes has it beside another."""
@@ -116,15 +131,22 @@ class Spellings:
 
     def name_now(self, name: str) -> str:
         """Of a class that an earlier answer gave."""
-        now: str = self.class_of(name, False) if _cached_essence(name) in self._classes else name
+        now = label_text(self.class_of(name, False)) if _cached_essence(name) in self._classes else name
         if now == name and (not self._has_tenants or name in self._saved):
             self._current.add(name)
         return now
 
-    def _find(self, label: str) -> str:
-        if len(self._class_of) >= _REMEMBERED_LABELS:
+    def _find(self, label: str) -> Any:
+        if len(self._class_of) + len(self._literals) >= _REMEMBERED_LABELS:
             self._read_classes()
         essence, tidy = essence_of(label), _tidy(label)
+        is_open = False
+        if _LITERAL.fullmatch(tidy) and label not in self._saved:
+            twin = _with_text(tidy, self._model.class_counts, None)
+            is_open = twin is None  # the first sample to be learnt settles the type
+            if not is_open and type(twin) is not str:
+                self._class_of[label] = twin
+                return twin
         if essence not in self._classes:
             self._classes[essence] = [tidy]
             if not self._has_tenants:
@@ -132,13 +154,16 @@ class Spellings:
         names = self._classes[essence]
         is_undecided = len(self._listed.get(essence, ())) > 1  # and so it is not among --classes
         name = label if label in names else tidy if tidy in names or is_undecided else names[0]
-        self._class_of[label] = name
+        if not is_open:
+            self._class_of[label] = name
         return name
 
     def _read_classes(self) -> None:
         counts, before = self._model.class_counts, self._classes
         self._saved = set(counts)
         self._classes = _by_essence(sorted(counts, key=lambda label: -counts[label]))
+        # Strings such as "1" that are classes, or came as labels.
+        self._literals = {name for name in self._classes if name in counts and _LITERAL.fullmatch(name)}
         for essence, names in self._listed.items():
             if len(names) > 1 or names[0] in self._classes.get(essence, names):
                 self._classes[essence] = names
@@ -151,7 +176,7 @@ class Spellings:
         classes = self._model.class_counts
         others = {name for shard in shards for name in shard.class_counts if type(name) is str}.union(known)
         outdated = [name for name in others if name not in classes and _cached_essence(name) in self._classes]
-        return self._rename({name: self.class_of(name, False) for name in outdated}, shards)
+        return self._rename({name: label_text(self.class_of(name, False)) for name in outdated}, shards)
 
     def settle(self, shards: Collection[Model]) -> dict[str, str]:
         renames = {}
@@ -177,6 +202,7 @@ class Spellings:
         for essence in list(self._classes)[mark:]:
             del self._classes[essence]
             self._votes.pop(essence, None)
+            self._literals.discard(essence)
         self._uncounted, self._class_of, self._current = {}, {}, set()
 
     def state(self) -> list[Any]:

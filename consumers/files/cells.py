@@ -21,7 +21,16 @@ MISSING = _DOUBTFUL | _SPREADSHEET_ERRORS | {"", "?", "\\N", "<NA>", "null", "NU
 _BOOLS = {"true": True, "false": False}
 _DIGIT = re.compile("[0-9]")
 _INFINITE = re.compile(r"[-+−]?(inf(inity)?|∞|1[.,]#inf0*|[0-9]+([.,][0-9]+)?e\+?[0-9]{3,})", re.IGNORECASE)
+_UNSEEN = re.compile("[\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_FORMULA = re.compile(r'="((?:[^"]|"")*+)"')
 _LONGEST_REMEMBERED = 64
+
+
+def as_shown(cell: str) -> str:
+    """Without marks of direction, and without the ="…" that keeps a spreadsheet from changing a value."""
+    cell = _UNSEEN.sub("", cell).strip()
+    formula = _FORMULA.fullmatch(cell)
+    return formula[1].replace('""', '"').strip() if formula else cell
 
 
 def readings(cell: str) -> dict[str, int | float]:
@@ -95,7 +104,10 @@ class Column:
         return CellColumn(self._name, self._known, self._value, integers=True, decimals=self._marks == {"."})
 
     def _value(self, untrimmed: str) -> Any:
-        value = self._read(untrimmed.strip())
+        cell = untrimmed.strip()
+        if ('="' in cell or (self._is_numeric and not cell.isascii())) and self._table.format.has_amounts:
+            cell = as_shown(cell)
+        value = self._read(cell)
         if len(self._known) < self._table.remembered_cells and len(untrimmed) <= _LONGEST_REMEMBERED:
             self._known[untrimmed] = value
         return value
@@ -155,12 +167,15 @@ class LabelColumn(Column):
 
     def compiled(self) -> CellColumn:
         self._has_codes = any(map(_loses_spelling, self._sample))
-        self._has_words = not all(readings(cell) or cell.lower() in _BOOLS for cell in self._sample)
+        has_words = not all(readings(cell) or cell.lower() in _BOOLS for cell in self._sample)
+        # Among numbers these mean no label. But None may be the lowest step of a scale that has no 0.
+        is_scale = bool(self._sample) and all(max(readings(cell).values(), default=0) > 0 for cell in self._sample)
+        self._doubtful = _DOUBTFUL if has_words else frozenset(["None"] * is_scale)
         return CellColumn(self._name, self._known, self._value, integers=False, decimals=False)
 
     def _read(self, cell: str) -> Any:
         told = self._table.format
-        if told.missing is None and cell in _DOUBTFUL and self._has_words and cell not in told.classes:
+        if told.missing is None and cell in self._doubtful and cell not in told.classes:
             raise Ambiguous(
                 f"column {quote(self._name)}: {quote(cell)} may be a class, or mean no label. "
                 f"Give --missing '' if it is a class, and --missing {quote(cell)} if not"

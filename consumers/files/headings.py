@@ -5,7 +5,7 @@ import logging
 from typing import Any, NamedTuple
 
 from ..errors import UsageError
-from .cells import MISSING, is_figure
+from .cells import MISSING, as_shown, is_figure
 from .footer import Remark, SecondTable
 from .format import FileFormat
 from .layout import Layout, filled_width, folded
@@ -28,6 +28,7 @@ class Headings:
         self._header = list(map(folded, header[: filled_width(header)]))
         self.names, self.figures = set(self._header) - {""}, figures
         self._label, self._classes, self._file = label, form.classes, file
+        self._trim = as_shown if form.has_amounts else str.strip
         self._missing = MISSING.union(form.missing or ())
         self._sample = set(map(tuple, layout.sample))
         self._counts = collections.Counter(pair for cells in self._sample for pair in enumerate(cells))
@@ -40,6 +41,7 @@ class Headings:
 
     def judge(self, line: int, cells: list[str]) -> Any:
         """`cells` if they are a row, `AGAIN` for the header, None for what is passed over, or else a `Remark`."""
+        cells = list(map(self._trim, cells))
         filled = {i: cell for i, cell in enumerate(cells) if cell not in self._missing}
         spelt = list(map(folded, cells[: filled_width(cells)]))
         above, heading, self._above, self._heading = self._above, self._heading, "row", None

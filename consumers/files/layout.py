@@ -9,7 +9,7 @@ from streamnb._hosting import quote
 
 from ..errors import UsageError
 from ..events.decoding import MAX_RECORD_BYTES
-from .cells import MISSING, are_figures, is_figure, readings
+from .cells import MISSING, are_figures, as_shown, is_figure, readings
 from .format import FileFormat
 from .quoting import Splitter
 from .text import Line, Text
@@ -52,9 +52,11 @@ def find_layout(text: Text, file_format: FileFormat) -> tuple[Layout, Iterator[L
         itertools.takewhile(lambda _: text.source.size < full, itertools.islice(copy.copy(lines), _SAMPLE_LINES))
     )
     found, widths = [], [0]
+    is_plain = all(type(line) is not str or (line.isascii() and '="' not in line) for _, line in sample)
+    trim = str.strip if is_plain or not file_format.has_amounts else as_shown
     for mark in delimiter or _DELIMITERS:
         split = Splitter(mark).rows(iter(sample))
-        trimmed = [(line, [cell.strip() for cell in cells]) for line, cells in split if isinstance(cells, list)]
+        trimmed = [(line, list(map(trim, cells))) for line, cells in split if isinstance(cells, list)]
         if rows := [(line, cells) for line, cells in trimmed if any(cells)]:
             widths.append(sorted(len(cells) for _, cells in rows)[len(rows) // 2])
             found.append(_layout(rows, mark, *((0, names) if names else _header(rows, file_format)), file_format))

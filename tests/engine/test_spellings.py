@@ -29,6 +29,8 @@ def learn(cli, labels, *options):
     [
         (["rent", "Rent \0", "\u00a0Rent", "RENT\u200b", ["Rent"]], {"Rent": 5}),
         (["Cafe\u0301", "Café", "ＣＡＦÉ"], {"Café": 3}),
+        (["Kırtasiye", "KIRTASİYE", "Kırtasiye"], {"Kırtasiye": 3}),
+        ([1, "1", " 1", "2", 2, "2.5", 2.5], {1: 3, "2": 2, "2.5": 2}),
         (["Eating  out", "eating out", "Eating out"], {"Eating out": 3}),
         (["Aa", "AA", " AA", "b1", "B1", 7], {"Aa": 1, "AA": 2, "b1": 1, "B1": 1, 7: 1}),
         (["Rent", [], ["Rent", "Tax"], [["Rent"]], "Rent"], {"Rent": 2}),
@@ -60,6 +62,12 @@ def test_a_saved_model_keeps_its_classes(cli):
     labels = ["Rent"] * 5 + ["tax", "TAX"]
     assert learn(cli, labels, "--load=old.snb")[1] == {"rent ": 6, "Tax": 3, "tax": 2}
     assert learn(cli, labels, "--load=old.snb", "--classes=RENT,tax,Fuel")[1] == {"rent ": 6, "Tax": 2, "tax": 3}
+
+
+@pytest.mark.parametrize("options", [[], ["--classes=1,2,Fuel"]])
+def test_a_label_with_the_text_of_a_class_is_that_class(cli, options):
+    model_of(1, "2").save("old.snb")
+    assert learn(cli, ["1", 2, 1, "2"], "--load=old.snb", *options)[1] == {1: 3, "2": 3}
 
 
 def test_a_default_label_is_the_class_that_it_spells(cli):

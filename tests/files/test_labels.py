@@ -43,6 +43,13 @@ def test_a_class_that_is_spelt_like_no_label_is_ambiguous(read, cell):
     assert "label" not in read(content, missing=[cell])[1]
 
 
+def test_none_may_be_the_lowest_step_of_a_scale(read):
+    with pytest.raises(UsageError, match="'None' may be a class.*--missing ''"):
+        read(table("1 None 2"))
+    assert [event.get("label") for event in read(table("1 None 0") + "1;NA\n")] == [1, None, 0, None]
+    assert [event.get("label") for event in read(table("1 NA 2"))] == [1, None, 2]
+
+
 def test_later_files_keep_to_the_classes_so_far(cli):
     Path("codes").write_text(table("2.1 2.10 None"))
     Path("later").write_text(table("2.1 None"))

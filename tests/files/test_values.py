@@ -29,6 +29,18 @@ def test_the_column_tells_an_amounts_decimal_mark(read, cells, options, expected
     assert rows == [{"sum": value, "label": "$1,000"} for value in expected]
 
 
+@pytest.mark.parametrize("form", ['="{}"', '"=""{}"""', "\u200e{}", "\u202b{}\u202c"])
+def test_a_cell_is_what_a_spreadsheet_shows(read, form):
+    rows = [["sum", "code", "label"], ["-1.234", "7", "1"], ["7,50", "", "2"], ["NA", "12", "1"]] * 2
+    plain, dressed = ("".join(";".join(map(f.format, row)) + "\n" for row in rows) for f in ("{}", form))
+    assert read(dressed) == read(plain) and read(plain)[0]["sum"] == -1234
+
+
+def test_a_wrapped_code_keeps_its_zeros_and_earlier_rules_keep_the_wrapper(read):
+    assert read('code;label\n="007";="a"\n') == [{"code": "007", "label": "a"}]
+    assert read('sum;label\n="7.50";a\n', has_amounts=False) == [{"sum": '="7.50"', "label": "a"}]
+
+
 def test_an_amount_that_nothing_settles_stops(read):
     with pytest.raises(UsageError, match="'1.234 €' is ambiguous.*--decimal"):
         read("sum;label\n1.234 €;a\n980 €;b\n")
@@ -54,7 +66,11 @@ def learnt_with_times(cli, times, status=0):
 HOURS = [datetime.datetime(2023, 3, 1) + datetime.timedelta(minutes=20 * i) for i in range(1000)]
 
 
-@pytest.mark.parametrize("form", ["%d/%m/%Y %H:%M", "%m/%d/%y %I:%M %p", "%d.%m.%Y %H:%M:%S", "%d/%b/%y %I:%M %p"])
+@pytest.mark.parametrize(
+    "form",
+    ["%d/%m/%Y %H:%M", "%m/%d/%y %I:%M %p", "%d.%m.%Y %H:%M:%S", "%d/%b/%y %I:%M %p"]
+    + ["%H:%M %d/%m/%Y", "%Y-%m-%d %a %H:%M", "%Y%m%d%H%M%S.000[0:GMT]"],
+)
 def test_a_time_field_is_read_in_the_order_that_the_file_shows(cli, form):
     expected = learnt_with_times(cli, HOURS)
     assert learnt_with_times(cli, [hour.strftime(form) for hour in HOURS]) == expected

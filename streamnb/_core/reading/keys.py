@@ -12,8 +12,24 @@ _TIME_UNITS = {
     **dict.fromkeys(["ns", "nsec", "nano", "nanos", "nanoseconds"], 1e17),
 }
 # Loose, since the value must spell a date as well. An ending covers TRANDATE and Buchungsdatum.
-_DATE_WORDS = _TIME_WORDS | {"dt", "dob", "on", "due", "month", "period", "data", "dato", "fecha", "valuta"}
-_DATE_ENDINGS = ("date", "datum", "day", "posted", "buchungstag", "yyyymmdd", "ymd", "日期", "日付", "дата")
+_DATE_WORDS = _TIME_WORDS | {
+    *("dt", "dob", "on", "due", "month", "period", "booked", "settled", "data", "dato", "fecha", "valuta"),
+    *(
+        "wertstellung",
+        "buchung",
+        "fälligkeit",
+        "échéance",
+        "scadenza",
+        "vencimiento",
+        "vencimento",
+        "tarih",
+        "tarihi",
+    ),
+}
+_DATE_ENDINGS = (
+    *("date", "datum", "day", "dag", "päivä", "posted", "ungstag", "valutatag", "yyyymmdd", "ymd"),
+    *("日期", "日付", "日時", "日", "날짜", "일자", "дата"),
+)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 
 

@@ -56,6 +56,10 @@ _FORMS = {".": _digits_form(".", ","), ",": _digits_form(",", ".")}
 _NO_DIGIT = re.compile(r"\D")
 # Such as the hash 12e45, and an IP address.
 _LOOKALIKE = re.compile(r"\d+[eE]\d+|\d+(\.\d+){3}")
+# Marks of direction and of no width, which locales and spreadsheets put around signs and digits.
+UNSEEN = "\u061c\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069\ufeff"
+_UNSEEN = re.compile(f"[{UNSEEN}]")
+_FORMULA = re.compile(r'="((?:[^"]|"")*+)"')
 
 
 class Credit(NamedTuple):
@@ -69,6 +73,13 @@ class AmbiguousNumber(NamedTuple):
 
     form: str
     digits: int
+
+
+def as_shown(text: str) -> str:
+    """What a spreadsheet shows. Exports write ="007" so that it keeps a value as it is."""
+    text = _UNSEEN.sub("", text).strip()
+    formula = _FORMULA.fullmatch(text)
+    return formula[1].replace('""', '"').strip() if formula else text
 
 
 def digit_readings(digits: str) -> dict[str, int | float]:

@@ -16,7 +16,8 @@ if not cython.compiled:
 _COMPOUND = re.compile(r"[^\W\d]+(['’-][^\W\d]+)*")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _STEM = re.compile(r"[^\W\d_]{4,}(?=\d{3})")
-_WIDE_DIGIT = re.compile("[\uff10-\uff19]")  # as Japanese and Chinese keyboards type them
+# Wide digits, as Japanese and Chinese keyboards type them, and what `as_shown` removes.
+_DISGUISE = re.compile(f"[\uff10-\uff19{numerals.UNSEEN}]")
 _NARROW = {0xFEE0 + code: code for code in range(0x21, 0x7F)}
 PROSE: Final = "prose"
 DATE: Final = "date"
@@ -128,18 +129,26 @@ class Version3(Version2):
         if is_iso_moment(text):
             return True
         may_be_date = 5 <= len(text) <= LONGEST_DATE and has_digit(text) and (under_date_key or not under_id_key)
-        return may_be_date and dates.is_date(text, under_date_key)
+        if not may_be_date:
+            return False
+        # The time first, OFX's zone or a disguise. Other strings are spared a second try.
+        is_unusual = text[1] == ":" or text[2] == ":" or text.endswith("]") or text.startswith('="')
+        return dates.is_date(
+            text, under_date_key, is_unusual or (not text.isascii() and bool(_DISGUISE.search(text)))
+        )
 
     def number_in(self, text: str) -> Any:
-        if len(text) <= numerals.LONGEST and not text.isascii() and _WIDE_DIGIT.search(text):
-            text = text.translate(_NARROW)
+        if len(text) <= numerals.LONGEST and (
+            text.startswith('="') or (not text.isascii() and _DISGUISE.search(text))
+        ):
+            text = numerals.as_shown(text).translate(_NARROW)
         if not may_be_number(text):
             return None
         number = plain_number(text)
         return numerals.number_in(text) if number is None else number
 
     def tokens(self, text: str) -> tuple[str, ...]:
-        token = self.token(text)
+        token = self.token(numerals.as_shown(text) if text.startswith('="') else text)
         if token.isalpha() or not token:
             return (token,) if token else ()
         if token.isalnum():

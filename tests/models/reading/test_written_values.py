@@ -29,6 +29,7 @@ each_model = pytest.mark.parametrize("kind", [NaiveBayes, CalibratedNB, BayesEns
         ),
         (-7250, ["-R 7250", "R -7 250", "R-7,250.00", "(R7 250,00)", "-N 7,250.00"]),
         (-7.25, ["'-7.25", "'-$7.25", "－７．２５", "-７.２５円"]),
+        (-7.25, ["\u200e-7.25", "\u200f\u200e-7.25\u00a0\u200f₪", "-\u200b7.25", '="-7.25"', '="(7,25 €)"']),
         (1234.5, ["1,234.50", "1.234,50", "1 234,50", "1\u202f234,50 €", "1'234.50", "$1,234.50", "Rs. 1,234.5"]),
         (1234, ["$1,234", "£1,234", "1 234", "1234円", "1.234,- €", "¥1,234", "1,234円", "1234.0"]),
         (1234567, ["1,234,567", "1.234.567", "₹12,34,567", "Rp 1.234.567"]),
@@ -45,7 +46,8 @@ def test_amounts_are_numbers(number, spellings):
     "text",
     ["02139", "12e45", "1.2.3", "10.100.200.250", "18-25", "5+", "(5", "-5-", "$", "INV 1234", "5 kg", "1,23,4"]
     + ["1.5e999", "9" * 200, "B12", "3/4", "out 2", "jan24", "2024-04", "13/13/2024", "1.2.24", "555-0100"]
-    + ["R2", "R-12", "R1.2", "Q1", "P 3", "L2.10", "K21.00", "V 1.25", "12.50 R"],
+    + ["R2", "R-12", "R1.2", "Q1", "P 3", "L2.10", "K21.00", "V 1.25", "12.50 R"]
+    + ["MONZO 07/03/2023", "07/03/2023 SUNOCO", "Sam 07/03/2023", "16:05 Tue", "20231307[0]", '="007"'],
 )
 def test_what_only_looks_like_a_number_or_a_date_stays_text(text):
     assert isinstance(read({"f": text})["f"], list)
@@ -78,13 +80,33 @@ def test_an_ambiguous_number_is_compared_only_with_its_like():
     + ["07/03/2023", "3/27/23", "27.03.2023", "27.03.23", "27-03-2023", "2023/3/7", "2023.03.07", "2023年3月7日"]
     + ["07/Mar/23 4:05 PM", "3/7/2023 16:05:09", "3/7/2023, 4:05:09\u202fPM", "07/Mar/2023:16:05:09 +0100"]
     + ["Tue, 07 Mar 2023 16:05:09 GMT", "Tue Mar  7 16:05:09 UTC 2023", "Tuesday, March 7, 2023 at 4pm"]
-    + ["7. März 2023", "7 de marzo de 2023", "7 févr. 2023", "2023-03-07 4:05 PM", "2023-Mar-07", "7 Sept 2023"],
+    + ["7. März 2023", "7 de marzo de 2023", "7 févr. 2023", "2023-03-07 4:05 PM", "2023-Mar-07", "7 Sept 2023"]
+    + ["2023-03-07 Tue", "07/03/2023 (Tuesday)", "7 Mar 2023, Tue", "2023/03/07(火)", "2023年3月7日（火） 16:05"]
+    + ["2023年3月7日 星期二", "2023. 3. 7. (화)", "Di, 07.03.2023", "mardi 7 mars 2023", "2023-03-07 16:05 Tue"]
+    + ["16:05 07/03/2023", "4:05 PM, Mar 7, 2023", "16:05:09 UTC 2023-03-07", "16:05 Sept 7 2023"]
+    + ["2023-03-07 16:05:09 Europe/Paris", "2023-03-07T16:05:09-03:00 America/Sao_Paulo"]
+    + ["3/7/2023 4:05 PM Pacific Standard Time", "20230307160509.000[-5:EST]", "20230307160509[+5.5:IST]"]
+    + ["\u200e3/\u200e7/\u200e2023", '="07/03/2023"'],
 )
 def test_dates_are_no_evidence(text):
     assert read({"f": text, "list": [text], "n": 1}) == {"n": 1}
 
 
-@pytest.mark.parametrize("key", ["Date", "Datum", "date_posted", "TRANDATE", "Buchungstag", "createdAt", "date_id"])
+@pytest.mark.parametrize(
+    "key",
+    [
+        "Wertstellung",
+        "Bokföringsdag",
+        "取引日",
+        "Date",
+        "Datum",
+        "date_posted",
+        "TRANDATE",
+        "Buchungstag",
+        "createdAt",
+        "date_id",
+    ],
+)
 def test_digits_are_a_date_only_under_a_key_that_names_one(key):
     for value in (20230307, 20230307.0, "20230307", "20230307160509", "7.3.23", "2023-03"):
         assert read({key: value, "n": 1}) == {"n": 1}
@@ -173,3 +195,8 @@ def test_a_model_of_version_2_reads_as_it_did():
         "d.value": ["v"],
     }
     assert "Date" in explanation.evidence
+
+
+@pytest.mark.parametrize(("zone", "offset"), [("-5:EST", "-5:00"), ("5.5:IST", "+5:30"), ("+5.45", "+5:45")])
+def test_an_ofx_time_has_its_offset(zone, offset):
+    assert _hosting.date_in(f"20230307160509[{zone}]", True).offset == offset
