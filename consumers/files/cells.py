@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from streamnb._hosting import AmbiguousNumber, amount_readings, digit_readings, number_in, quote
+from streamnb._hosting import AmbiguousNumber, amount_readings, as_shown, digit_readings, number_in, quote
 
 from ..errors import Rejected
 from .format import FileFormat
@@ -21,16 +21,7 @@ MISSING = _DOUBTFUL | _SPREADSHEET_ERRORS | {"", "?", "\\N", "<NA>", "null", "NU
 _BOOLS = {"true": True, "false": False}
 _DIGIT = re.compile("[0-9]")
 _INFINITE = re.compile(r"[-+−]?(inf(inity)?|∞|1[.,]#inf0*|[0-9]+([.,][0-9]+)?e\+?[0-9]{3,})", re.IGNORECASE)
-_UNSEEN = re.compile("[\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
-_FORMULA = re.compile(r'="((?:[^"]|"")*+)"')
 _LONGEST_REMEMBERED = 64
-
-
-def as_shown(cell: str) -> str:
-    """Without marks of direction, and without the ="…" that keeps a spreadsheet from changing a value."""
-    cell = _UNSEEN.sub("", cell).strip()
-    formula = _FORMULA.fullmatch(cell)
-    return formula[1].replace('""', '"').strip() if formula else cell
 
 
 def readings(cell: str) -> dict[str, int | float]:

@@ -4,8 +4,10 @@ import collections
 import logging
 from typing import Any, NamedTuple
 
+from streamnb._hosting import as_shown
+
 from ..errors import UsageError
-from .cells import MISSING, as_shown, is_figure
+from .cells import MISSING, is_figure
 from .footer import Remark, SecondTable
 from .format import FileFormat
 from .layout import Layout, filled_width, folded

@@ -5,11 +5,11 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from streamnb._hosting import quote
+from streamnb._hosting import as_shown, quote
 
 from ..errors import UsageError
 from ..events.decoding import MAX_RECORD_BYTES
-from .cells import MISSING, are_figures, as_shown, is_figure, readings
+from .cells import MISSING, are_figures, is_figure, readings
 from .format import FileFormat
 from .quoting import Splitter
 from .text import Line, Text

@@ -6,6 +6,7 @@ from .._core.reading.dates import date_in as date_in
 from .._core.reading.dates import is_compact_date as is_compact_date
 from .._core.reading.numerals import AmbiguousNumber as AmbiguousNumber
 from .._core.reading.numerals import amount_readings as amount_readings
+from .._core.reading.numerals import as_shown as as_shown
 from .._core.reading.numerals import digit_readings as digit_readings
 from .._core.reading.numerals import number_in as number_in
 from .._core.reading.times import iso_text as iso_text
