@@ -2,6 +2,7 @@
 
 import pytest
 
+import streamnb
 from tests.engine.driver import Driver
 
 
@@ -50,9 +51,18 @@ def test_one_label_for_several_events(events, options):
     assert dict(driver.model.class_counts) == {"fraud": 2}
 
 
-def test_a_default_of_another_type_than_its_class_is_named():
+@pytest.mark.parametrize(("label", "default"), [("0", 0), (0, "0")])
+def test_a_default_of_another_type_joins_the_class_with_its_text(label, default):
     events = [(0, "a", {"x": 1}), (1, "b", {"x": 2}), (100, "c", {"x": 3})]
-    (reject,) = Driver(events, [(2, "a", {"label": "0"})], default_label=0).finish().rejects
+    driver = Driver(events, [(2, "a", {"label": label})], default_label=default).finish()
+    assert dict(driver.model.class_counts) == {label: 2} and not driver.rejects
+
+
+def test_a_default_of_another_type_than_a_private_class_is_named():
+    events = [(second, None, {"id": second, "customer": "ann", "x": second}) for second in (0, 1, 100)]
+    labels = [(2, None, {"id": 0, "customer": "ann", "label": "0"})]
+    model = streamnb.CalibratedNB(tenant="customer")
+    (reject,) = Driver(events, labels, model, id_field="id", default_label=0).finish().rejects
     assert reject.detail.startswith("--default-label cannot be learnt") and reject.detail.endswith("""'"0"'""")
 
 
