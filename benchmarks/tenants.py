@@ -76,10 +76,12 @@ def purchases(rng, tenants):
         yield {"card": f"c{tenant}", "merchant": merchant, "amount": round(rng.lognormvariate(3, 1), 2)}, label
 
 
-def longest_pause(model, samples):
+def busy_save(model, samples):
+    """The longest pause between two answers, and the seconds that the save takes."""
     with tempfile.TemporaryDirectory() as folder:
         saving = threading.Thread(target=model.save, args=[Path(folder, "model.snb")])
-        longest, last = 0.0, time.perf_counter()
+        longest, start = 0.0, time.perf_counter()
+        last = start
         saving.start()
         while saving.is_alive():
             x, y = next(samples)
@@ -87,7 +89,7 @@ def longest_pause(model, samples):
             model.learn_one(x, y)
             now = time.perf_counter()
             longest, last = max(longest, now - last), now
-    return longest
+    return longest, last - start
 
 
 def peak_megabytes():
@@ -116,9 +118,10 @@ def at_scale(count):
         lambda: predict_then_learn(plain, plainly(draw(TIMED))),
         lambda: predict_then_learn(copy.deepcopy(model) if count < TIMED else model, list(draw(TIMED))),
     )
-    pause = max(longest_pause(model, draw(10**9)) for _ in range(2))
+    pause, save = map(max, zip(*(busy_save(model, draw(10**9)) for _ in range(2)), strict=True))
     micros = (f"{1e6 * seconds / TIMED:.1f}" for seconds in (ours, theirs))
-    return f"{count:,}", *micros, f"{ours / theirs:.1f}×", learnt, peak_megabytes(), f"{1e3 * pause:.0f}"
+    saving = peak_megabytes(), f"{save:.1f}", f"{1e3 * pause:.0f}"
+    return f"{count:,}", *micros, f"{ours / theirs:.1f}×", learnt, *saving
 
 
 def scale_rows():
@@ -132,5 +135,5 @@ def run(options):
     if expenses and texts:
         header = ["Data", "Model", "Accuracy", "First ten rows", "Calibration error", "Right after a correction"]
         table("Tenants", header, accuracy_rows({"expenses": expenses, "banking77": with_own_names(texts)}))
-    header = ["Tenants", "µs an event", "Plain model", "Times as long", "MB", "MB in a save", "Longest pause, ms"]
-    table("Many tenants", header, scale_rows())
+    header = ["Tenants", "µs an event", "Plain model", "Times as long", "MB"]
+    table("Many tenants", [*header, "MB in a save", "Seconds to save", "Longest pause, ms"], scale_rows())

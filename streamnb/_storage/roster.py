@@ -18,21 +18,34 @@ def to_pages(roster: Roster, codec: KeyCodec) -> list[bytes]:
     pages, records = [], roster.records
     del roster.records
     names = iter(list(records))
-    while page := {name: _saved(records.pop(name), codec) for name in itertools.islice(names, _PAGE)}:
+    while page := {name: records.pop(name) for name in itertools.islice(names, _PAGE)}:
+        tables = _filled_cells([tenant.cells for tenant in page.values()])
+        page = {name: _saved(page[name], cells, codec) for name, cells in zip(page, tables, strict=True)}
         packed = bytearray()
         msgspec.msgpack.Encoder().encode_into(page, packed)
         pages.append(bytes(packed))
     return pages
 
 
-def _saved(tenant: TenantState, codec: KeyCodec) -> TenantState:
-    """Only the cells that hold something, in order, so that the file does not depend on the table's layout."""
-    cells = np.frombuffer(tenant.cells, "<c16")
-    cells = np.sort(cells[(cells.real != 0) & (cells.imag != 0)])
+def _filled_cells(tables: list[bytearray]) -> list[bytearray]:
+    """Only the cells that hold something, in order, so that the file does not depend on a table's layout.
+
+    All tables at once: NumPy gives up the GIL at each call, and a busy thread then keeps it for 5 ms.
+    """
+    cells = np.frombuffer(b"".join(tables), "<c16")
+    ends = np.array([len(table) // cells.itemsize for table in tables]).cumsum()
+    places = np.flatnonzero((cells.real != 0) & (cells.imag != 0))
+    owners, filled = ends.searchsorted(places, "right"), cells[places]
+    filled = filled[np.lexsort((filled.real, owners))]
+    bounds = [0, *places.searchsorted(ends).tolist()]
+    return [bytearray(filled[start:end].data) for start, end in itertools.pairwise(bounds)]
+
+
+def _saved(tenant: TenantState, cells: bytearray, codec: KeyCodec) -> TenantState:
     return replace(
         tenant,
         labels=tuple(codec.encode_all(list(tenant.labels))),
-        cells=bytearray(cells),
+        cells=cells,
         log=tenant.log[: tenant.logged],
         aliases=tuple([(codec.encode(old), codec.encode(new)) for old, new in tenant.aliases]),
     )

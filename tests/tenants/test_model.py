@@ -2,6 +2,7 @@
 
 import copy
 import random
+import sys
 import time
 
 import numpy as np
@@ -275,3 +276,21 @@ def test_a_young_tenants_own_word_tells_its_private_class():
     texts = {"corner bakery": "food", "city rail": "travel", "zorblax clinic": "care"}
     model = taught([(said("ann", text), label, None) for text, label in texts.items()])
     assert model.predict_one(said("ann", "zorblax")) == "care"
+
+
+def test_a_save_calls_numpy_for_many_tenants_at_once():
+    """A call may give up the GIL. With one for each tenant, a save beside a busy thread takes minutes."""
+    model, calls = CalibratedNB(tenant="customer"), []
+    for customer in range(2000):
+        model.learn_one(said(customer, f"word{customer % 7} " * (customer % 3)), "own")
+
+    def count(frame, event, function):
+        if event == "c_call" and (function.__module__ == "numpy" or isinstance(function.__self__, np.ndarray)):
+            calls.append(function)
+
+    sys.setprofile(count)
+    try:
+        model.to_bytes()
+    finally:
+        sys.setprofile(None)
+    assert 0 < len(calls) < 200
