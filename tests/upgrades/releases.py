@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from tests.upgrades.customers import seen
 RELEASES = sorted((Path(__file__).parent / "saved").iterdir())
 REMOVED = re.compile(r"late_labels.*evicted")  # as the changelog says
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+each_source = pytest.mark.parametrize("source", ["state", "state with no store", "backup"])
 
 
 def read_json(path):
@@ -34,6 +36,16 @@ def each_saved(*patterns):
     """Runs a test with the folder of each deployment, of any release, that has such a file."""
     folders = [file.parent for release in RELEASES for each in patterns for file in sorted(release.glob(each))]
     return pytest.mark.parametrize("folder", folders, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
+
+
+def restore(folder, source, scratch):
+    """Readies a saved server in `scratch`, and returns the options that it needs to start from that source."""
+    if source == "backup":
+        return {"load": folder / "served.backup"}
+    shutil.unpack_archive(folder / "state.zip", scratch / "state")
+    if source == "state with no store":
+        shutil.rmtree(scratch / "state" / "waiting-0")
+    return {}
 
 
 def assert_includes(now, then, path=""):

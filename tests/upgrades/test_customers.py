@@ -1,7 +1,5 @@
 """Histories, tenants, vectors and the state of `serve --learn` open whole, and go on as in their release."""
 
-import shutil
-
 import pytest
 
 import streamnb
@@ -12,7 +10,7 @@ from tests.streams import assert_same
 from tests.tenants.streams import own_counts, shared_model
 from tests.tenants.test_hosts_http import holding
 from tests.upgrades import customers
-from tests.upgrades.releases import RELEASES, assert_includes, each_saved, read_json
+from tests.upgrades.releases import RELEASES, assert_includes, each_saved, each_source, read_json, restore
 
 FILES = [file for release in RELEASES for file in sorted(release.glob("models/*.snb"))]
 
@@ -41,15 +39,11 @@ def test_a_saved_tenant_is_forgotten_exactly(folder, tenant):
 
 
 @each_saved(*(f"{name}/state.zip" for name in customers.SERVICES))
-@pytest.mark.parametrize("source", ["state", "state with no store", "backup"])
+@each_source
 def test_serve_learn_goes_on(folder, source, tmp_path):
-    expected, options = read_json(folder / "seen.json"), customers.SERVICE_OPTIONS
-    if source == "backup":
-        options = options | {"load": folder / "served.backup"}
-    else:
-        shutil.unpack_archive(folder / "state.zip", tmp_path / "state")
+    expected = read_json(folder / "seen.json")
+    options = customers.SERVICE_OPTIONS | restore(folder, source, tmp_path)
     if source == "state with no store":
-        shutil.rmtree(tmp_path / "state" / "waiting-0")
         expected = {key: expected[key] for key in ("review", "again", "labels")}  # the history's fields are lost
     server = Server(tmp_path, customers.SERVICES[folder.name](), **options)
     try:
